@@ -3,6 +3,7 @@
 import ast
 import functools
 import sys
+from itertools import zip_longest
 from typing import Any, Callable, Hashable, List, Optional, Sequence, Tuple
 
 from . import customs, labels
@@ -89,8 +90,9 @@ def _see(
         if found:
             symbol, question["names"], question["trained"] = found
             question["about"], question["symbol"] = "graph", symbol.tojson()
-            question["inputs"] = [labels.read(label_of(array)) for array in arrays]
             question["is_block"] = not hasattr(owner, "arg_arrays")
+            gradients = [array.grad for array in arrays] if question["is_block"] else owner.grad_arrays or []
+            question["inputs"] = [labels.described(*pair) for pair in zip_longest(arrays, gradients)]
             customs.cut_out(symbol, question)
         site = watcher.learn(key, call, question)
         site.has_fixed_results = False

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any, Callable, List, Tuple
 
-from . import backward, functions, graphs, intake, operators
+from . import backward, functions, graphs, intake, operators, settings
 from .lines import users_line
 from .watcher import Watcher
 
@@ -60,6 +60,10 @@ class Hooks:
         for name in _BACKWARD_PASSES:
             if hasattr(library, name):
                 replace(library, name, backward.watching, "Autograd" in name)
+        setters = [(type(os.environ), "__setitem__"), (type(os.environ), "__delitem__")]
+        for owner, name in [*setters, (os, "putenv"), (os, "unsetenv"), (library, "MXSetEnv")]:
+            if hasattr(owner, name):
+                replace(owner, name, settings.watching)
         replace(os, "fork", _following_forks)
 
 

@@ -56,6 +56,14 @@ def read(label: str) -> Array:
     return array
 
 
+def described(array: Any, gradient: Any) -> Array:
+    """Return the array's label, with the storage of `gradient`, which is an array or None."""
+    found = read(label_of(array))
+    if gradient is not None:
+        found["gradient"] = gradient.stype
+    return found
+
+
 def is_on_a_gpu(label: str) -> bool:
     return not label.endswith("null}")
 

@@ -15,11 +15,15 @@ SOCKET_NAME = "doctor"
 _QUIETLY = getattr(socket, "MSG_NOSIGNAL", 0)
 
 
-class Array(TypedDict):
+class _Label(TypedDict):
     shape: List[int]
     dtype: str
     storage: Literal["default", "csr", "row_sparse"]
     gpu: Optional[int]
+
+
+class Array(_Label, total=False):
+    gradient: Literal["default", "csr", "row_sparse"]  # the storage of its gradient, if it has one attached
 
 
 class Message(TypedDict, total=False):

@@ -77,7 +77,7 @@ def describe(
         "about": "call",
         "operator": operator,
         "attributes": attributes,
-        "inputs": [labels.read(label_of(array)) for array in inputs],
+        "inputs": [labels.described(array, array.grad) for array in inputs],
         "train": watcher.thread.mode[0],
         "train_mode": watcher.thread.mode[1],
         "numpy": hasattr(mxnet, "is_np_shape") and bool(mxnet.is_np_shape()),

@@ -9,7 +9,7 @@ import time
 import traceback
 from typing import Any, Callable, Dict, Hashable, Iterator, List, Optional, Sequence, Tuple
 
-from . import journal, labels, lines, messages
+from . import journal, labels, lines, messages, settings
 from .journal import CALLS, NEWEST_AT, SLOT_BYTES
 from .labels import Maker, Ticket
 from .lines import Line
@@ -58,6 +58,7 @@ class Watcher:
         self._makers: Dict[str, Maker] = {}
         self._calls = self._new_calls = self._waits = self._calls_at_wait = 0
         self._pulse_due = 0.0
+        self._settings = settings.current()
         self._journal = journal.create(folder)
         path = [entry for entry in sys.path if isinstance(entry, str)]
         start: Message = {"about": "start", "python": sys.executable, "path": path, "folder": self._home}
@@ -77,6 +78,11 @@ class Watcher:
 
     def where(self, line: Line) -> str:
         return lines.as_text(line, self._home)
+
+    def use_settings(self, now: Dict[str, str]) -> None:
+        if now != self._settings:
+            self._settings = now
+            self.sites.clear()
 
     def site_for(self, call: Message) -> Site:
         if len(self.sites) >= _MOST_SITES:
@@ -199,7 +205,7 @@ class Watcher:
     def _signed(self, message: Message) -> Message:
         signed = message.copy()
         signed["pid"], signed["origin"] = os.getpid(), self._origin
-        signed["settings"] = {name: os.environ[name] for name in os.environ if name.startswith("MXNET_")}
+        signed["settings"] = settings.current()
         return signed
 
 
