@@ -75,7 +75,7 @@ class Session:
         """Gather the facts, and what they show. `cached` holds for the rest of the session."""
         self.progress(Progress("examining the install and the box"))
         if cached:
-            self._records = Records(self.patient, self.options.gpu)
+            self._records = Records(self.patient, self.options.gpu, self._lock.wait_for)
         self.facts = self._records.facts if self._records else gather(self.patient)
         found = registry.from_facts(self.facts)
         self.findings += [each for each in found if each.severity == "error" or not errors_only]

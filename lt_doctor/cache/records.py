@@ -11,6 +11,7 @@ from ..patient.locate import Patient
 from ..patient.process import ask_once
 from ..report import Facts
 from . import fingerprint, store
+from .locks import Wait
 
 _NEVER_KEPT = ("memory", "largest_arrays", "settings", "gpus", "gpu_driver", "nvrtc")
 _START_SECONDS = 60
@@ -23,11 +24,16 @@ class _Entry(TypedDict):
 
 
 class Records:
-    def __init__(self, patient: Patient, device: int | None) -> None:
+    def __init__(self, patient: Patient, device: int | None, wait: Wait) -> None:
         self._patient = patient
         surroundings = fingerprint.surroundings(patient)
         entry = store.remember(
-            "facts", surroundings, self._examine, keep=self._is_settled, is_current=self._is_current
+            "facts",
+            surroundings,
+            self._examine,
+            keep=self._is_settled,
+            wait=wait,
+            is_current=self._is_current,
         )
         self.key = store.digest([surroundings, entry["files"]])
         self.facts = _with_present_state(entry["facts"], patient, device)

@@ -7,19 +7,14 @@ import hashlib
 import json
 import os
 import sys
-import time
-from typing import Any, Callable, Iterator, TypeVar
+from typing import Any, Callable, TypeVar
 
 from .. import files
 from ..worker.spec import wire
+from . import eviction
+from .locks import Wait, locked
 
 T = TypeVar("T")
-# Tries its argument until that succeeds, or gives up and returns False.
-Wait = Callable[[Callable[[], bool]], bool]
-
-_KEPT_SECONDS = 30 * 24 * 3600
-# A holder that dies frees the lock at once. This is for one that is frozen.
-_LOCK_WAIT_SECONDS = 900
 
 
 def folder() -> str:
@@ -43,17 +38,21 @@ def remember(
     compute: Callable[[], T],
     *,
     keep: Callable[[T], bool],
+    wait: Wait,
     is_current: Callable[[T], bool] = lambda value: True,
-    wait: Wait | None = None,
 ) -> T:
-    """The value for `key`. Of all who ask at once, one computes it, and the others wait for that."""
-    path = os.path.join(folder(), f"{kind}-{digest(key)}.json")
+    """Return the value for `key`. Of all who ask at once, one computes it, and the others `wait` for that."""
+    name = digest(key)
+    path = os.path.join(folder(), "entries", name[:2], f"{kind}-{name}.json")
     if not os.path.isabs(path):  # a user with no home
         return compute()
     value: T | None = _read(path)
     if value is not None and is_current(value):
         return value
-    with _locked(path + ".lock", wait):
+    with contextlib.suppress(OSError):
+        os.makedirs(folder(), mode=0o700, exist_ok=True)  # the mode is given only to the last folder
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    with locked(path + ".lock", wait):
         value = _read(path)
         if value is None or not is_current(value):
             value = compute()
@@ -73,42 +72,16 @@ def _read(path: str) -> Any:
             seal, _, payload = file.read().partition(b"\n")
     except OSError:
         return None
+    with contextlib.suppress(OSError):
+        os.utime(path)  # eviction goes by the last use
     return wire.decode(json.loads(payload)) if seal == _seal(path, payload) else None
 
 
 def _write(path: str, value: object) -> None:
     payload = json.dumps(wire.encode(value)).encode()
-    with contextlib.suppress(OSError):
-        files.replace(path, _seal(path, payload) + b"\n" + payload)
-    _drop_old_entries(os.path.dirname(path), but=path)
-
-
-def _drop_old_entries(place: str, but: str) -> None:
-    with contextlib.suppress(OSError), os.scandir(place) as entries:
-        for entry in entries:
-            is_ours = ".json" in entry.name and not entry.path.startswith(but)
-            if is_ours and time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
-                os.unlink(entry.path)
-
-
-@contextlib.contextmanager
-def _locked(path: str, wait: Wait | None) -> Iterator[None]:
-    import filelock  # here, since it takes as long to import as a warm pre-flight takes in all
-
-    with contextlib.ExitStack() as held:
-
-        def take(seconds: float = 0) -> bool:
-            try:
-                held.enter_context(filelock.FileLock(path, timeout=seconds))
-            except filelock.Timeout:
-                return False
-            return True
-
-        # Without the lock (a read-only folder, a file system that has none) each does its own work.
-        with contextlib.suppress(OSError, NotImplementedError):
-            os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-            if wait is None:
-                take(_LOCK_WAIT_SECONDS)
-            else:
-                wait(take)
-        yield
+    sealed = _seal(path, payload) + b"\n" + payload
+    if len(sealed) <= eviction.SHARD_BYTES:
+        with contextlib.suppress(OSError):
+            files.replace(path, sealed)
+    eviction.trim(os.path.dirname(path))
+    eviction.drop_unsharded(folder())

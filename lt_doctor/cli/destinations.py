@@ -13,7 +13,17 @@ from .. import files
 from ..errors import InputError
 
 # The innermost launcher first: under `mpirun` in a Slurm job, SLURM_PROCID numbers the nodes' daemons.
-RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID")
+# A RANK that is not torchrun's may number the pod in which `mpirun` was started.
+RANK_VARIABLES = (
+    "HOROVOD_RANK",
+    "OMPI_COMM_WORLD_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "PMI_ID",
+    "RANK",
+    "SLURM_PROCID",
+)
 
 
 def prepare(option: str, template: str) -> str:
@@ -62,7 +72,9 @@ def describe_failure(option: str, path: str, error: OSError) -> str:
 
 
 def _rank() -> str:
-    values = (os.environ.get(name, "") for name in RANK_VARIABLES)
+    # torchrun sets LOCAL_RANK beside RANK, and is itself what `srun` or `mpirun` starts on each box.
+    names = ("RANK", *RANK_VARIABLES) if "LOCAL_RANK" in os.environ else RANK_VARIABLES
+    values = (os.environ.get(name, "") for name in names)
     return next((value for value in values if value.isdecimal()), "0")
 
 

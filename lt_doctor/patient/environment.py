@@ -19,7 +19,12 @@ _LAUNCHER_PREFIXES = (
     "HYDRA_",
     "I_MPI_",
     "SLURM_",
+    "MV2_",
+    "MPIRUN_",
+    "HOROVOD_",
+    "TORCHELASTIC_",
 )
+_LAUNCHER_NAMES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT")
 # These would keep the interpreter alive or talking after its work is done.
 _INTERACTIVE = ("PYTHONINSPECT", "PYTHONSTARTUP")
 
@@ -28,7 +33,7 @@ def worker_environment(overrides: Mapping[str, str] | None) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(_LAUNCHER_PREFIXES) and name not in _INTERACTIVE
+        if not name.startswith(_LAUNCHER_PREFIXES) and name not in _LAUNCHER_NAMES + _INTERACTIVE
     }
     inherited.update(overrides or ())
     return inherited

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 import time
 from typing import Callable, Iterator
+
+from ..facts import kernel_files
+from ..patient import footprint
 
 if sys.platform != "win32":
     import fcntl
@@ -17,7 +21,7 @@ _POLL_SECONDS = 0.1
 
 
 class BoxLock:
-    """All the turns of one run together wait no longer than `timeout_seconds`, and say so once."""
+    """All the waits of one run, for the box or the cache, take at most `timeout_seconds`. It says so once."""
 
     def __init__(self, timeout_seconds: float, say: Callable[[str], None]) -> None:
         self.timeout_seconds, self._say = timeout_seconds, say
@@ -31,9 +35,8 @@ class BoxLock:
             has_turn = True
             if sys.platform != "win32":
                 with contextlib.suppress(OSError):
-                    descriptor = _open(os.environ.get("LT_DOCTOR_LOCK") or _PATH)
-                    stack.callback(os.close, descriptor)
-                    has_turn = self.wait_for(lambda: _take(descriptor), stop)
+                    path = os.environ.get("LT_DOCTOR_LOCK") or _PATH
+                    has_turn = self.wait_for(lambda: _take_turn(path, stack), stop)
             yield has_turn
 
     def wait_for(self, take: Callable[[], bool], stop: Callable[[], bool] = lambda: False) -> bool:
@@ -44,13 +47,32 @@ class BoxLock:
             if not self._has_said:
                 self._has_said = True
                 self._say(
-                    "Waiting for another lt-doctor on this box to finish its probes, "
+                    "Waiting for another lt-doctor that shares this box or its cache, "
                     f"for up to {self.timeout_seconds:g} s (--lock-timeout)."
                 )
             started = time.monotonic()
             time.sleep(_POLL_SECONDS)
             self._waited_seconds += time.monotonic() - started
         return True
+
+
+def _take_turn(path: str, held: contextlib.ExitStack) -> bool:
+    """Try for the lock. Those who pass a suspended holder take turns on a second file."""
+    with contextlib.ExitStack() as opened:
+        descriptor = _open(path)
+        opened.callback(os.close, descriptor)
+        if _take(descriptor):
+            held.push(opened.pop_all())
+            return True
+        return _is_holder_suspended(descriptor) and _take_turn(f"{path}.next", held)
+
+
+def _is_holder_suspended(descriptor: int) -> bool:
+    # By inode alone: on overlayfs and btrfs, stat and /proc/locks number the device differently.
+    row = rf"^\d+: FLOCK +\w+ +\w+ +(\d+) \w+:\w+:{os.fstat(descriptor).st_ino} "
+    pids = re.findall(row, kernel_files.text("/proc/locks"), re.MULTILINE)
+    holders = [footprint.measure(int(pid)) for pid in pids]
+    return bool(holders) and all(holder and holder.stopped for holder in holders)
 
 
 def _take(descriptor: int) -> bool:

@@ -8,6 +8,9 @@ import subprocess
 
 import pytest
 
+from lt_doctor.cli import destinations
+from lt_doctor.patient.environment import worker_environment
+
 from .running import DOCTOR, MPI_SETTINGS, PATIENCE_SECONDS
 
 
@@ -39,3 +42,24 @@ def test_two_ranks_on_different_builds_write_reports_that_compare_tells_apart(cl
     launcher = ("OMPI_", "OPAL_", "ORTE_", "PRTE_", "PMI", "SLURM_", "DMLC_")
     assert len(workers) >= 2
     assert [name for variables in workers for name in variables if name.startswith(launcher)] == []
+
+
+@pytest.mark.parametrize(
+    ("variables", "rank"),
+    [
+        ("HOROVOD_RANK=3", 3),
+        ("MV2_COMM_WORLD_RANK=3", 3),
+        ("RANK=3", 3),
+        ("HOROVOD_RANK=3 SLURM_PROCID=0 PMIX_RANK=0", 3),
+        ("MV2_COMM_WORLD_RANK=3 SLURM_PROCID=0", 3),
+        ("RANK=3 SLURM_PROCID=0", 3),
+        ("RANK=3 LOCAL_RANK=1 OMPI_COMM_WORLD_RANK=0", 3),  # torchrun under mpirun
+        ("RANK=0 OMPI_COMM_WORLD_RANK=3", 3),  # mpirun in a numbered pod
+        ("RANK=chief LOCAL_RANK=0 SLURM_PROCID=3", 3),
+        ("RANK=-1", 0),
+    ],
+)
+def test_the_rank_is_that_of_the_innermost_launcher(variables, rank, monkeypatch, tmp_path):
+    monkeypatch.setattr(os, "environ", dict(each.split("=") for each in variables.split()))
+    assert destinations.prepare("--output", f"{tmp_path}/{{rank}}.json") == f"{tmp_path}/{rank}.json"
+    assert worker_environment(None) == {}
