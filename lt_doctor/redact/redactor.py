@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Iterable, Iterator, NamedTuple
 
 from ..shell import splice
-from . import patterns
+from . import paths, patterns
 
 _ANYWHERE = tuple(map(re.compile, patterns.ANYWHERE))
 _QUOTED = tuple(map(re.compile, patterns.QUOTED))
@@ -72,7 +72,8 @@ class Redactor:
 
     def learn(self, text: str) -> None:
         """Note the users and hosts that a log names, to know them where they stand alone."""
-        for start, end, kind in _matches(text, _ANYWHERE + _QUOTED):
+        folders = [Span(it.start, it.end, "user") for it in paths.user_folders(text, ()) if it.is_certain]
+        for start, end, kind in (*_matches(text, _ANYWHERE + _QUOTED), *folders):
             if kind in ("user", "host") and not self._is_plain(text[start:end]):
                 self._names.setdefault(text[start:end], kind)
 
@@ -99,6 +100,8 @@ class Redactor:
         found += _addresses(text)
         found += _matches(text, _ANYWHERE + _QUOTED if quoted else _ANYWHERE)
         found += self._known_names(text, quoted)
+        users = [name for name, kind in self._names.items() if kind == "user"]
+        found += (Span(it.start, it.end, "user") for it in paths.user_folders(text, users))
         apart: list[Span] = []
         for span in sorted(found, key=lambda span: (span.start, -span.end)):
             if not apart or span.start >= apart[-1].end:
