@@ -7,10 +7,10 @@ import re
 from typing import Any, Iterable, Iterator
 
 from .. import worker
-from ..facts import kernel_files
 from ..patient.locate import Patient
 from ..report import Facts
 from ..version import __version__
+from ..worker.memory import kernel_files
 
 # Each rank of a job may see another GPU, and they must still share what they learn about the CPU.
 _SETTING = re.compile(

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from typing import TypedDict, cast
 
-from ..facts import cgroups, gpu, memory, nvrtc, settings
+from ..facts import gpu, memory, nvrtc, settings
 from ..facts.gather import gather
 from ..patient.locate import Patient
 from ..patient.process import ask_once
 from ..report import Facts
+from ..worker.memory import cgroups
 from . import fingerprint, store
 from .locks import Wait
 

@@ -7,7 +7,7 @@ import platform
 import re
 
 from ..report.facts import Cpu
-from . import cgroups, kernel_files
+from ..worker.memory import cgroups, kernel_files
 
 
 def collect(root: str = "") -> Cpu:

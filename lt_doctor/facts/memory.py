@@ -10,8 +10,8 @@ from typing import Iterator, NamedTuple
 from ..patient.locate import Patient, this_process
 from ..report import Facts
 from ..report.facts import LimitKind, Memory, MemoryLimit
+from ..worker.memory import cgroups, kernel_files
 from ..worker.spec.answers import Mapped
-from . import cgroups, kernel_files
 
 _OVERCOMMIT_MODES = {"0": "heuristic", "1": "always", "2": "never"}
 # The row of /proc/self/limits, its name in the shell, and its kind.
@@ -81,7 +81,7 @@ def _limits(root: str, info: dict[str, int], overcommit: str | None) -> Iterator
     # Linux before 3.14 makes no estimate of its own.
     free_and_cache = sum(info.get(name, 0) for name in ("MemFree", "Active(file)", "Inactive(file)"))
     yield _limit("physical", "free RAM", info["MemTotal"], info.get("MemAvailable", free_and_cache))
-    for cgroup in cgroups.limits(root):
+    for cgroup in cgroups.limits(root, cgroups.hierarchies(root, "memory")):
         yield _limit("physical", *cgroup)
     if overcommit == "never" and "CommitLimit" in info:
         uncommitted = info["CommitLimit"] - info.get("Committed_AS", 0)

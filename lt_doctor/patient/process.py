@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..worker.protocol import MARK
 from ..worker.spec import wire
 from ..worker.spec.answers import Notes
-from . import deaths, footprint
+from . import deaths, footprint, watchdog
 from .environment import worker_environment
 from .locate import Patient
 
@@ -33,7 +33,7 @@ sys.path[:] = [entry for entry in sys.path if entry]
 package = sys.modules["_lt_worker"] = type(sys)("_lt_worker")
 package.__path__ = [sys.argv[1]]
 import _lt_worker.main
-_lt_worker.main.serve(int(sys.argv[2]), sys.argv[3:])
+_lt_worker.main.serve(int(sys.argv[2]), sys.argv[3] == "False", sys.argv[4:])
 """
 _POLL_SECONDS = 0.02
 # No load keeps the doctor from looking for this long: it was stopped.
@@ -49,7 +49,10 @@ class StoppedError(Exception):
 
 
 # "ended" is by a signal from outside. "suspended" is a time limit that ran out while the job stood still.
-Status = Literal["returned", "raised", "died", "oom_killed", "ended", "timed_out", "suspended", "over_cap"]
+# "evicted" is by its watchdog, when the container was short of memory.
+Status = Literal[
+    "returned", "raised", "died", "oom_killed", "ended", "timed_out", "suspended", "over_cap", "evicted"
+]
 
 
 @dataclass
@@ -71,7 +74,7 @@ class Reply:
     @property
     def was_disturbed(self) -> bool:
         """Whether it ended for a reason that says nothing about what was asked."""
-        return self.status in ("ended", "suspended")
+        return self.status in ("ended", "suspended", "evicted")
 
 
 class Worker:
@@ -84,9 +87,11 @@ class Worker:
         self._crashed_at = math.inf
         self._greeted = False
         self._oom_kills: int | None = None  # on this box, before the last request
+        has_oom_group = watchdog.is_needed()
+        arguments = [_WORKER_FOLDER, str(os.getpid()), str(has_oom_group), *patient.search_path]
         try:
             self._process = subprocess.Popen(
-                [patient.python, "-c", _BOOTSTRAP, _WORKER_FOLDER, str(os.getpid()), *patient.search_path],
+                [patient.python, "-c", _BOOTSTRAP, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -95,6 +100,7 @@ class Worker:
             )
         except OSError as error:
             raise InputError(f"Cannot run {patient.python} as a Python: {error.strerror}.") from None
+        self._watchdog = watchdog.Watchdog(_WORKER_FOLDER, self._process.pid) if has_oom_group else None
         self._readers = [
             threading.Thread(target=self._read_messages, args=(self._process.stdout,), daemon=True),
             threading.Thread(target=self._read_output, args=(self._process.stderr,), daemon=True),
@@ -145,6 +151,9 @@ class Worker:
                 self.close()
                 if not self._receive(reply):
                     _certify(reply, self._process.returncode, self._oom_kills)
+                    if self._watchdog and self._watchdog.has_killed:
+                        reply.status = "evicted"
+                        reply.error = "ended for lack of memory, to keep the container under its limit"
                 break
             self._look(reply)
             before, looked = looked, time.monotonic()
@@ -180,6 +189,8 @@ class Worker:
                 os.killpg(self._process.pid, signal.SIGKILL)
             else:
                 self._process.kill()
+        if self._watchdog:
+            self._watchdog.close()
         self._process.wait()
         with contextlib.suppress(OSError):
             self._process.stdin.close()

@@ -9,8 +9,8 @@ import sys
 import time
 from typing import Callable, Iterator
 
-from ..facts import kernel_files
 from ..patient import footprint
+from ..worker.memory import kernel_files
 
 if sys.platform != "win32":
     import fcntl

@@ -22,7 +22,11 @@ _LAST_WORDS = re.compile(
     r"Segmentation fault.*|Fatal Error.*|(malloc\w*|free|munmap_chunk)\(\): .*|(double free|corrupted) .*"
     r"|what\(\): .*"
 )
-_DISTURBANCES: dict[str, SkipReason] = {"ended": "ended_from_outside", "suspended": "suspended"}
+_DISTURBANCES: dict[str, SkipReason] = {
+    "ended": "ended_from_outside",
+    "suspended": "suspended",
+    "evicted": "memory",
+}
 
 
 class Verdict(NamedTuple):

@@ -17,11 +17,11 @@ from .spec import wire
 _PR_SET_PDEATHSIG = 1
 
 
-def serve(doctor_pid: int, search_path: List[str]) -> None:
+def serve(doctor_pid: int, dies_alone: bool, search_path: List[str]) -> None:
     protocol.claim_channel()
     requests = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    _do_no_harm(doctor_pid)
+    _do_no_harm(doctor_pid, dies_alone)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # so that the doctor sees which signal it was
     protocol.note()
     sys.argv[1:] = []
@@ -42,7 +42,7 @@ def serve(doctor_pid: int, search_path: List[str]) -> None:
     os._exit(0)
 
 
-def _do_no_harm(doctor_pid: int) -> None:
+def _do_no_harm(doctor_pid: int, dies_alone: bool) -> None:
     """Write no core file, be the OOM killer's first choice, and die with the doctor."""
     if sys.platform == "win32":
         return
@@ -50,8 +50,9 @@ def _do_no_harm(doctor_pid: int) -> None:
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
-        with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
-            score.write("1000")
+        if dies_alone:  # under memory.oom.group, to draw the killer is to draw it onto the job
+            with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+                score.write("1000")
         # A core_pattern that pipes to a program ignores RLIMIT_CORE; this keeps the dump empty.
         with contextlib.suppress(OSError), open("/proc/self/coredump_filter", "w") as kinds:
             kinds.write("0")

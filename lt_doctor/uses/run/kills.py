@@ -6,11 +6,11 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from ...facts import cgroups, kernel_files
 from ...patient import deaths
 from ...report import Finding
 from ...rules.memory import HOST
 from ...units import format_bytes
+from ...worker.memory import cgroups, kernel_files
 from .course import Course
 
 _COUNT_EVERY_SECONDS = 10.0

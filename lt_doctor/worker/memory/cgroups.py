@@ -1,10 +1,8 @@
 """The memory limits and CPU quotas of this process's cgroup and of every one above it, in v1 and v2."""
 
-from __future__ import annotations
-
 import os
 import re
-from typing import Iterator, NamedTuple
+from typing import Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import kernel_files
 
@@ -23,6 +21,8 @@ _FILES = {
 # Rows of /proc/meminfo.
 _PINNED_BY_THE_KERNEL = ("SUnreclaim", "KernelStack", "PageTables", "Percpu")
 
+Hierarchies = Iterable[Tuple[int, List[str]]]
+
 
 class Limit(NamedTuple):
     name: str
@@ -30,10 +30,10 @@ class Limit(NamedTuple):
     room_bytes: int
 
 
-def limits(root: str = "") -> list[Limit]:
+def limits(root: str, memory_hierarchies: Hierarchies) -> List[Limit]:
     """Names hold no paths, since those hold user and job ids."""
     found = []
-    for version, folders in hierarchies(root, "memory"):
+    for version, folders in memory_hierarchies:
         for levels_up, folder in enumerate(folders):
             if levels_up and kernel_files.number(f"{folder}/memory.use_hierarchy") == 0:
                 break  # before Linux 5.11, a v1 parent could leave its children out of its account
@@ -51,7 +51,13 @@ def limits(root: str = "") -> list[Limit]:
     return found
 
 
-def cpu_quota(root: str = "") -> float | None:
+def has_oom_group(root: str) -> bool:
+    """Return whether our cgroup, or one above it, has all its processes killed when the kernel kills one."""
+    folders = (folder for _, folders in hierarchies(root, "memory") for folder in folders)
+    return any(kernel_files.number(f"{folder}/memory.oom.group") for folder in folders)
+
+
+def cpu_quota(root: str = "") -> Optional[float]:
     """The cores' worth of time that the tightest cgroup allows, or None if none sets a limit."""
     quotas = []
     for version, folders in hierarchies(root, "cpu"):
@@ -89,7 +95,7 @@ def _v1_reclaimable_slab_bytes(root: str, folder: str) -> int:
     return max(0, min(kernel_bytes - pinned_bytes, box.get("SReclaimable", 0)))
 
 
-def hierarchies(root: str, controller: str) -> Iterator[tuple[int, list[str]]]:
+def hierarchies(root: str, controller: str) -> Iterator[Tuple[int, List[str]]]:
     """Each version in use, with the folders from our own cgroup up to the highest that is mounted."""
     mounts = list(_mounts(root, controller))
     for line in kernel_files.text(f"{root}/proc/self/cgroup").splitlines():
@@ -100,7 +106,7 @@ def hierarchies(root: str, controller: str) -> Iterator[tuple[int, list[str]]]:
             yield version, max(views, key=len)
 
 
-def _mounts(root: str, controller: str) -> Iterator[tuple[int, str, str]]:
+def _mounts(root: str, controller: str) -> Iterator[Tuple[int, str, str]]:
     """The version, the cgroup that the mount shows at its top, and the mount point."""
     for line in kernel_files.text(f"{root}/proc/self/mountinfo").splitlines():
         mount, _, system = (part.split(" ") for part in line.partition(" - "))
@@ -109,7 +115,7 @@ def _mounts(root: str, controller: str) -> Iterator[tuple[int, str, str]]:
             yield (2 if system[0] == "cgroup2" else 1), top, point
 
 
-def _folders(path: str, top: str, mount_point: str) -> list[str]:
+def _folders(path: str, top: str, mount_point: str) -> List[str]:
     parts, top_parts = ([part for part in name.split("/") if part] for name in (path, top))
     if parts[: len(top_parts)] == top_parts:
         below = parts[len(top_parts) :]

@@ -1,8 +1,7 @@
 """Reading the small text files under /proc and /sys. One that is absent or unreadable reads as empty."""
 
-from __future__ import annotations
-
 import re
+from typing import Dict, Optional
 
 
 def text(path: str) -> str:
@@ -13,13 +12,13 @@ def text(path: str) -> str:
         return ""
 
 
-def number(path: str) -> int | None:
+def number(path: str) -> Optional[int]:
     """None also for a word, such as `max`."""
     content = text(path).strip()
     return int(content) if content.isdecimal() else None
 
 
-def table(path: str) -> dict[str, int]:
+def table(path: str) -> Dict[str, int]:
     """Rows of `name 123` or `Name: 123 kB`, in bytes."""
     rows = re.findall(r"^([^\s:]+):?[ \t]+(\d+)( kB)?$", text(path), re.MULTILINE)
     return {name: int(value) * (1024 if unit else 1) for name, value, unit in rows}
