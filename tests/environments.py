@@ -71,6 +71,16 @@ def toolkits_python():
     )
 
 
+def gluonts_python():
+    """Return an interpreter that has MXNet 1.9.1 and GluonTS, which does not run on 2.0."""
+    return environment(
+        "gluonts",
+        _first_of("3.11", "3.10", "3.9", "3.8"),
+        [*_UNDER_MXNET, "gluonts==0.15.1", "packaging", "pandas==1.5.3", "pydantic<2"],
+        ["--no-deps", "mxnet==1.9.1"],
+    )
+
+
 def _first_of(*versions):
     base = next(filter(None, map(find_python, versions)), None)
     if base is None:

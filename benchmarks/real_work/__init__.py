@@ -1,0 +1,1 @@
+"""Healthy jobs, which the guard must leave as they are and call clear."""
