@@ -50,6 +50,12 @@ OLD, NEW = "1.9.1", "2.0.0b1"
         "multi_sgd_update(lrs=(0.1, 0.1), wds=(0, 0), num_weights=2) 4x3 4x3 5 5",
         "sgd_update(lr=0.1) 1000x2:row_sparse 1000x2:row_sparse",  # in place, on a weight with every row
         "make_loss 8x8 train",  # its gradient is not its slope, by design
+        "Embedding(input_dim=300000, output_dim=16, sparse_grad=True) 8x5:int32 train",
+        "LeakyReLU(act_type='prelu') 2x64x8x8 1 train",  # one slope for all channels
+        "FullyConnected(num_hidden=30) 8x20 30x20:row_sparse 30x1:row_sparse",
+        "BatchNorm 4x3x8x8 1x3x1x1 1x3x1x1 3 3 train",  # as many values as it needs, in another shape
+        "Reshape(shape=(0, 0, 24, 30)) 32x96x720 train",  # its control must split the axis too
+        "elemwise_add 4x5:csr 4x5:csr train",
     ],
 )
 def test_a_healthy_call_passes(rehearse, text):
@@ -77,6 +83,13 @@ def test_a_sparse_array_past_2_to_the_31_is_judged(rehearse):
         (OLD, "CTCLoss 8000x1x12 1x40 train", "wrong_result", "precision.accumulation"),
         (OLD, "argmin(axis=0) 17000000", "wrong_result", "precision.index"),
         (OLD, "pick(axis=1) 2x17000000 2", "wrong_result", "precision.index"),
+        (
+            OLD,
+            "Embedding(input_dim=17000000, output_dim=1, sparse_grad=True) 64 train",
+            "wrong_result",
+            "precision.index",
+        ),
+        (OLD, "BatchNorm 4x9x2x2 8 8 8 8", "wrong_result", "shape.mismatch"),
         (OLD, "batch_dot 2x4x4:int32 2x4x4:int32", "raised", "call.unsupported"),
         (OLD, "np.rot90(k=1, axes=(0, 1)) 6x8 train", "wrong_result", "call.unsupported"),
         (OLD, "np.where_rscalar(scalar=2.0) 6x8:bool 6x8 train", "wrong_result", "call.unsupported"),

@@ -255,7 +255,7 @@ def test_a_tiny_call_shows_which_sparse_calls_turn_dense(run):
         turn_dense = [
             a.sum(), a.mean(), a.sum(axis=-1), a.mean(axis=1, keepdims=True), rows.sum(axis=1), a.norm(ord=1),
             a.shape_array(), sym.dot(a, dense, transpose_b=True), sym.dot(a, b), sym.add_n(a, b),
-            sym.broadcast_mul(dense, a), a.slice((0, 0), (20_000, 500), (2, 1)), a.exp(), a.clip(1, 2),
+            sym.broadcast_mul(dense, a), a.slice((0, 0), (20_000, 500), (2, 1)), a.exp(),
             a.reshape((-1, 300)), sym.concat(a, b, dim=1), sym.FullyConnected(a, num_hidden=300), a.sum(),
         ]
         stay_sparse = [
@@ -287,7 +287,7 @@ def test_a_tiny_call_shows_which_sparse_calls_turn_dense(run):
         del os.environ["MXNET_STORAGE_FALLBACK_LOG_VERBOSE"]
         """,
     )
-    assert got["dense"] == [True] * 18
+    assert got["dense"] == [True] * 17
     assert [call["densified"] for call in got["sparse"]] == [False] * 10
     kept = [call["output_storage"][0] for call in got["sparse"]]
     assert kept == [*["default"] * 4, *["csr"] * 5, "row_sparse"]

@@ -32,12 +32,15 @@ def of_model(sizing: Sizing, train: bool) -> list[Call]:
         if len(places) < len(step.inputs) or step.layer in refused:
             continue
         is_trained = any(at in with_gradient for at in step.outputs)
+        call = Call(step.operator, _attributes(step, sizing), tuple(sizing.tensors[at] for at in places))
         inputs = tuple(
-            sizing.tensors[at]._replace(gradient="default" if is_trained and at in with_gradient else None)
-            for at in places
+            call.inputs[slot]._replace(
+                gradient=domains.gradient_storage(call, slot) if is_trained and at in with_gradient else None
+            )
+            for slot, at in enumerate(places)
         )
         in_training = is_trained or (train and step.operator in _KNOW_THE_MODE)
-        call = Call(step.operator, _attributes(step, sizing), inputs, in_training, step.layer)
+        call = call._replace(inputs=inputs, train=in_training, where=step.layer)
         rounded = (_as_rounded(call, slot, at, makers, sizing) for slot, at in enumerate(places))
         call = call._replace(inputs=tuple(rounded))
         calls.setdefault(repr(essence(call)), call)

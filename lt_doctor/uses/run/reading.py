@@ -6,6 +6,7 @@ import json
 import re
 
 from ...worker.mxnet.watch.messages import Array, Message
+from ...worker.spec import domains
 from ...worker.spec.call import Call, Spelling
 from ...worker.spec.sizing import Graph
 from ...worker.spec.tensor import Tensor
@@ -15,7 +16,9 @@ _PARAMETER = re.compile(r"(weight|bias|gamma|beta|mean|var|parameters)$")
 
 
 def tensor_of(array: Array, name: str = "") -> Tensor:
-    return Tensor(name, tuple(array["shape"]), array["dtype"], array["storage"])
+    return Tensor(
+        name, tuple(array["shape"]), array["dtype"], array["storage"], gradient=array.get("gradient")
+    )
 
 
 def gpu_of(message: Message) -> int | None:
@@ -57,7 +60,11 @@ def call_of(message: Message) -> Call:
             attributes.update(shape=str(tuple(out["shape"])), dtype=out["dtype"])
     spelling = Spelling(numpy_mode=message["numpy"])
     call = Call(operator, attributes, inputs, message["train"] and bool(inputs), message["where"], spelling)
-    return in_its_mode(call, message)
+    # An input with no buffer of its own may still pass a gradient on, so each input gets one.
+    inputs = tuple(
+        each._replace(gradient=domains.gradient_storage(call, slot)) for slot, each in enumerate(inputs)
+    )
+    return in_its_mode(call._replace(inputs=inputs), message)
 
 
 def in_its_mode(call: Call, message: Message) -> Call:
@@ -75,10 +82,12 @@ def graph_of(message: Message) -> Graph:
         tensor = tensor_of(array, name)._replace(batch_axis=None)  # no batch is searched for
         if is_trained or _PARAMETER.search(name):
             has_gradient = is_trained and not name.endswith(("mean", "var"))
-            parameters.append(tensor._replace(role="parameter", gradient="default" if has_gradient else None))
+            gradient = (tensor.gradient or "default") if has_gradient else None
+            parameters.append(tensor._replace(role="parameter", gradient=gradient))
         else:
-            inputs.append(tensor)
-    return Graph(message["symbol"], tuple(inputs), tuple(parameters))
+            inputs.append(tensor._replace(gradient=None))
+    are_said = any("gradient" in array for array in message["inputs"])
+    return Graph(message["symbol"], tuple(inputs), tuple(parameters), fixed_gradients=are_said)
 
 
 def as_graph(call: Call) -> Graph:

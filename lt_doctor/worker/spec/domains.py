@@ -7,6 +7,7 @@ from typing import Callable, Dict, NamedTuple, Optional, Tuple
 
 from .call import Call
 from .compat import Literal
+from .tensor import Storage
 
 
 class Domain(NamedTuple):
@@ -163,6 +164,17 @@ def counts(call: Call, slot: int) -> bool:
     """Whether the input holds indices or lengths: whole numbers, whatever its dtype."""
     found = domain(call, slot)
     return found is not None and found.kind in ("index", "distinct_index", "length")
+
+
+def gradient_storage(call: Call, slot: int) -> Storage:
+    """Return how an input's gradient is stored: as the input says, or else as MXNet would choose."""
+    is_looked_up = call.operator == "_contrib_SparseEmbedding" or is_on(call, "sparse_grad")
+    is_transposed = is_on(call, "transpose_a") or is_on(call, "transpose_b")
+    is_multiplied = call.operator == "dot" and call.inputs[0].storage == "csr" and not is_transposed
+    tensor = call.inputs[slot]
+    return tensor.gradient or (
+        "row_sparse" if slot == 1 and (is_looked_up or is_multiplied) else tensor.storage
+    )
 
 
 def returns_positions(call: Call, output: int) -> bool:

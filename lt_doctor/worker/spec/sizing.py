@@ -45,7 +45,7 @@ class Step(NamedTuple):
 
 
 class Mismatch(NamedTuple):
-    """A parameter or label whose declared shape is not the one that its layer needs."""
+    """A parameter or label whose declared shape its layer refuses, or reads past the end of."""
 
     layer: str
     operator: str
@@ -53,6 +53,7 @@ class Mismatch(NamedTuple):
     declared: Shape
     needed: Shape
     data_shape: Shape  # the layer's first input
+    is_refused: bool  # MXNet raises an error for it, before any kernel runs
 
 
 class Sizing(NamedTuple):

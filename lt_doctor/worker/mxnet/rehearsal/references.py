@@ -52,14 +52,17 @@ def plans(call: Call, avoid: Sequence[Reference]) -> Iterator[Plan]:
         yield Plan("formula", "a formula in numpy", lambda stage, got: _by_formula(formula, stage, got))
     # Without a wider dtype, only pieces are short enough to be trusted.
     largest_piece = _LARGEST_PIECE if is_exact else _SHORT_ELEMENTS
-    if elements >= min(_PIECES_FROM, largest_piece) and can_try and "pieces" not in avoid:
+    may_wrap = _dense_elements(call) >= _WRAPS_FROM
+    # A sparse gradient costs little in the whole call, while that of a piece is read as if it were dense.
+    is_sparse = any(domains.gradient_storage(call, slot) != "default" for slot in inputs.trained_slots(call))
+    is_cheaper = elements >= min(_PIECES_FROM, largest_piece) and (may_wrap or not (is_sparse and is_exact))
+    if is_cheaper and can_try and "pieces" not in avoid:
         note(where="pieces")
         found = _sound_split(call, wide_twin(control, control) or control if wide else control, largest_piece)
         if found:
             split, axes = found
             words = f"the same call on pieces{in_dtype}"
             yield Plan("pieces", words, lambda stage, got: Right(pieces.solve(twin, split, axes, stage, got)))
-    may_wrap = _dense_elements(call) >= _WRAPS_FROM
     if twin != call and not may_wrap and (is_exact or elements <= _SHORT_ELEMENTS):
         yield Plan("whole", f"the same call{in_dtype}", lambda stage, got: _at_once(twin, stage, got))
     if elements <= _SHORT_ELEMENTS or (twin == call and is_exact and elements < _WRAPS_FROM):

@@ -44,12 +44,17 @@ def rehearse(
         return {"absent": str(error)}
     except (RejectedError, mx.base.MXNetError) as error:
         return {"rejected": gist(error)}
-    for has, needs in zip(call.inputs, needed):
-        if has.shape != needs.shape:
+    as_taken = resizing.as_taken(call)
+    for has, needs in zip(call.inputs, as_taken or needed):
+        if has.elements < needs.elements if as_taken else has.shape != needs.shape:
             where = f"where data of {call.inputs[0].shape} needs {needs.shape}"
             return {"mismatch": f"{has.name} is {has.shape}, {where}"}
     if any(tensor.dtype == "bfloat16" for tensor in call.inputs):
         return {"unjudged": "numpy has no bfloat16 to make its data in"}
+    if as_taken and as_taken != call.inputs:
+        # MXNet uses only what it needs of a parameter. So the call has to run, and that part is judged.
+        attempt(call, gpu)
+        call = call._replace(inputs=as_taken)
     if tiny:
         call = resizing.shrunk(call, _TINY_ELEMENTS)
     judge = Judge(call, Site(gpu, fold, real_output_bytes), avoid, _pasted(code) if code else None)

@@ -72,6 +72,17 @@ def outputs_of(call: Call) -> Optional[List[Tensor]]:
     return (outputs or []) if tuple(inputs) == call.inputs else None
 
 
+def as_taken(call: Call) -> Optional[Tuple[Tensor, ...]]:
+    """Return the inputs with the shapes that the kernel will read them in, or None if MXNet refuses them.
+
+    Some operators do not check a parameter's shape, and assume the one that they need.
+    """
+    try:
+        return tuple(operators.infer(call)[0])
+    except RejectedError:
+        return None
+
+
 def largest(call: Call) -> Tensor:
     return max(
         [*call.inputs, *(outputs_of(call) or ())], key=lambda tensor: tensor.elements, default=Tensor()
@@ -111,10 +122,13 @@ def substituted(call: Call, lengths: Dict[int, int]) -> Optional[Call]:
         inputs = (inputs[0], _with_length(inputs[1], 0, merged))
     other = call._replace(inputs=inputs, attributes=_following(call, lengths, *_LENGTHS))
     try:
-        needed, outputs = operators.infer(other, parameter_slots(other))
+        needed, outputs = operators.infer(other, () if outputs_of(other) else parameter_slots(other))
     except RejectedError:
         return None
     if any(not tensor.elements for tensor in (*needed, *(outputs or ()))):
+        return None
+    # MXNet 1.x infers a reshape without checking that it keeps the number of elements.
+    if "reshape" in call.operator.lower() and outputs and outputs[0].elements != needed[0].elements:
         return None
     other = other._replace(inputs=tuple(needed))
     return other if bool(outputs) == bool(outputs_of(call)) and outputs_of(other) is not None else None

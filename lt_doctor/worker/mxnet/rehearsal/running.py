@@ -133,7 +133,7 @@ class Stage:
         self.folds_outputs = fold
         made = [self._array(tensor, values) for tensor, values in zip(call.inputs, given)]
         provided = [self._poisoned(tensor, fold) for tensor in outputs or ()]
-        gradients = [self._poisoned(tensor, fold) for tensor in trained]
+        gradients = [self._gradient(call, slot, fold) for slot in inputs.trained_slots(call)]
         for slot, gradient in zip(inputs.trained_slots(call), gradients):
             mx.autograd.mark_variables(made[slot], gradient)
         heads: Dict[int, Any] = {}
@@ -165,7 +165,7 @@ class Stage:
         heads.clear()
         parts = [_read(tensor, array, whole) for tensor, array in zip(outputs, results)]
         if is_trained:
-            parts += [_read(*pair, whole)._replace(is_gradient=True) for pair in zip(trained, gradients)]
+            parts += [_read_gradient(*pair, whole) for pair in zip(trained, gradients)]
         return Result(parts, bool(self._folders), fold, workspace_bytes)
 
     def run_as(self, call: Call, maker: Optional[Maker] = None, whole: bool = False) -> Result:
@@ -186,7 +186,9 @@ class Stage:
         count = min(own.stored_values or own.elements // 10 + 1, own.elements, _MOST_STORED)
         if tensor.storage == "row_sparse":
             rows = max(1, min(count // width, tensor.shape[0]))
-            if self.call.operator.endswith("_update") and own.name != "grad":  # its weight and its states
+            # These refuse a weight or a state that lacks a row.
+            is_updated = self.call.operator.endswith("_update") and own.name != "grad"
+            if is_updated or (self.call.operator == "FullyConnected" and slot):
                 rows = tensor.shape[0]
             places, stored = _spread(rows, tensor.shape[0]), own._replace(shape=(rows, *tensor.shape[1:]))
         else:
@@ -206,6 +208,12 @@ class Stage:
             if tensor.elements:
                 host.view(arrays.address(array), tensor.elements, tensor.dtype)[:] = values.ravel()
         return array if self.site.gpu is None else array.as_in_context(self.context)
+
+    def _gradient(self, call: Call, slot: int, fold: bool) -> Any:
+        tensor, storage = call.inputs[slot], domains.gradient_storage(call, slot)
+        if storage == "default":
+            return self._poisoned(tensor, fold)
+        return mx.nd.sparse.zeros(storage, tensor.shape, ctx=self.context, dtype=tensor.dtype)
 
     def _poisoned(self, tensor: Tensor, fold: bool) -> Any:
         if self.site.gpu is not None:
@@ -247,9 +255,28 @@ def _sparse(tensor: Tensor, values: Any, places: Any, context: Any) -> Any:
     return mx.nd.sparse.csr_matrix((values, places % columns, starts), **options)
 
 
+def _read_gradient(tensor: Tensor, array: Any, whole: bool) -> Values:
+    """Return a gradient's values as if it were dense, since which rows are stored may be what is wrong."""
+    if array.stype != "row_sparse":
+        return _read(tensor, array, whole)._replace(is_gradient=True)
+    chosen = [(0, tensor.elements)] if whole else windows(tensor)
+    rows, width = array.indices.asnumpy(), tensor.elements // tensor.shape[0]
+    parts = []
+    for start, stop in chosen:
+        first, end = start // width, -(-stop // width)
+        block = numpy.zeros((end - first, width), tensor.dtype)
+        low, high = map(int, numpy.searchsorted(rows, (first, end)))
+        if high > low:
+            block[rows[low:high] - first] = array.data[low:high].asnumpy().reshape(-1, width)
+        parts.append(block.ravel()[start - first * width : stop - first * width])
+    return Values(tensor, chosen, numpy.concatenate(parts), is_gradient=True)
+
+
 def _read(tensor: Tensor, array: Any, whole: bool) -> Values:
     if array.stype != "default":  # its stored values stand for it
-        array = array.data
+        # A sum of two csr arrays keeps the room that it might have needed, and never writes the spare part.
+        stored = int(array.indptr[-1].asscalar()) if array.stype == "csr" else 0
+        array = array.data[:stored] if stored else array.data
         tensor = tensor._replace(shape=tuple(array.shape))
     chosen = [(0, tensor.elements)] if whole else windows(tensor)
     if array.context.device_type == "gpu" and tensor.elements > _WHOLE_UP_TO:

@@ -1,8 +1,8 @@
 """Every shape of a graph at one batch, found node by node."""
 
-from typing import Dict, List, NamedTuple, Optional, Set
+from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 
-from ...spec.tensor import Shape
+from ...spec.tensor import Shape, element_count
 from .graph import UNKNOWN, WEIGHTED, Entry, Node, is_known
 from .inference import Inferred, Operators, RejectedError, Shapes, UnknownOperatorError
 
@@ -15,6 +15,7 @@ class Misfit(NamedTuple):
     declared: Shape
     needed: Shape
     data_shape: Optional[Shape]
+    is_refused: bool
 
 
 class Refusal(NamedTuple):
@@ -66,7 +67,7 @@ class Layout:
         if given and given[0] is None and not any(given):
             return []
         try:
-            needed, outputs = self._infer(node, given)
+            (needed, outputs), is_refused = self._infer(node, given)
         except UnknownOperatorError as error:
             self.unknown_operators[node.name] = str(error)
             return []
@@ -80,15 +81,18 @@ class Layout:
         for entry, has, needs in zip(node.inputs, given, needed):
             if has is None or needs is None or _agrees(has, needs):
                 self._shapes[entry] = has if is_known(has) else needs or has
-            elif entry not in self._mismatched:
+            elif entry not in self._mismatched and (is_refused or element_count(has) < element_count(needs)):
                 self._mismatched.add(entry)
-                self.mismatches.append(Misfit(position, entry, has, needs, given[0]))
+                self.mismatches.append(Misfit(position, entry, has, needs, given[0], is_refused))
         return outputs
 
-    def _infer(self, node: Node, given: Shapes) -> Inferred:
-        """Some operators rewrite a wrong parameter shape and some raise: ask those again without it."""
+    def _infer(self, node: Node, given: Shapes) -> Tuple[Inferred, bool]:
+        """Return the node's shapes, and whether MXNet refuses those of its parameters.
+
+        Some operators rewrite a wrong parameter shape and some raise: those are asked again without it.
+        """
         try:
-            return self._operators.shapes(node, given)
+            return self._operators.shapes(node, given), False
         except RejectedError as error:
             computed = [
                 None if slot and self._nodes[entry[0]].is_variable else shape
@@ -103,7 +107,7 @@ class Layout:
             pairs = [(has, needs) for has, needs in zip(given, needed) if has and needs and is_known(needs)]
             if all(_agrees(has, needs) for has, needs in pairs):
                 raise
-            return needed, outputs
+            return (needed, outputs), True
 
 
 def _agrees(has: Shape, needs: Shape) -> bool:

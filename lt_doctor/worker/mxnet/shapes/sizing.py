@@ -106,7 +106,10 @@ def _sizing(model: Model, layout: Layout, batch: Optional[int]) -> Tuple[Sizing,
             layers[found.node],
             model.nodes[found.node].operator,
             model.nodes[found.entry[0]].name,
-            *map(_with_zeros, (found.declared, found.needed, found.data_shape)),
+            _with_zeros(found.declared),
+            _with_zeros(found.needed),
+            _with_zeros(found.data_shape),
+            found.is_refused,
         )
         for found in layout.mismatches
     )

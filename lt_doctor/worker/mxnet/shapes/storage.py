@@ -8,10 +8,12 @@ import contextlib
 import os
 import tempfile
 import threading
-from typing import IO, Any, Dict, Iterator, List, NamedTuple, Optional, Sequence
+from typing import IO, Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ...spec.tensor import Storage, Tensor
-from .graph import Node, is_on, lengths_in, with_lengths
+from ...spec import domains
+from ...spec.call import Call
+from ...spec.tensor import Storage, Tensor, element_count
+from .graph import Node, lengths_in, with_lengths
 from .inference import Operators, RejectedError, UnknownOperatorError
 
 _FALLBACK = b"Storage type fallback detected"
@@ -26,8 +28,6 @@ class Stored(NamedTuple):
 
 
 _DENSE = Stored(["default"], False)
-# Only simple operators have sparse kernels, and those can be called small.
-_UNTRIED = Stored(["default"], True)
 
 
 def storage_of(mxnet: Any, operators: Operators, node: Node, inputs: Sequence[Tensor]) -> Stored:
@@ -37,32 +37,37 @@ def storage_of(mxnet: Any, operators: Operators, node: Node, inputs: Sequence[Te
     if all(tensor.storage == "default" for tensor in inputs):
         return _DENSE
     if node.operator == "Custom" or node.subgraphs:
-        return _UNTRIED
+        return _DENSE
     lengths = {n for tensor in inputs for n in tensor.shape} | set(lengths_in(node.attributes))
-    # Equal lengths stay equal, and their order is kept.
-    short = {n: _KEPT_UP_TO + rank for rank, n in enumerate(sorted(n for n in lengths if n > _KEPT_UP_TO), 1)}
-    tiny = node._replace(attributes=with_lengths(node.attributes, short))
-    shapes = [tuple(short.get(n, n) for n in tensor.shape) for tensor in inputs]
-    try:
-        outputs = operators.shapes(tiny, shapes)[1]
-    except (RejectedError, UnknownOperatorError):
-        return _UNTRIED
-    if not outputs or any(
-        Tensor(shape=shape or ()).elements > _MOST_ELEMENTS for shape in (*shapes, *outputs)
-    ):
-        return _UNTRIED
-    tensors = [tensor._replace(shape=shape) for tensor, shape in zip(inputs, shapes)]
-    return _observed(mxnet, operators, tiny, tensors) or _UNTRIED
+    # Where lengths depend on each other, as in a reshape, only the rows can be cut.
+    for cut in (lengths, {n for tensor in inputs for n in tensor.shape[:1]}):
+        stored = _observed(mxnet, operators, *_shortened(node, inputs, cut))
+        if stored:
+            return stored
+    return _DENSE  # a dense copy is reported only where MXNet has told of one
 
 
 def gradient_storage(node: Node, inputs: Sequence[Tensor], slot: int) -> Storage:
-    """How the gradient for that input is stored, where MXNet chooses. An imperative call has to be told."""
-    looked_up = node.operator == "_contrib_SparseEmbedding" or is_on(node.attributes, "sparse_grad")
-    multiplied = node.operator == "dot" and inputs[0].storage == "csr"
-    return "row_sparse" if slot == 1 and (looked_up or multiplied) else inputs[slot].storage
+    """Return how MXNet stores the gradient of a node's input, where the choice is left to it."""
+    unsaid = tuple(tensor._replace(gradient=None) for tensor in inputs)
+    return domains.gradient_storage(Call(node.operator, node.attributes, unsaid), slot)
+
+
+def _shortened(node: Node, inputs: Sequence[Tensor], lengths: Set[int]) -> Tuple[Node, List[Tensor]]:
+    """Return the call with those lengths cut. Equal lengths stay equal, and their order is kept."""
+    short = {n: _KEPT_UP_TO + rank for rank, n in enumerate(sorted(n for n in lengths if n > _KEPT_UP_TO), 1)}
+    tensors = [tensor._replace(shape=tuple(short.get(n, n) for n in tensor.shape)) for tensor in inputs]
+    return node._replace(attributes=with_lengths(node.attributes, short)), tensors
 
 
 def _observed(mxnet: Any, operators: Operators, node: Node, inputs: Sequence[Tensor]) -> Optional[Stored]:
+    shapes = [tensor.shape for tensor in inputs]
+    try:
+        outputs = operators.shapes(node, shapes)[1]
+    except (RejectedError, UnknownOperatorError):
+        return None
+    if any(element_count(shape or ()) > _MOST_ELEMENTS for shape in (*shapes, *outputs)):
+        return None
     found: List[Storage] = []
 
     def call() -> None:
@@ -90,6 +95,8 @@ def _call(mxnet: Any, symbol: Any, inputs: Sequence[Tensor], found: List[Storage
         if tensor.gradient:
             array.attach_grad(stype=tensor.gradient)
     is_trained = any(tensor.gradient for tensor in inputs)
+    if not is_trained:  # or CachedOp refuses an operator that has no gradient, such as an optimizer's update
+        symbol = mxnet.sym.Group([mxnet.sym.BlockGrad(output) for output in symbol])
     with mxnet.autograd.record() if is_trained else mxnet.autograd.pause():
         returned = mxnet.nd.CachedOp(symbol)(*(arrays[name] for name in symbol.list_inputs()))
     outputs = returned if isinstance(returned, (list, tuple)) else [returned]
