@@ -1,4 +1,4 @@
-"""Findings from rehearsals. Each is an error, since the user's own job would meet it."""
+"""Findings from rehearsals. Each fault is an error, since the user's own job would meet it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Sequence
 from ..report import Facts, Finding, Measured, ProbeResult, Remedy
 from ..units import format_bytes, format_shape, plural
 from ..worker.spec.call import GRAPH
+from ..worker.spec.probe import Probe
 from . import faults, sizes
 from .registry import CAUSES
 
@@ -14,6 +15,10 @@ _MOST_EVIDENCE = 4
 _VERBS = {"crashed": "crashes the process", "raised": "raises an error", "refused": "refuses"}
 _STAY_SMALL = (
     "Make this call on smaller tensors. `lt-doctor probe --call … --find-limit` finds where it turns."
+)
+# No rehearsal can verify it, since the gradient of the reference, SELU in float64, is wrong too.
+_SELU = Remedy(
+    "Write SELU as a scaled ELU.", code='y = 1.050701 * nd.LeakyReLU(x, act_type="elu", slope=1.673263)'
 )
 
 
@@ -23,7 +28,23 @@ def findings(measured: Sequence[Measured], facts: Facts) -> list[Finding]:
     for each in measured:
         if each.result.is_fault and each.probe.case == "call":
             groups.setdefault((each.probe.cause or "result.wrong", each.probe.subject), []).append(each)
-    return [_finding(cause, subject, group, facts) for (cause, subject), group in groups.items()]
+    errors = [_finding(cause, subject, group, facts) for (cause, subject), group in groups.items()]
+    passed = (each for each in measured if each.result.outcome == "passed" and each.probe.case == "call")
+    return errors + [_surplus(each, facts) for each in passed if each.probe.cause]
+
+
+def _surplus(measured: Measured, facts: Facts) -> Finding:
+    """Return the warning about a parameter that is too long, which is harmless unless the axis is wrong."""
+    probe, result = measured
+    return faults.SHAPE_MISMATCH.finding(
+        severity="warning",
+        basis="measured",
+        subject=probe.subject,
+        summary=f"{probe.call.operator} uses only a part of its parameters",
+        evidence=[result.detail],
+        remedies=_advice(faults.SHAPE_MISMATCH.id, probe, facts),
+        probes=[probe.id],
+    )
 
 
 def _finding(cause: str, subject: str, group: list[Measured], facts: Facts) -> Finding:
@@ -42,12 +63,18 @@ def _finding(cause: str, subject: str, group: list[Measured], facts: Facts) -> F
         subject=subject,
         summary=_summary(cause, first),
         evidence=evidence,
-        remedies=[*tried, *([] if any(cure.verified for cure in tried) else _advice(cause, subject, facts))],
+        remedies=[
+            *tried,
+            *([] if any(cure.verified for cure in tried) else _advice(cause, first.probe, facts)),
+        ],
         probes=[probe.id for probe, _ in group],
     )
 
 
-def _advice(cause: str, subject: str, facts: Facts) -> list[Remedy]:
+def _advice(cause: str, probe: Probe, facts: Facts) -> list[Remedy]:
+    subject = probe.subject
+    if cause == "call.unsupported" and probe.call.train and probe.call.attributes.get("act_type") == "selu":
+        return [_SELU]
     if cause in (sizes.OVERFLOW.id, sizes.INT32_SIZES.id):
         return sizes.overflow_remedies(facts)
     if subject == GRAPH:
@@ -64,6 +91,8 @@ def _summary(cause: str, measured: Measured) -> str:
     if measured.probe.subject == GRAPH:
         return f"The whole model {_VERBS[result.outcome]}, though each of its calls runs alone"
     name, mode = call.operator.replace("_npi_", "np.").lstrip("_"), " in training" * call.train
+    if "act_type" in call.attributes:  # one operator stands for several activations
+        name += f" ({call.attributes['act_type']})"
     on = f"on {format_shape(result.shape or ())}"
     if cause == "shape.mismatch":
         return f"The parameters of {name} do not fit its data"

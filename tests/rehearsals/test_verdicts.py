@@ -4,6 +4,7 @@ import pytest
 
 from lt_doctor.patient.locate import Patient
 from lt_doctor.probes.options import RunOptions
+from lt_doctor.rules import calls
 from lt_doctor.session import Session
 from lt_doctor.units import MIB
 
@@ -55,6 +56,7 @@ OLD, NEW = "1.9.1", "2.0.0b1"
         "FullyConnected(num_hidden=30) 8x20 30x20:row_sparse 30x1:row_sparse",
         "BatchNorm 4x3x8x8 1x3x1x1 1x3x1x1 3 3 train",  # as many values as it needs, in another shape
         "Reshape(shape=(0, 0, 24, 30)) 32x96x720 train",  # its control must split the axis too
+        "dot(forward_stype='csr') 25x4 4x90",  # a sparse result of dense inputs
         "elemwise_add 4x5:csr 4x5:csr train",
     ],
 )
@@ -150,6 +152,13 @@ def test_a_large_convolution_in_onednn_is_judged_within_the_usual_memory(session
     result = session(OLD).calls.measure(call, cures=False).result
     assert (result.outcome, result.memory) == ("passed", "folded"), result.detail
     assert 1024 * MIB < result.workspace_bytes < result.peak_bytes < 4096 * MIB
+
+
+def test_the_wrong_gradient_of_selu_is_named_with_a_cure(rehearse, session):
+    measured = rehearse(OLD, "LeakyReLU(act_type='selu') 8x8 train")
+    (finding,) = calls.findings([measured], session(OLD).facts)
+    assert "(selu)" in finding.summary and 'act_type="elu"' in finding.remedies[0].code
+    assert rehearse(OLD, "LeakyReLU(act_type='elu', slope=1.673263) 8x8 train").result.outcome == "passed"
 
 
 def test_code_that_does_not_run_verifies_nothing(session):

@@ -27,3 +27,4 @@ def test_a_parameter_is_an_error_only_if_it_is_too_short(run):
         "1.9.1", "result = [preflight(model=nn.BatchNorm(in_channels=n), inputs=[(4, 8)]) for n in (7, 9)]"
     )
     assert (causes(short), causes(long)) == (["shape.mismatch"], [])
+    assert [(each["id"], each["severity"]) for each in long["findings"]] == [("shape.mismatch", "warning")]

@@ -43,7 +43,7 @@ _PLAIN_NAMES |= {
 
 class Rehearsal(NamedTuple):
     result: ProbeResult
-    cause: str | None = None  # of a fault: the finding's id
+    cause: str | None = None  # the finding's id: of a fault, or of a warning about a call that passes
 
 
 class _Run(NamedTuple):
@@ -54,6 +54,10 @@ class _Run(NamedTuple):
     def failed(self) -> bool:
         """Whether the call itself raised or crashed."""
         return self.reply.status in ("raised", "died") and self.reply.notes.get("where") == IN_THE_CALL
+
+
+class _DisturbedError(Exception):
+    """A control's worker was ended or held up from outside, so its reply, the argument, is no evidence."""
 
 
 class Rehearser:
@@ -82,7 +86,10 @@ class Rehearser:
             return self._mismatched(call, run.said["mismatch"])
         found = self._verdict(call, run)
         if run.failed and not quick:
-            return self._explained(call, found)
+            try:
+                return self._explained(call, found)
+            except _DisturbedError as disturbed:
+                return Rehearsal(result_of(call, *classify.verdict(disturbed.args[0])))
         return found
 
     def cured(self, call: Call, found: Rehearsal) -> tuple[Remedy, ...]:
@@ -176,6 +183,8 @@ class Rehearser:
             workspace_bytes=said.get("workspace_bytes"),
             relative_error=_rounded(said.get("error")),
         )
+        if verdict.outcome == "passed" and "surplus" in said:
+            return Rehearsal(replace(result, detail=said["surplus"]), "shape.mismatch")
         if verdict.outcome == "passed":
             return Rehearsal(replace(result, detail=f"right against {said['detail']}"))
         return Rehearsal(result, self._cause(call, result, said) if result.is_fault else None)
@@ -230,10 +239,10 @@ class Rehearser:
         return Rehearsal(replace(result, outcome="broken", detail=f"the control failed too: {result.detail}"))
 
     def _is_sound(self, control: Call) -> bool:
-        return (
-            self._bench.ask("requests.attempt", {"call": control, "gpu": self._options.gpu}).status
-            == "returned"
-        )
+        reply = self._bench.ask("requests.attempt", {"call": control, "gpu": self._options.gpu})
+        if reply.was_disturbed:
+            raise _DisturbedError(reply)
+        return reply.status == "returned"
 
     def _weighed(self, call: Call, found: Rehearsal) -> Rehearsal:
         return self.with_workspace(found, lambda: self._bench.ask("requests.workspace", {"call": call}))
@@ -272,6 +281,8 @@ class Rehearser:
         """The call is a fault anyway. A run shows how it ends, and may damage the worker's heap."""
         reply = self._bench.ask("requests.attempt", {"call": call, "gpu": self._options.gpu})
         self._bench.retire()
+        if reply.was_disturbed:
+            return Rehearsal(result_of(call, *classify.verdict(reply)))
         verdict = classify.verdict(reply) if reply.status in ("died", "raised") else None
         if verdict is None or verdict.is_open:
             return Rehearsal(result_of(call, "wrong_result", mismatch), "shape.mismatch")

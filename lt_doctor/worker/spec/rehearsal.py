@@ -17,8 +17,9 @@ class Judged(TypedDict, total=False):
     unjudged: str  # why there is no verdict
     absent: str  # this build has no such operator
     rejected: str  # MXNet's complaint about the attributes or the shapes
-    mismatch: str  # a parameter that does not fit the data, and that MXNet takes all the same
+    mismatch: str  # a parameter that MXNet refuses, or reads past the end of
 
+    surplus: str  # a parameter of which MXNet uses only a part
     detail: str  # what it was set against
     error: float  # relative
     # Of a wrong result: positions or ids that a float has rounded; a value; an output that was not written;

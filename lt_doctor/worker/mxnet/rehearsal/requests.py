@@ -45,10 +45,13 @@ def rehearse(
     except (RejectedError, mx.base.MXNetError) as error:
         return {"rejected": gist(error)}
     as_taken = resizing.as_taken(call)
+    surplus: Judged = {}
     for has, needs in zip(call.inputs, as_taken or needed):
-        if has.elements < needs.elements if as_taken else has.shape != needs.shape:
-            where = f"where data of {call.inputs[0].shape} needs {needs.shape}"
-            return {"mismatch": f"{has.name} is {has.shape}, {where}"}
+        misfit = f"{has.name} is {has.shape}, where data of {call.inputs[0].shape} needs {needs.shape}"
+        if has.elements < needs.elements or (has.shape != needs.shape and not as_taken):
+            return {"mismatch": misfit}
+        if has.elements > needs.elements:
+            surplus.setdefault("surplus", misfit)
     if any(tensor.dtype == "bfloat16" for tensor in call.inputs):
         return {"unjudged": "numpy has no bfloat16 to make its data in"}
     if as_taken and as_taken != call.inputs:
@@ -64,7 +67,7 @@ def rehearse(
     except (UnjudgedError, FoldingError) as error:
         answer = {"unjudged": str(error), "folded": isinstance(error, FoldingError)}
     answer["largest"] = list(resizing.largest(call).shape)
-    return answer
+    return {**answer, **surplus}
 
 
 def attempt(call: Call, gpu: Optional[int]) -> None:

@@ -125,7 +125,8 @@ class Stage:
     ) -> Result:
         """`given` are its inputs in numpy, and `head` makes an output's head gradient."""
         expected = operators.infer(call)[1]
-        is_sparse = any(tensor.storage != "default" for tensor in call.inputs) or "stype" in call.attributes
+        is_sparse = any(tensor.storage != "default" for tensor in call.inputs)
+        is_sparse |= any(name.endswith("stype") for name in call.attributes)
         outputs = None if maker or is_sparse else expected
         trained = [call.inputs[slot] for slot in inputs.trained_slots(call)]
         written_bytes = sum(tensor.dense_bytes for tensor in (*(outputs or ()), *trained))
