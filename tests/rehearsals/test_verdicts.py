@@ -30,6 +30,7 @@ OLD, NEW = "1.9.1", "2.0.0b1"
         "random.normal(shape=(300, 300))",
         "Convolution(kernel=(3, 3), num_filter=16, num_group=4) 4x16x30x30 train",
         "RNN(state_size=16, num_layers=2, mode='lstm') 20x4x8 train",
+        "RNN(state_size=32, num_layers=3, mode='rnn_tanh') 35x8x16 train",  # only float64's gradient is wrong
         "CTCLoss 50x2x9 2x6 train",
         "InstanceNorm 2x3x40x40 train",
         "SoftmaxOutput 64x1000 64 train",

@@ -41,7 +41,10 @@ def slip(call: Call) -> Optional[Slip]:
         return None
     note(where="slope")
     try:
-        return _on_the_first_data_with_numbers(twin)
+        found = _on_the_first_data_with_numbers(twin, twin)
+        # float32 may have a kernel of its own, and then only the float64 one may be at fault.
+        is_float32 = all(small.inputs[slot].dtype == "float32" for slot in inputs.trained_slots(small))
+        return None if found and is_float32 and not _on_the_first_data_with_numbers(twin, small) else found
     except Exception:
         references.forget_errors()
         return None
@@ -52,7 +55,8 @@ def counted_outputs(call: Call) -> int:
     return 1 if domains.is_on(call, "output_mean_var") else len(resizing.outputs_of(call) or [0])
 
 
-def _on_the_first_data_with_numbers(twin: Call) -> Optional[Slip]:
+def _on_the_first_data_with_numbers(twin: Call, differentiated: Call) -> Optional[Slip]:
+    """Set the gradients of `differentiated`, which is `twin` in any dtype, against the slope of `twin`."""
     trained = inputs.trained_slots(twin)
 
     def forward(values: List[Any]) -> List[Any]:
@@ -68,7 +72,7 @@ def _on_the_first_data_with_numbers(twin: Call) -> Optional[Slip]:
             if not all(numpy.isfinite(each).all() for each in outputs):
                 continue
             heads = random_heads(outputs, counted_outputs(twin))
-            parts = stage.run(twin, values, lambda at, _, heads=heads: heads[at], whole=True).parts  # type: ignore[misc]
+            parts = stage.run(differentiated, values, lambda at, _, heads=heads: heads[at], whole=True).parts  # type: ignore[misc]
         for slot, part in zip(trained, parts[len(outputs) :]):
             # A gradient of zeros is how an operator says that it has none.
             if part.values.any() and numpy.isfinite(part.values).all():
