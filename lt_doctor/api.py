@@ -80,7 +80,7 @@ def preflight(
     loss: a Gluon loss or a Block. It gets the model's outputs, then the inputs that the model leaves.
     optimizer: a name, an Optimizer or a Trainer, whose state is counted. Implies train.
     device: "cpu", "gpu", "gpu:N", an MXNet context, or a list of them that share the batch.
-        The default is a Module's own contexts, or else the CPU.
+        The default is a Module's own contexts, the GPU that has a Block's parameters, or else the CPU.
     max_memory: count on no more than this, as in "8G".
     assume_memory: plan for a device with this much memory. Workers still keep to what this box has.
     timeout: seconds for each probe.
@@ -96,7 +96,7 @@ def preflight(
     # A box that has the last of the GPUs has the others too.
     last_gpu = max((each for each in devices if each is not None), default=None)
     examined = "cpu" if last_gpu is None else f"gpu:{last_gpu}"
-    session = _session(run_options(examined, max_memory, timeout, lock_timeout))
+    session = _session(run_options(examined, max_memory, timeout, lock_timeout), beside_a_job=True)
     ignored = ignores(ignore)
     declared = read_feed(shapes, dtype), read_feed(data, dtype)
     session.notes += [note for feed in declared for note in feed.notes]
@@ -124,5 +124,8 @@ def _finished(report: Report, ignored: tuple[str, ...], redact: bool) -> Report:
     return redacted(report) if redact else report
 
 
-def _session(options: RunOptions) -> Session:
-    return Session(this_process(), options, say=lambda message: print("lt-doctor:", message, file=sys.stderr))
+def _session(options: RunOptions, *, beside_a_job: bool = False) -> Session:
+    def say(message: str) -> None:
+        print("lt-doctor:", message, file=sys.stderr)
+
+    return Session(this_process(), options, say=say, beside_a_job=beside_a_job)

@@ -7,12 +7,13 @@ from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 from .cache import store
 from .cache.records import Records
-from .facts.gather import gather
+from .facts.gather import add_one_gpu, gather
 from .patient.locate import Patient
 from .probes.box_lock import BoxLock
 from .probes.options import Policy, Progress, RunOptions
 from .probes.rehearsals.bench import Bench
 from .probes.rehearsals.calls import Calls
+from .probes.rehearsals.replay import Replay
 from .probes.run import Run
 from .probes.trial import Trial
 from .report import Facts, Finding, Level, Measured, ProbeResult, Report, to_json
@@ -41,14 +42,19 @@ class Session:
         progress: Callable[[Progress], None] = lambda progress: None,
         say: Callable[[str], None] = lambda message: None,
         outlives_interrupt: bool = False,
+        beside_a_job: bool = False,
+        replay: Replay | None = None,
     ) -> None:
+        """`beside_a_job` says that a job may need the GPU meanwhile. `replay` has that job's settings."""
         self.patient, self.options, self.progress = patient, options, progress
         self.facts: Facts = {}
         self.findings: list[Finding] = []
         self.measured: list[Measured] = []
         self.notes: list[str] = []
         self._gaps: list[str | None] = []
-        self._outlives_interrupt = outlives_interrupt
+        self._outlives_interrupt, self._beside_a_job = outlives_interrupt, beside_a_job
+        self._replay = replay or Replay.empty()
+        self._replay_key = self._replay.cache_key()
         self._lock = BoxLock(options.lock_timeout, say)
         self._records: Records | None = None
         self._bench: Bench | None = None
@@ -75,8 +81,12 @@ class Session:
         """Gather the facts, and what they show. `cached` holds for the rest of the session."""
         self.progress(Progress("examining the install and the box"))
         if cached:
-            self._records = Records(self.patient, self.options.gpu, self._lock.wait_for)
-        self.facts = self._records.facts if self._records else gather(self.patient)
+            self._records = Records(self.patient, self._lock.wait_for)
+        self.facts = self._records.facts if self._records else gather(self.patient, with_gpus=True)
+        if self._records and self.options.gpu is not None:
+            self.facts = add_one_gpu(
+                self.facts, self.patient, self.options.gpu, self._replay.devices, self._beside_a_job
+            )
         found = registry.from_facts(self.facts)
         self.findings += [each for each in found if each.severity == "error" or not errors_only]
         if reason := self.facts["unknown"].get("mxnet.imports"):
@@ -98,6 +108,11 @@ class Session:
         else:
             self.conclude(gpu.cautions(self.facts, self.options.gpu))
         return unusable is None
+
+    @property
+    def why_no_worker_on_the_gpu(self) -> str | None:
+        """Why workers must leave the GPU to the job, or None if they need not."""
+        return gpu.unshareable(self.facts, self.options.gpu) if self._beside_a_job else None
 
     def run(self, trials: Sequence[Trial], policy: Policy) -> None:
         run = Run(self.patient, trials, self.options, self.facts, policy, self._lock, self.progress)
@@ -130,7 +145,7 @@ class Session:
 
     @property
     def bench(self) -> Bench:
-        self._bench = self._bench or Bench(self.patient, self.options, self.facts)
+        self._bench = self._bench or Bench(self.patient, self.options, self.facts, self._replay)
         return self._bench
 
     @property
@@ -157,7 +172,9 @@ class Session:
         if self._records is None:
             return compute()
         # Whoever computes it may be waiting for the box, so the same patience holds for both.
-        return store.remember(kind, [self._records.key, key], compute, keep=keep, wait=self._lock.wait_for)
+        return store.remember(
+            kind, [self._records.key, key, *self._replay_key], compute, keep=keep, wait=self._lock.wait_for
+        )
 
     def conclude(self, findings: Sequence[Finding]) -> None:
         """One finding a cause: these take the place of what the facts suggested."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TypedDict, cast
 
-from ..facts import gpu, memory, nvrtc, settings
+from ..facts import memory, settings
 from ..facts.gather import gather
 from ..patient.locate import Patient
 from ..patient.process import ask_once
@@ -14,7 +14,7 @@ from ..worker.memory import cgroups
 from . import fingerprint, store
 from .locks import Wait
 
-_NEVER_KEPT = ("memory", "largest_arrays", "settings", "gpus", "gpu_driver", "nvrtc")
+_NEVER_KEPT = ("memory", "largest_arrays", "settings")
 _START_SECONDS = 60
 
 
@@ -25,7 +25,7 @@ class _Entry(TypedDict):
 
 
 class Records:
-    def __init__(self, patient: Patient, device: int | None, wait: Wait) -> None:
+    def __init__(self, patient: Patient, wait: Wait) -> None:
         self._patient = patient
         surroundings = fingerprint.surroundings(patient)
         entry = store.remember(
@@ -37,7 +37,7 @@ class Records:
             is_current=self._is_current,
         )
         self.key = store.digest([surroundings, entry["files"]])
-        self.facts = _with_present_state(entry["facts"], patient, device)
+        self.facts = _with_present_state(entry["facts"], patient)
 
     def _examine(self) -> _Entry:
         bare = self._patient._replace(search_path=())
@@ -65,7 +65,7 @@ class Records:
         return entry["files"] == store.digest(files)
 
 
-def _with_present_state(lasting: Facts, patient: Patient, device: int | None) -> Facts:
+def _with_present_state(lasting: Facts, patient: Patient) -> Facts:
     facts: Facts = {**lasting, "settings": settings.collect(), "gpus": None}
     facts["cpu"] = {**lasting["cpu"], "quota": cgroups.cpu_quota()}
     unknown = dict(facts.pop("unknown"))
@@ -73,11 +73,5 @@ def _with_present_state(lasting: Facts, patient: Patient, device: int | None) ->
         facts["memory"] = memory.for_the_job(facts, patient)
     except (OSError, ImportError) as error:
         facts["memory"], unknown["memory"] = {"total_bytes": None, "usable_bytes": None}, str(error)
-    if device is None:
-        unknown["gpus"] = "not read: the workload runs on the CPU"
-    else:
-        facts.update(gpu.collect())
-        unknown.update(facts.pop("unknown"))
-        facts.update(nvrtc.collect(facts, patient, only=device))
-        unknown.update(facts.pop("unknown", {}))
+    unknown["gpus"] = "not read: the workload runs on the CPU"
     return {**facts, "unknown": unknown}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import threading
 import time
-from typing import Callable, cast
+from typing import Callable, Mapping, cast
 
 from ..errors import InputError
 from ..patient.locate import Patient
 from ..report import Facts
-from ..report.facts import normalise_features
+from ..report.facts import gpu_at, normalise_features
 from . import arrays, cpu, gpu, gpu_code, install, memory, nvrtc, settings
 
 _DEADLINE_SECONDS = 10.0
@@ -46,8 +46,11 @@ class _Collector:
         self._done.set()
 
 
-def gather(patient: Patient) -> Facts:
-    """Every fact. It raises only InputError, for a patient that is no Python, and KeyboardInterrupt."""
+def gather(patient: Patient, *, with_gpus: bool = False) -> Facts:
+    """Return the facts of the install and the box. `with_gpus` adds every GPU's, and may open each.
+
+    It raises only InputError, for a patient that is no Python, and KeyboardInterrupt.
+    """
     stop = threading.Event()
     collectors: list[_Collector] = []
 
@@ -59,13 +62,14 @@ def gather(patient: Patient) -> Facts:
         start(_NO_MEMORY, lambda: {"memory": memory.collect()})
         start({"cpu": {"model": None, "threads": None, "flags": None}}, lambda: {"cpu": cpu.collect()})
         start({"settings": None}, lambda: {"settings": settings.collect()})
-        start({"gpus": None, "gpu_driver": None}, lambda: gpu.collect(stop.is_set), gpu.TIMEOUT_SECONDS)
+        if with_gpus:
+            start({"gpus": None, "gpu_driver": None}, lambda: gpu.collect(stop.is_set), gpu.TIMEOUT_SECONDS)
         installed = _install(patient)
         start({"gpu_code": None}, lambda: {"gpu_code": gpu_code.collect(installed.get("mxnet", {}))})
         if "mapped" in installed["mxnet"]:  # a ulimit's room is what MXNet leaves of it
             start(_NO_MEMORY, lambda: {"memory": memory.for_the_job(installed, patient)})
         parts = [installed, *(collector.result() for collector in collectors)]
-        if installed["mxnet"].get("nvrtc_library"):
+        if with_gpus and installed["mxnet"].get("nvrtc_library"):
             known = cast(Facts, {key: value for part in parts for key, value in part.items()})
             start({"nvrtc": None}, lambda: nvrtc.collect(known, patient, stop.is_set), nvrtc.TIMEOUT_SECONDS)
             parts.append(collectors[-1].result())
@@ -83,6 +87,19 @@ def gather(patient: Patient) -> Facts:
     if code and code["present"]:  # a CUDA build that cannot be loaded cannot say so itself
         facts["mxnet"]["features"]["CUDA"] = True
     return {**facts, "largest_arrays": arrays.largest(facts), "unknown": unknown}
+
+
+def add_one_gpu(
+    facts: Facts, patient: Patient, index: int, variables: Mapping[str, str | None], beside_a_job: bool
+) -> Facts:
+    """Return the facts with the GPUs', opening none but this one, and that only if a job can share it."""
+    unknown = {subject: reason for subject, reason in facts["unknown"].items() if subject != "gpus"}
+    facts = {**facts, **gpu.collect(only=index, variables=variables)}
+    unknown.update(facts.pop("unknown"))
+    if not (beside_a_job and gpu_at(facts, index).get("compute_mode")):
+        facts.update(nvrtc.collect(facts, patient, only=index, variables=variables))
+        unknown.update(facts.pop("unknown", {}))
+    return {**facts, "unknown": unknown}
 
 
 def _install(patient: Patient) -> Facts:

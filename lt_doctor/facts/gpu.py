@@ -9,9 +9,9 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Any, Callable, cast
+from typing import Any, Callable, Mapping, cast
 
-from ..patient.locate import this_process
+from ..patient.locate import Patient, this_process
 from ..patient.process import Reply, Worker
 from ..report import Facts
 from ..report.facts import Gpu
@@ -38,11 +38,11 @@ _STUB_LIBRARY, _NO_DEVICE = 34, 100
 class _Line:
     """To the driver, through a worker. A question that kills it costs only its own answer."""
 
-    def __init__(self, stop: Callable[[], bool]) -> None:
-        self._stop, self._worker = stop, cast("Worker | None", None)
+    def __init__(self, stop: Callable[[], bool], variables: Mapping[str, str | None]) -> None:
+        self._stop, self._variables, self._worker = stop, variables, cast("Worker | None", None)
 
     def ask(self, function: str, /, **arguments: Any) -> Reply:
-        self._worker = self._worker or Worker(this_process())
+        self._worker = self._worker or worker_with(this_process(), self._variables)
         reply = self._worker.ask(function, arguments, timeout=_ANSWER_SECONDS, stop=self._stop)
         if reply.status not in ("returned", "raised"):
             self.close()
@@ -54,13 +54,30 @@ class _Line:
             self._worker = None
 
 
-def collect(stop: Callable[[], bool] = lambda: False) -> Facts:
-    """`gpus`, `gpu_driver` and `unknown`. With no driver there are no GPUs; where none can say, None."""
+def worker_with(patient: Patient, variables: Mapping[str, str | None]) -> Worker:
+    """Start a worker that has these environment variables set, or unset where the value is None."""
+    worker = Worker(patient)
+    if variables:
+        worker.ask("mxnet.rehearsal.environment.change", {"variables": variables}, timeout=_ANSWER_SECONDS)
+    return worker
+
+
+def collect(
+    stop: Callable[[], bool] = lambda: False,
+    *,
+    only: int | None = None,
+    variables: Mapping[str, str | None] = {},
+) -> Facts:
+    """Return `gpus`, `gpu_driver` and `unknown`. With no driver there are no GPUs; where none can say, None.
+
+    No GPU but `only` is opened, if that is given. `variables` are CUDA's, as a job has them.
+    """
+    environment = {**os.environ, **variables}
     driver = cast(Driver, dict.fromkeys(_DRIVER_KEYS))
     unknown: dict[str, str] = {}
-    with contextlib.closing(_Line(stop)) as line:
-        listed = _ask_nvml(line, driver)
-        visible = listed and select(listed, os.environ.get("CUDA_VISIBLE_DEVICES"))
+    with contextlib.closing(_Line(stop, variables)) as line:
+        listed = _ask_nvml(line, driver, environment.get("CUDA_DEVICE_ORDER"))
+        visible = listed and select(listed, environment.get("CUDA_VISIBLE_DEVICES"))
         reply = line.ask("mxnet.survey.cuda.describe")
         cuda: Cuda = reply.value or Cuda()
         driver["has_libcuda"] = bool(cuda) or reply.status != "returned"
@@ -70,7 +87,16 @@ def collect(stop: Callable[[], bool] = lambda: False) -> Facts:
                 unknown["gpu_driver.version"] = driver["problem"] or "NVML does not say"
             driver.update({"state": "working", "problem": None, "order": "cuda"})
             lost = [device for device in visible or () if device.get("lost")]
-            visible = [*(_completed(line, *each, listed or []) for each in enumerate(cuda["devices"])), *lost]
+            visible = [_completed(device, listed or []) for device in cuda["devices"]]
+            for index, device in enumerate(visible):
+                # CUDA gives the free memory at the price of a context, which may lock a job out.
+                if (
+                    device.get("free_bytes") is None
+                    and only in (None, index)
+                    and not device.get("compute_mode")
+                ):
+                    device["free_bytes"] = line.ask("mxnet.survey.cuda.free_bytes", index=index).value
+            visible += lost
         elif "error" in cuda:
             visible = _after_an_error(cuda, driver, visible)
         elif reply.status in ("died", "timed_out"):
@@ -85,6 +111,9 @@ def collect(stop: Callable[[], bool] = lambda: False) -> Facts:
         cast(Gpu, {"index": i, **{key: gpu.get(key) for key in _DEVICE_KEYS}})
         for i, gpu in enumerate(visible)
     ]
+    for gpu, device in zip(gpus, visible):
+        if mode := device.get("compute_mode"):
+            gpu["compute_mode"] = mode
     unknown.update({f"gpus.{gpu['index']}": gpu["lost"] for gpu in gpus if gpu["lost"]})
     return {"gpus": gpus, "gpu_driver": driver, "unknown": unknown}
 
@@ -112,7 +141,7 @@ def select(devices: list[Device], visible_devices: str | None) -> list[Device]:
     return chosen
 
 
-def _ask_nvml(line: _Line, driver: Driver) -> list[Device] | None:
+def _ask_nvml(line: _Line, driver: Driver, order: str | None) -> list[Device] | None:
     """Every GPU, along the PCI bus."""
     reply = line.ask("isolated.call", module=f"{__package__}.nvml", function="read")
     driver.update(reply.notes.get("driver", {}))
@@ -124,7 +153,7 @@ def _ask_nvml(line: _Line, driver: Driver) -> list[Device] | None:
     elif devices:
         # CUDA puts the fastest first, unless it is told otherwise.
         is_mixed = len({device.get("name") for device in devices}) > 1
-        is_sure = not is_mixed or os.environ.get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID"
+        is_sure = not is_mixed or order == "PCI_BUS_ID"
         driver["order"] = "pci" if is_sure else "assumed"
     driver["device_count"] = None if devices is None else len(devices)
     return devices
@@ -142,13 +171,10 @@ def _after_an_error(cuda: Cuda, driver: Driver, visible: list[Device] | None) ->
     return visible or None
 
 
-def _completed(line: _Line, index: int, device: Device, listed: list[Device]) -> Device:
-    """CUDA's answer, with what only NVML tells. CUDA gives the free memory at the price of a context."""
+def _completed(device: Device, listed: list[Device]) -> Device:
+    """CUDA's answer, with what only NVML tells."""
     same = (each for each in _with_instances(listed) if _hex(each.get("uuid") or "") == device["uuid"])
-    known = cast(Device, {**next(same, {}), **{key: value for key, value in device.items() if value}})
-    if known.get("free_bytes") is None:
-        known["free_bytes"] = line.ask("mxnet.survey.cuda.free_bytes", index=index).value
-    return known
+    return cast(Device, {**next(same, {}), **{key: value for key, value in device.items() if value}})
 
 
 def _hex(uuid: str) -> str:

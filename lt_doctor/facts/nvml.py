@@ -9,7 +9,7 @@ import ctypes
 import sys
 from typing import Any, Callable
 
-from ..worker.spec.answers import Device
+from ..worker.spec.answers import RESTRICTED_COMPUTE_MODES, Device
 
 # NVML's own codes for a machine that has no driver, as against one whose driver is at fault.
 _DRIVER_NOT_LOADED, _LIBRARY_NOT_FOUND = 9, 12
@@ -55,6 +55,7 @@ def _device(handle: Any) -> Device:
     device: Device = {
         **_identity(handle),
         "compute_capability": "{}.{}".format(*capability) if capability else None,
+        "compute_mode": RESTRICTED_COMPUTE_MODES.get(_field(pynvml.nvmlDeviceGetComputeMode, handle)),
     }
     mig_mode = _field(pynvml.nvmlDeviceGetMigMode, handle)
     if mig_mode and mig_mode[0]:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Callable, Mapping
 
 from ..patient.locate import Patient
-from ..patient.process import Worker
 from ..report import Facts
 from ..report.facts import feature, working_gpus
 from ..units import parse_version
+from .gpu import worker_with
 
 TIMEOUT_SECONDS = 60.0
 
 
 def collect(
-    facts: Facts, patient: Patient, stop: Callable[[], bool] = lambda: False, *, only: int | None = None
+    facts: Facts,
+    patient: Patient,
+    stop: Callable[[], bool] = lambda: False,
+    *,
+    only: int | None = None,
+    variables: Mapping[str, str | None] = {},
 ) -> Facts:
     """`nvrtc`, from the emptiest GPU of each architecture. `only` keeps a job off the others' GPUs."""
     mxnet = facts["mxnet"]
@@ -28,7 +33,7 @@ def collect(
         return {"nvrtc": None}
     gpus = sorted((index, int(kind.replace(".", ""))) for kind, index in chosen.items())
     request = {"library": library, "gpus": gpus, "is_mxnet_2": release >= (2, 0)}
-    with Worker(patient) as worker:
+    with worker_with(patient, variables) as worker:
         reply = worker.ask("mxnet.survey.nvrtc.try_out", request, timeout=TIMEOUT_SECONDS, stop=stop)
     if reply.status != "returned":
         return {"nvrtc": None, "unknown": {"nvrtc": reply.error}}

@@ -1,10 +1,17 @@
 /* A stand-in for the NVIDIA driver's libcuda. STAND_IN_ORDER has the position in STAND_IN_GPUS of each
- * GPU that CUDA shows, in its order. STAND_IN_CUINIT and STAND_IN_CONTEXT are errors to give; -1 crashes. */
+ * GPU that CUDA shows, in its order. STAND_IN_CUINIT and STAND_IN_CONTEXT are errors to give; -1 crashes.
+ * With STAND_IN_ONE_VISIBLE, CUDA_VISIBLE_DEVICES may name one GPU to show.
+ * Each GPU that is opened gets a line in the file STAND_IN_OPENED. */
+#include <unistd.h>
+
 #include "stand_in.h"
 
 enum { OK = 0, INVALID_VALUE = 1, NO_DEVICE = 100, UNSUPPORTED_PTX_VERSION = 222 };
 
-static const char *order(void) { return getenv("STAND_IN_ORDER"); }
+static const char *order(void) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible && getenv("STAND_IN_ONE_VISIBLE") ? visible : getenv("STAND_IN_ORDER");
+}
 
 int cuInit(unsigned flags) {
     int error = setting("STAND_IN_CUINIT", *order() ? OK : NO_DEVICE);
@@ -29,11 +36,19 @@ int cuDeviceGetUuid(char *uuid, int device) {
 }
 int cuDeviceTotalMem_v2(size_t *total, int device) { *total = 80ULL << 30; return OK; }
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
+    if (attribute == 20) { *value = compute_mode_of(gpus()[device]); return OK; }
     int capability = capability_of(gpus()[device]);
     *value = attribute == 75 ? capability / 10 : capability % 10;
     return attribute == 75 || attribute == 76 ? OK : INVALID_VALUE;
 }
-int cuDevicePrimaryCtxRetain(void **context, int device) { return setting("STAND_IN_CONTEXT", OK); }
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+    if (getenv("STAND_IN_OPENED")) {
+        FILE *log = fopen(getenv("STAND_IN_OPENED"), "a");
+        fprintf(log, "%d %d\n", getpid(), device);
+        fclose(log);
+    }
+    return setting("STAND_IN_CONTEXT", OK);
+}
 int cuCtxSetCurrent(void *context) { return OK; }
 int cuMemGetInfo_v2(size_t *free, size_t *total) { *free = 60ULL << 30, *total = 80ULL << 30; return OK; }
 

@@ -30,6 +30,7 @@ int nvmlDeviceGetMemoryInfo(Gpu gpu, Memory *memory) {
     memory->total = 80ULL << 30, memory->free = 70ULL << 30, memory->used = 10ULL << 30;
     return optional(gpu);
 }
+int nvmlDeviceGetComputeMode(Gpu gpu, int *mode) { *mode = compute_mode_of(*gpu); return optional(gpu); }
 int nvmlDeviceGetCudaComputeCapability(Gpu gpu, int *major, int *minor) {
     *major = capability_of(*gpu) / 10, *minor = capability_of(*gpu) % 10;
     return optional(gpu);

@@ -11,6 +11,7 @@ from ...units import GIB, MIB
 from .. import room
 from ..options import RunOptions
 from ..station import IMPORT_SECONDS
+from .replay import Changes, Replay
 
 # Of a worker, unless --max-memory says otherwise: 1 GiB for the rehearsal, and 3 for a hidden workspace.
 _MOST_BYTES = 4 * GIB
@@ -25,8 +26,12 @@ _HARMLESS_ELEMENTS = 2**22
 class Bench:
     """Use it from one thread: a worker dies with the thread that started it."""
 
-    def __init__(self, patient: Patient, options: RunOptions, facts: Facts) -> None:
+    def __init__(
+        self, patient: Patient, options: RunOptions, facts: Facts, replay: Replay | None = None
+    ) -> None:
         self._patient, self._options, self._facts = patient, options, facts
+        self._replay = replay or Replay.empty()
+        self._fatal_calls: set[int] = set()  # the positions of the replay's calls that have ended a worker
         self._worker: Worker | None = None
         self._environment: Mapping[str, str] = {}
         self._fresh_bytes = 0
@@ -56,18 +61,24 @@ class Bench:
         real: bool = False,
         environment: Mapping[str, str] | None = None,
     ) -> Reply:
-        """`function` is of worker/mxnet/rehearsal/. `elements` sets the time limit."""
+        """`function` is of worker/mxnet/rehearsal/. `elements` sets the time limit.
+
+        The worker behaves like a job that was started with the variables in `environment`.
+        """
         if dict(environment or ()) != self._environment:
             self.retire()
             self._environment = dict(environment or ())
         cap_bytes = self.room_bytes(real)
-        if self._worker is None:
-            self._worker = Worker(self._patient, self._environment)
-            reply = self._worker.ask(
-                "mxnet.survey.imports.load", timeout=IMPORT_SECONDS, memory_cap=cap_bytes
-            )
+        while self._worker is None:
+            worker = self._worker = Worker(self._patient, self._environment)
+            reply = _change(worker, {**self._replay.before_the_import(), **self._environment})
+            if reply.status == "returned":
+                reply = worker.ask("mxnet.survey.imports.load", timeout=IMPORT_SECONDS, memory_cap=cap_bytes)
             self._fresh_bytes = reply.peak_bytes
             if reply.status != "returned":
+                self.retire()
+                return reply
+            if (reply := self._catch_up(worker, cap_bytes)).was_disturbed:
                 self.retire()
                 return reply
         # The slowest kernels take some minutes on 2^31 elements, and a busy box ten times that.
@@ -89,3 +100,28 @@ class Bench:
         if self._worker is not None:
             self._worker.close()
         self._worker, self.is_fresh = None, True
+
+    def _catch_up(self, worker: Worker, cap_bytes: int) -> Reply:
+        """Replay the job's earlier calls. One that ends this worker is left out for the next."""
+        gpu = self._options.gpu
+        for position, (changes, call, on_gpu) in enumerate(self._replay.calls):
+            _change(worker, changes)
+            if position in self._fatal_calls or (on_gpu and gpu is None):
+                continue
+            request = {"call": call, "gpu": gpu if on_gpu else None}
+            reply = worker.ask(
+                "mxnet.rehearsal.replay.make_tiny", request, timeout=IMPORT_SECONDS, memory_cap=cap_bytes
+            )
+            if reply.status != "returned":
+                if not reply.was_disturbed:
+                    self._fatal_calls.add(position)
+                self.retire()
+                return reply
+            self._fresh_bytes = max(self._fresh_bytes, reply.held_bytes)
+        return _change(worker, self._replay.afterwards)
+
+
+def _change(worker: Worker, variables: Changes) -> Reply:
+    if not variables:
+        return Reply()
+    return worker.ask("mxnet.rehearsal.environment.change", {"variables": variables}, timeout=IMPORT_SECONDS)

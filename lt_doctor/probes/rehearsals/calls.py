@@ -41,7 +41,7 @@ class Calls:
         """`whole` runs even a small call at its own size."""
         bare = naming.essence(call)
         found = None
-        if small.is_small(call) and not whole:
+        if small.is_small(call, on_gpu=self.gpu is not None) and not whole:
             tiny = self.recall(
                 "kind", small.kind(bare), lambda: self._rehearser.rehearse(bare, tiny=True, quick=True)
             )

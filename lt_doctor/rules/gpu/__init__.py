@@ -22,6 +22,7 @@ __all__ = [
     "cautions",
     "from_facts",
     "is_cuda_build",
+    "unshareable",
     "unusable",
 ]
 
@@ -64,6 +65,12 @@ def unusable(facts: Facts, index: int) -> Finding | None:
     if finding is None:
         return None
     return replace(finding, severity="info", summary=f"gpu:{index} cannot be used. {finding.summary}")
+
+
+def unshareable(facts: Facts, index: int | None) -> str | None:
+    """Return why a worker cannot use the GPU beside a job, or None if nothing is known against it."""
+    mode = gpu_at(facts, index).get("compute_mode")
+    return mode and f"gpu:{index} is in {mode} mode, so no worker may open it beside the job"
 
 
 def cautions(facts: Facts, index: int) -> list[Finding]:

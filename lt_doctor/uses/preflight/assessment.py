@@ -53,9 +53,15 @@ class _Assessment:
             session.leave_open(
                 "The device cannot be used, so its memory was not checked and no probe was run."
             )
+        elif reason := session.why_no_worker_on_the_gpu:
+            session.leave_open(
+                f"No call was rehearsed and no probe was run: {reason}. "
+                "`lt-doctor preflight` does both, from a shell, while no job has that GPU."
+            )
+        can_probe = device_works and not session.why_no_worker_on_the_gpu
         needs = self._demands(sizing, device_works)
-        large = self._check_limit(tensors, sizing, device_works)
-        if not device_works:
+        large = self._check_limit(tensors, sizing, can_probe)
+        if not can_probe:
             self._check_memory(needs, device_works)
             return
         data_probes.split(session, tensors)
@@ -144,15 +150,15 @@ class _Assessment:
             self._session.leave_open("The free memory could not be read. Give a maximum to check against.")
         self._session.notes += memory.caveats([*self._request.tensors, *self._request.inputs])
 
-    def _check_limit(self, tensors: list[Tensor], sizing: Sizing | None, device_works: bool) -> list[Tensor]:
+    def _check_limit(self, tensors: list[Tensor], sizing: Sizing | None, can_probe: bool) -> list[Tensor]:
         """The tensors past 2^31 elements, if the build lets the workload have them."""
         session = self._session
         large = [tensor for tensor in tensors if tensor.elements > INT32_MAX_ELEMENTS]
         is_wide, trial = has_int64(session.facts), None
-        holds_sparse = not is_wide and device_works and data_probes.holds_sparse(session, large)
+        holds_sparse = not is_wide and can_probe and data_probes.holds_sparse(session, large)
         if holds_sparse:
             large = [tensor for tensor in large if tensor.storage == "default"]
-        if is_wide is None and large and device_works:
+        if is_wide is None and large and can_probe:
             trial = data_probes.width(session, large)
             is_wide = {"passed": True}.get(trial.outcome, False if trial.is_fault else None)
         limit = summary.index_limit(self._request, sizing, is_wide)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
@@ -50,7 +51,7 @@ def read_feed(given: object, dtype: object) -> Feed:
 
 
 def read_devices(device: object, model: object) -> tuple[int | None, ...]:
-    """One a context. A Module keeps its own, or as many on the device that is named."""
+    """Return one device for each context. A Module keeps its own, or as many on the device that is named."""
     if isinstance(device, (list, tuple)):
         if not device:
             raise InputError("The list of devices is empty.")
@@ -58,7 +59,7 @@ def read_devices(device: object, model: object) -> tuple[int | None, ...]:
             return tuple(map(parse_device, device))
         device = device[0]
     own = tuple(each.device_id if each.device_type == "gpu" else None for each in _contexts(model))
-    named = None if device is None else parse_device(device)
+    named = _gpu_of_parameters(model) if device is None else parse_device(device)
     return own if own and (device is None or named in own) else (named,) * max(len(own), 1)
 
 
@@ -147,8 +148,20 @@ def _contexts(model: Any) -> list[Any]:
     """A Module's. A Block's parameters say where they are, but not how a batch is split."""
     if not hasattr(model, "for_training"):
         return []
+    if parts := getattr(model, "_modules", None):  # a SequentialModule has no contexts of its own
+        return _contexts(parts[0])
     own = getattr(model, "_context", [])
     return list(own) if isinstance(own, (list, tuple)) else [own]
+
+
+def _gpu_of_parameters(model: Any) -> int | None:
+    """Return the first GPU that a Block's parameters are on, or are to be on if their shapes are deferred."""
+    for parameter in model.collect_params().values() if hasattr(model, "collect_params") else ():
+        with contextlib.suppress(RuntimeError):  # it has not been initialized
+            for context in parameter.list_ctx():
+                if context.device_type == "gpu":
+                    return int(context.device_id)
+    return None
 
 
 def _shares(model: object, count: int) -> tuple[float, ...]:

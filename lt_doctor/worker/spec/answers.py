@@ -147,6 +147,10 @@ class Mxnet(TypedDict, total=False):
     first_call_error: str
 
 
+# NVML and CUDA number the compute modes alike. The default, in which processes share a GPU, is 0.
+RESTRICTED_COMPUTE_MODES = {1: "exclusive", 2: "prohibited", 3: "exclusive"}
+
+
 class Device(TypedDict, total=False):
     """A GPU, as NVML or CUDA has it."""
 
@@ -155,6 +159,7 @@ class Device(TypedDict, total=False):
     total_bytes: Optional[int]
     free_bytes: Optional[int]
     compute_capability: Optional[str]
+    compute_mode: Optional[str]  # only if it is one of the restricted ones
     lost: Optional[str]  # why the driver cannot reach it
     instances: List["Device"]  # under MIG
 

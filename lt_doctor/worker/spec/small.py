@@ -8,13 +8,14 @@ A call is small if the rule knows its operator, and all of these hold:
   An integer may not be summed at all.
 - Each index that it takes or returns is exact in the dtype that carries it.
 - Its tensors are dense, and its parameters fit its data.
+- On a GPU, none of its kernels is launched on more than 65,535 blocks along one side of the grid.
 
 Each kind of call is still run once, tiny.
 """
 
 from typing import Callable, Hashable, NamedTuple, Optional, Sequence, Tuple
 
-from . import domains
+from . import domains, launches
 from .call import Call
 from .domains import length_along, number, numbers
 from .tensor import DTYPES, Shape, element_count
@@ -30,10 +31,12 @@ class Extent(NamedTuple):
     only_moves: bool = False  # each output is a function of one element of each input
 
 
-def is_small(call: Call) -> bool:
+def is_small(call: Call, on_gpu: bool = False) -> bool:
     try:
         found = extent(call)
         if found is None or not _indices_are_exact(call):
+            return False
+        if on_gpu and launches.may_pass_the_limit(call, found.only_moves):
             return False
     except (LookupError, ArithmeticError, TypeError, ValueError):  # shapes that the operator does not take
         return False

@@ -5,10 +5,10 @@ import ctypes
 import sys
 from typing import Any, Iterator, Optional
 
-from ...spec.answers import Cuda, CudaError, Device
+from ...spec.answers import RESTRICTED_COMPUTE_MODES, Cuda, CudaError, Device
 
 _LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # CUdevice_attribute
+_COMPUTE_MODE, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 20, 75, 76  # CUdevice_attribute
 
 
 class RefusedError(Exception):
@@ -76,18 +76,20 @@ def _handle(index: int) -> ctypes.c_int:
 
 def _device(device: ctypes.c_int) -> Device:
     name, uuid = ctypes.create_string_buffer(256), ctypes.create_string_buffer(16)
-    total, major, minor = ctypes.c_size_t(), ctypes.c_int(), ctypes.c_int()
+    total, mode, major, minor = ctypes.c_size_t(), ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
     # Only the second version tells a MIG instance from its GPU.
     has_uuid = _ask("cuDeviceGetUuid_v2", uuid, device) or _ask("cuDeviceGetUuid", uuid, device)
     _ask("cuDeviceGetName", name, len(name), device)
     _ask("cuDeviceTotalMem_v2", ctypes.byref(total), device)
     _ask("cuDeviceGetAttribute", ctypes.byref(major), _CAPABILITY_MAJOR, device)
     _ask("cuDeviceGetAttribute", ctypes.byref(minor), _CAPABILITY_MINOR, device)
+    has_mode = _ask("cuDeviceGetAttribute", ctypes.byref(mode), _COMPUTE_MODE, device)
     return {
         "uuid": uuid.raw.hex() if has_uuid else None,
         "name": _text(name.value),
         "total_bytes": total.value or None,
         "compute_capability": f"{major.value}.{minor.value}" if major.value else None,
+        "compute_mode": RESTRICTED_COMPUTE_MODES.get(mode.value) if has_mode else None,
     }
 
 
