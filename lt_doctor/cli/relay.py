@@ -31,6 +31,7 @@ class Relay:
         os.set_blocking(told, False)
         signal.set_wakeup_fd(told, warn_on_full_buffer=False)
         self._asked_to_end: float | None = None
+        self.was_interrupted = False
         self._bystander = _bystander()
         for number in _numbers():
             if signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it, for the job too
@@ -44,6 +45,7 @@ class Relay:
         return self._asked_to_end is not None and time.monotonic() - self._asked_to_end < _HURRY_SECONDS
 
     def _receive(self, number: int, _frame: object) -> None:
+        self.was_interrupted |= number == signal.SIGINT
         if signal.Signals(number).name in _ENDING:
             self._asked_to_end = time.monotonic()
 

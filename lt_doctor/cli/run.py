@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import socket
 
 import click
 from click.core import ParameterSource
 
 from ..errors import InputError
+from ..patient import orphans
 from ..patient.deaths import exit_status
 from ..patient.job import Job, meeting_place
 from ..probes.options import RunOptions
@@ -31,7 +33,7 @@ from .relay import Relay
     type=click.Choice(("stop", "warn")),
     default="stop",
     show_default=True,
-    help="Stop the job before a faulty call, or say so once and go on.",
+    help="Stop the job before a faulty call unless it has work to lose, or only say so.",
 )
 @click.option("--steps", type=values.COUNT, help="End the job after this many backward passes, as a dry run.")
 @options.max_memory
@@ -51,8 +53,9 @@ def command(
 ) -> int:
     """Run a job unchanged, as in `lt-doctor run -- python train.py`, and rehearse each new call first.
 
-    The report goes to standard error, or to --output. A job keeps its exit status, and one that is stopped
-    exits 1. With --steps or --fail-on, a job that did not fail gets the usual exit codes.
+    The report goes to standard error, or to --output. A job keeps its exit status, but exits 1 if it is
+    stopped or has computed wrong numbers. With --steps or --fail-on,
+    a job that did not fail gets the usual exit codes.
     """
     if not words:
         raise InputError("Name the job after two dashes, as in: lt-doctor run -- python train.py")
@@ -61,7 +64,7 @@ def command(
         output = output._replace(path=os.path.abspath(output.path))
     run = RunOptions(max_memory, timeout, lock_timeout=lock_timeout)
     with contextlib.ExitStack() as stack:
-        place, trouble = None, ""
+        place, trouble, has_died_of_it = None, "", False
         try:
             place = stack.enter_context(meeting_place())
         except OSError as error:
@@ -71,12 +74,21 @@ def command(
         relay.hand_on_to(job.send)
         try:
             if place:
-                report, status = _attend(job, place, relay, run, on_error == "stop", steps, output.ignore)
+                stack.enter_context(orphans.prevented(job.pid, place[0]))
+                report, status, has_died_of_it = _attend(
+                    job, place, relay, run, on_error == "stop", steps, output.ignore
+                )
         except Exception as error:
             trouble = f"{type(error).__name__}: {error}"
-    if trouble:
-        report, status = _unattended(job, trouble)
+        if trouble:
+            if place:
+                place[1].close()  # the job finds nobody at the socket, and goes on alone
+            report, status = _unattended(job, trouble)
     code = _deliver(report, output)
+    # A shell leaves its loop only for a command that the interrupt has killed.
+    if relay.was_interrupted and (has_died_of_it or status == 128 + signal.SIGINT):
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.kill(os.getpid(), signal.SIGINT)
     is_gate = steps is not None or ctx.get_parameter_source("fail_on") is not ParameterSource.DEFAULT
     return status or (code if is_gate else 0)
 
@@ -89,7 +101,7 @@ def _attend(
     stops: bool,
     steps: int | None,
     ignore: tuple[str, ...],
-) -> tuple[Report, int]:
+) -> tuple[Report, int, bool]:
     # Here, while the job imports MXNet.
     from ..uses.run.attendance import Attendance
     from ..uses.run.switchboard import Orders

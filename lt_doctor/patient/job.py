@@ -1,4 +1,4 @@
-"""Starting a job so that it can be watched, and ending one that the guard has stopped."""
+"""Starting a job so that it can be watched."""
 
 from __future__ import annotations
 
@@ -8,14 +8,12 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import socket
 import stat
 import subprocess
 import sys
 import tempfile
-import time
-from typing import Collection, Iterator, Sequence
+from typing import Iterator, Sequence
 
 from .. import worker
 from ..errors import InputError
@@ -115,42 +113,3 @@ def _log_bytes() -> int | None:
         status = os.fstat(2)
         return status.st_size if stat.S_ISREG(status.st_mode) else None
     return None
-
-
-class Stop:
-    """Ends a job, one of whose processes is leaving by itself. The others get their chance to clean up."""
-
-    def __init__(
-        self, job: Job, leaving: int, interrupted: Collection[int], watched: Collection[int]
-    ) -> None:
-        """`interrupted` are the Pythons that must be told. `watched` are all that have imported MXNet."""
-        import psutil  # here, since most jobs end by themselves
-
-        # A job that was started in the background ignores SIGINT, as we then do.
-        interrupt = signal.SIGTERM if signal.getsignal(signal.SIGINT) == signal.SIG_IGN else signal.SIGINT
-        self._processes: list[psutil.Process] = []
-        with contextlib.suppress(psutil.Error):
-            root = psutil.Process(job.pid)
-            self._processes = [root, *root.children(recursive=True)]
-            above = {parent.pid for parent in psutil.Process(leaving).parents()}
-            for process in self._processes:
-                if process.pid in interrupted:
-                    process.send_signal(interrupt)
-                elif process.pid in above and process.pid not in watched:
-                    process.terminate()  # a shell script would go on to its next command
-
-    def finish(self, patience_seconds: float) -> None:
-        import psutil  # as above
-
-        def is_running(process: psutil.Process) -> bool:
-            with contextlib.suppress(psutil.Error):
-                return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-            return False
-
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            deadline = time.monotonic() + patience_seconds
-            while any(map(is_running, self._processes)) and time.monotonic() < deadline:
-                time.sleep(0.02)
-            for process in filter(is_running, self._processes):
-                with contextlib.suppress(psutil.Error):
-                    process.send_signal(number)

@@ -30,6 +30,8 @@ def redact(report: Report, identity: Identity | None = None) -> Report:
 def redact_data(data: dict[str, Any], identity: Identity | None = None) -> dict[str, Any]:
     """Works on the JSON form, so that keys which this release doesn't know are covered too."""
     strings: list[tuple[str, str]] = []
+    if isinstance(data.get("job"), dict):  # a job's own words may hold anything, so no pattern will do
+        data = {**data, "job": {key: value for key, value in data["job"].items() if key != "exception_text"}}
 
     def collect(key: str, text: str) -> str:
         strings.append((key, text))

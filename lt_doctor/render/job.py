@@ -95,7 +95,7 @@ def _inputs(call: dict[str, Any]) -> str:
 
 
 _ROWS = {
-    "ended": lambda job: str(job["ending"] or ""),
+    "ended": lambda job: ": ".join(map(str, filter(None, (job["ending"], job.get("exception_text"))))),
     "seen": _seen,
     "last calls": _last_calls,
     "memory": _memory,

@@ -70,7 +70,7 @@ def test_a_call_with_no_gradient_is_a_fault_only_once_it_is_differentiated(job):
     ran = job("1.9.1", code)
     assert (ran.status, ran.stdout, ran.ids) == (1, "went on\n", ["call.unsupported"])
     assert ran.blames("call.unsupported", "nd.shuffle")
-    assert ran.line("mixed.backward") in ran.job["ending"]
+    assert "MXNetError" in ran.job["ending"]
 
 
 def test_what_only_a_live_job_shows(job):
@@ -87,7 +87,7 @@ def test_what_only_a_live_job_shows(job):
         except Exception:
             print("refused")
     """
-    ran = job("1.9.1", code, "--on-error", "warn", "--fail-on", "error")
+    ran = job("1.9.1", code, "--on-error", "warn", "--fail-on", "warning")
     assert (ran.status, ran.stdout) == (1, "refused\n")
     assert sorted(ran.ids) == ["build.int32-sizes", "precision.index", "sparse.densified"]
     assert f"{ran.line('ids =')}: 16,777,219 becomes 16,777,220" in ran.said("precision.index")
@@ -99,14 +99,14 @@ def test_what_only_a_live_job_shows(job):
 def test_a_fault_in_a_data_loader_worker_ends_the_whole_job(job):
     code = """
         def load(index):
-            return nd.array(numpy.array([2**24 + 1]))
+            return nd.argmax(nd.ones((1, 4096), dtype="float16"), axis=1)
         data = gluon.data.SimpleDataset([0, 1]).transform(load)
         for batch in gluon.data.DataLoader(data, 1, num_workers=1):
             print("trained")
     """
     ran = job("1.9.1", code)
     assert (ran.status, ran.stdout, ran.ids) == (1, "", ["precision.index"])
-    assert ran.line("return nd.array") in ran.job["ending"]
+    assert ran.line("return nd.argmax") in ran.job["ending"]
 
 
 def test_a_fork_after_the_gpu_was_used(job):

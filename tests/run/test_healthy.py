@@ -56,11 +56,11 @@ def test_a_job_on_python_3_6_is_guarded_where_the_tool_is_not_installed(run, scr
         import importlib.util, sys, numpy
         from mxnet import nd
         print(sys.version_info[:2], importlib.util.find_spec("lt_doctor"), (nd.ones(2) + 1).asnumpy())
-        nd.array(numpy.array([2**24 + 1]))
+        nd.argmax(nd.ones((1, 4096), dtype="float16"), axis=1)
     """)
     ran = run("--", python, "train.py")
     assert (ran.status, ran.stdout, ran.ids) == (1, "(3, 6) None [2. 2.]\n", ["precision.index"])
-    assert [probe["outcome"] for probe in ran.report["probes"]] == ["passed", "passed"]
+    assert [probe["outcome"] for probe in ran.report["probes"]] == ["passed"] * 3 + ["wrong_result"]
 
 
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="Open MPI is not installed")

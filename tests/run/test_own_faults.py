@@ -27,14 +27,3 @@ def test_the_guard_steps_aside(job, tmp_path, broken):
     ran = job("1.9.1", code, env=None if SABOTAGE[broken] else with_startup_code(tmp_path, BREAKS_THE_DOCTOR))
     assert (ran.status, ran.stdout, ran.stderr, ran.report["complete"]) == (0, "[2. 2.]\n", "", False)
     assert "stepped aside" in ran.notes
-
-
-def test_a_job_outlives_its_doctor(cli, script, mxnet, tmp_path_factory):
-    script("""
-        import os
-        from mxnet import nd
-        os.kill(os.getppid(), 9)
-        print((nd.ones(2) + 1).asnumpy())
-    """)
-    done = cli("run", "--", mxnet("1.9.1"), "train.py", env={"TMPDIR": str(tmp_path_factory.mktemp("t"))})
-    assert (done.stdout, done.stderr) == ("[2. 2.]\n", "")

@@ -9,26 +9,30 @@ import time
 from typing import Callable, NamedTuple
 
 from ...patient.deaths import exit_status
-from ...patient.job import Job, Stop
+from ...patient.job import Job
 from ...report import Report
 from ...worker.mxnet.watch.messages import Answer, Message
 from . import ending, growth, kills
 from .course import Course
 from .ending import Ending
+from .stopping import Shutdown
 from .switchboard import News, Orders, Switchboard, is_alive
+from .unseen import Lookout
 
-_PATIENCE_SECONDS = 15.0  # for a stopped job to clean up
+_QUIET_SECONDS = 15.0  # a stopped job that cleans up for longer is said to
 _HASTE_SECONDS = 1.0  # for a rehearsal that is under way when the job is ended from outside
 _GROWTH_SAID_AFTER_SECONDS = 60.0
-_NO_IMPORT = (
-    " Nor was an import of MXNet. The guard enters a Python by PYTHONPATH, so it misses one that runs with "
-    "-E, -I or -S, in a container, on another box, or with a PYTHONPATH that does not keep the old one."
+_HOW_IT_ENTERS = (
+    "The guard enters a Python by PYTHONPATH, so it misses one that runs with -E, -I or -S, in a container, "
+    "on another box, or with a PYTHONPATH that does not keep the old one."
 )
+_KEEP_THE_PATH = "Write export PYTHONPATH=.:$PYTHONPATH, or put lt-doctor run directly before that Python."
 
 
 class Outcome(NamedTuple):
     report: Report  # not redacted
-    exit_status: int  # 1 for a job that was stopped at a fault, and 0 for one that was ended after its steps
+    exit_status: int  # the job's own; but 1 after an error under `stop`, and 0 after --steps
+    was_interrupted: bool = False  # it has died of SIGINT, or of KeyboardInterrupt
 
 
 class Attendance:
@@ -37,16 +41,17 @@ class Attendance:
     ):
         self._job, self._orders, self._say = job, orders, say
         self._course, self._counter = Course(folder), kills.Counter()
-        self._stop: Stop | None = None
+        self._lookout = Lookout(job.pid, folder)
+        self._stop: Shutdown | None = None
         self._ended = threading.Event()
-        self._ending = Ending("")
+        self._ending, self._has_late_errors = Ending(""), False
         self._board = Switchboard(
-            folder, orders, listener, say=say, on_news=self._tell, on_stopping=self._begin_to_stop
+            folder, orders, listener, say=say, on_news=self._tell, on_stopping=self._follow_the_stop
         )
 
     def outcome(self, is_hurried: Callable[[], bool]) -> Outcome:
         """Waits for the job's end. Once `is_hurried`, no rehearsal is waited for."""
-        watch = threading.Thread(target=self._watch, daemon=True)
+        watch = threading.Thread(target=self._watch, args=(is_hurried,), daemon=True)
         watch.start()
         returncode = self._job.wait()
         self._ended.set()
@@ -54,40 +59,48 @@ class Attendance:
         board, course = self._board, self._course
         course.peak_bytes = max(course.peak_bytes, self._job.peak_bytes)
         self._ending = self._read_ending(returncode)
-        board.finish(lambda: self._examine_the_end(returncode, is_hurried))
+        was_hurried = board.is_hurried()
+        board.finish(lambda: self._examine_the_end(returncode, was_hurried or is_hurried()))
         while not board.has_finished(_HASTE_SECONDS):
-            if is_hurried():
+            if was_hurried or is_hurried():
                 board.ledger.leave_open("Interrupted: a rehearsal was under way.")
                 break
         status = exit_status(returncode)
         if self._stop and not self._ending.is_death:
             status = 1 if board.stopped_at else 0
-        return Outcome(self._report(status), status)
+        has_failed = self._orders.stops and (board.went_past_an_error or self._has_late_errors)
+        return Outcome(self._report(status), status or int(has_failed), self._ending.is_interrupt)
 
     def _read_ending(self, returncode: int) -> Ending:
         board = self._board
         if self._stop and board.stopped_at:
-            return Ending(f"stopped by the guard, before the call at {board.stopped_at}")
+            return Ending(f"stopped by the guard, for the call at {board.stopped_at}")
         if self._stop:
             return Ending(f"ended by the guard, as --steps {self._orders.steps} asks")
         return ending.read(returncode, board, self._counter.before, self._course, self._job.end_of_log())
 
-    def _examine_the_end(self, returncode: int, is_hurried: Callable[[], bool]) -> None:
+    def _examine_the_end(self, returncode: int, is_hurried: bool) -> None:
         self._ending = self._read_ending(returncode)  # again, now that its last words are in
-        if is_hurried():
+        if is_hurried:
             if self._board.judge.overdue():
                 self._board.ledger.leave_open("Interrupted: the largest spared calls were not rehearsed.")
             return
         if self._ending.is_death:
             ending.find_the_cause(self._board, self._ending)
         if not self._board.stopped_at:
-            ending.rehearse_overdue(self._board)
+            self._has_late_errors = self._board.ledger.has_error(ending.rehearse_overdue(self._board))
 
     def _report(self, status: int) -> Report:
         board, end = self._board, self._ending
         board.record(list(end.findings), "")
+        if unseen := len(self._lookout.unseen):
+            loaded = "A process of the job" if unseen == 1 else f"{unseen:,} processes of the job"
+            board.ledger.leave_open(
+                f"{loaded} loaded MXNet and went unseen. {_HOW_IT_ENTERS} {_KEEP_THE_PATH}"
+            )
         if not (board.read_the_journals()["calls"] or any(board.ledger.calls.values()) or board.stopped_at):
-            board.ledger.leave_open("No MXNet call was seen." + ("" if board.processes else _NO_IMPORT))
+            how = "" if board.processes or unseen else f" Nor was an import of MXNet. {_HOW_IT_ENTERS}"
+            board.ledger.leave_open(f"No MXNet call was seen.{how}")
         elif any(is_alive(each.pid) for each in board.processes.copy().values() if not each.is_helper):
             board.ledger.leave_open("A Python of the job outlives it, and goes on unguarded.")
         elif status and not board.ledger.errors:
@@ -95,18 +108,21 @@ class Attendance:
         if not status and end.is_death:
             board.ledger.leave_open("A Python of the job failed, though the job's own status is 0.")
         job = {"exit_status": status, "signal": end.signal, "ending": end.words}
+        if end.private_words:
+            job["exception_text"] = end.private_words
         return ending.report(board, self._course, {**job, "stopped": bool(self._stop), "died": end.is_death})
 
-    def _watch(self) -> None:
+    def _watch(self, is_hurried: Callable[[], bool]) -> None:
         board, course, growth_due = self._board, self._course, time.monotonic() + _GROWTH_SAID_AFTER_SECONDS
         try:
             while not self._stop:
                 course.sample(list(board.processes) or [self._job.pid], board.job_clock())
                 self._counter.keep_up()
+                self._lookout.look()
                 if time.monotonic() > growth_due:
                     grown = growth.find(course, least_seconds=_GROWTH_SAID_AFTER_SECONDS)
                     growth_due = float("inf") if grown else time.monotonic() + _GROWTH_SAID_AFTER_SECONDS
-                    if grown and board.ledger.heeds(grown):
+                    if grown and board.record([grown], ""):
                         self._tell(News([grown]))
                 if self._ended.wait(course.pause_seconds):
                     break
@@ -114,21 +130,39 @@ class Attendance:
             board.ledger.step_aside(f"{type(error).__name__}: {error}")
             while not (self._stop or self._ended.wait(_HASTE_SECONDS)):
                 pass
+        said_at = time.monotonic() + _QUIET_SECONDS
+        while self._stop and self._stop.keep_up(board.processes.copy()):
+            if self._ended.is_set() and is_hurried():
+                return
+            if time.monotonic() > said_at:
+                said_at = float("inf")
+                self._say_if_possible(
+                    "The job was stopped, and is still cleaning up. Ctrl-C interrupts that."
+                )
+            time.sleep(0.02)
         if self._stop:
-            self._stop.finish(_PATIENCE_SECONDS)
+            self._stop.end_the_launchers(board.processes.copy())
 
     def _tell(self, news: News) -> Answer:
         """A job that is stopped has its report at once."""
         for finding in [] if news.stops else news.findings:
-            with contextlib.suppress(OSError):
-                self._say(": ".join(filter(None, (news.where, f"{finding.summary} [{finding.id}]."))))
+            said = ": ".join(filter(None, (news.where, f"{finding.summary} [{finding.id}].")))
+            self._say_if_possible(f"{said} {news.going_on}".rstrip())
         return {}
 
-    def _begin_to_stop(self, message: Message) -> None:
-        if self._stop is None:
-            processes, leaving = self._board.processes.copy(), message["pid"]
-            # Forks are ended by the Python that made them. A thread cannot end its process.
-            others = {pid for pid, process in processes.items() if not process.is_fork}
-            self._stop = Stop(
-                self._job, leaving, others - {leaving} if message["in_main_thread"] else others, processes
-            )
+    def _say_if_possible(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self._say(text)
+
+    def _follow_the_stop(self, message: Message) -> None:
+        """Take a process's word that it is about to stop, or that it has ended."""
+        pid, watched = message["pid"], self._board.processes.copy()
+        if message["about"] == "end":
+            if self._stop and pid == self._stop.leaving:
+                self._stop.end_the_launchers(watched)
+            return
+        stop = self._stop or Shutdown(self._job.pid, pid, self._board.work_to_lose)
+        if message["in_main_thread"]:  # any other thread cannot end its process
+            stop.spare(pid)
+        stop.interrupt(watched)
+        self._stop = stop

@@ -84,7 +84,16 @@ class Course:
             self._span_seconds = sample.seconds / len(self.samples)
 
     def _pulse(self, pids: list[int]) -> Pulse:
-        total = Pulse(calls=0, new_calls=0, waits=0, calls_since_wait=0, backward_passes=0, kept={})
+        total = Pulse(
+            calls=0,
+            new_calls=0,
+            waits=0,
+            calls_since_wait=0,
+            backward_passes=0,
+            has_work_to_lose=False,
+            is_hurried=False,
+            kept={},
+        )
         for pulse in filter(None, (journal.read_pulse(self._folder, pid) for pid in pids)):
             for count in ("calls", "new_calls", "waits", "calls_since_wait", "backward_passes"):
                 total[count] += pulse[count]

@@ -6,7 +6,6 @@ harms nothing, and the job shows it for certain. So where there is doubt, the jo
 
 from __future__ import annotations
 
-import re
 from typing import Sequence
 
 from ...report import Measured
@@ -14,7 +13,6 @@ from ...rules.faults import CALL_UNSUPPORTED
 from ...worker.spec.tensor import Tensor
 
 _TINY_ELEMENTS = 2**21
-_LETTERS_COMPARED = 40
 
 
 def fails_at_any_size(measured: Measured) -> bool:
@@ -40,7 +38,6 @@ def only_has_to_run(inputs: Sequence[Tensor]) -> bool:
     )
 
 
-def is_borne_out(measured: Measured, last_words: str) -> bool:
-    """Whether the job has died of the same error."""
-    said, met = (re.sub("[^A-Za-z]", "", text) for text in (measured.result.detail, last_words))
-    return said[-_LETTERS_COMPARED:] in met
+def raises(measured: Measured) -> bool:
+    """Return whether MXNet answers the call with an error, which a job can catch."""
+    return measured.result.outcome in ("raised", "refused")

@@ -10,7 +10,8 @@ from typing import Any, Iterable, NamedTuple
 
 from ...patient import deaths
 from ...report import Finding, Remedy, Report
-from ...rules.faults import CRASH_NATIVE, SHAPE_MISMATCH
+from ...rules.faults import CRASH_NATIVE
+from ...worker.mxnet.errors import gist
 from ...worker.mxnet.watch import journal
 from ...worker.mxnet.watch.messages import Message
 from . import growth, kills
@@ -27,8 +28,6 @@ _CRASHES = {
     "SIGFPE": "Floating point exception (core dumped)",
     "SIGILL": "Illegal instruction (core dumped)",
 }
-# Not the last line, which may be of a native stack trace.
-_ERROR_LINE = re.compile(r"(?m)^(?:\w+\.)*(\w*(?:Error|Exception|Interrupt)\b(?!: Traceback).*)")
 # MXNet's errors come in many classes, but each leaves the library through one of these.
 _FROM_THE_LIBRARY = re.compile(r"check_call|get_last_ffi_error|MXNetError")
 _FIND_THE_LINE = (
@@ -44,6 +43,8 @@ class Ending(NamedTuple):
     text: str = ""  # for `explain`: a traceback, or the end of a crashed job's log
     findings: tuple[Finding, ...] = ()
     is_crash: bool = False
+    is_interrupt: bool = False
+    private_words: str = ""  # the text of the job's own exception, which only --no-redact shows
 
 
 def read(returncode: int, board: Switchboard, before: kills.Counts, course: Course, log: str) -> Ending:
@@ -59,15 +60,18 @@ def read(returncode: int, board: Switchboard, before: kills.Counts, course: Cour
         killer = kills.killer(before, kills.count(), course)
         return Ending(f"{words}, {killer.words}", name, findings=tuple(filter(None, [killer.finding])))
     if deaths.was_sent_a_signal(returncode):
-        return Ending(f"{words}, from outside", name)
+        return Ending(f"{words}, from outside", name, is_interrupt=name == "SIGINT")
     if name or (has_vanished and returncode == _HANDLED_CRASH):
         words += "" if name else ", as MXNet does after a crash"
         return Ending(words, name, True, f"{log}\n{_CRASHES.get(name or 'SIGSEGV', '')}", is_crash=True)
     if process and process.last_words:
-        error = _ERROR_LINE.findall(process.last_words) or [process.last_words.strip().splitlines()[-1]]
-        is_interrupt = error[-1].startswith("KeyboardInterrupt")
-        said = textwrap.shorten(error[-1], 300, placeholder=" ...")
-        return Ending(f"{words}, after {said}", None, not is_interrupt, process.last_words)
+        kind, text = process.exception
+        is_mxnets = kind == "MXNetError"
+        said = textwrap.shorten(gist(text) if is_mxnets else text, 300, placeholder=" ...")
+        words += f", after {kind}: {said}" if is_mxnets else f", after {kind}"
+        is_interrupt = kind == "KeyboardInterrupt"
+        ending = Ending(words, None, not is_interrupt, process.last_words, is_interrupt=is_interrupt)
+        return ending if is_mxnets else ending._replace(private_words=said)
     if process and has_vanished and not process.is_helper:  # as in `python train.py | tee log`
         words += ", and a Python of it had crashed or been killed"
         killer = kills.killer(before, kills.count(), course)
@@ -90,7 +94,7 @@ def rehearse_overdue(board: Switchboard) -> list[Finding]:
     return [
         finding
         for message in board.judge.overdue()
-        for finding in board.record(board.judge.in_full(message), message["where"])
+        for finding in board.record(board.judge.in_full(message).findings, message["where"])
     ]
 
 
@@ -100,17 +104,21 @@ def find_the_cause(board: Switchboard, ending: Ending) -> None:
     if process is None:  # it is no job of MXNet's
         return
     has_traceback = bool(ending.text) and not ending.is_crash
+    if has_traceback and (met := board.judge.expected_errors.fatal(ending.text)):
+        for finding, where in met:
+            board.record([finding], where)
+        return
     # A call that is only wrong has ended nothing, so the death still needs its own finding.
     if not has_traceback or _FROM_THE_LIBRARY.search(ending.text):
         faults = _rehearse_the_last(board, process, ending.text)
-        if any(_can_kill(board, each) for each in faults):
+        if any(board.ledger.is_fatal(each) or board.ledger.raises(each) for each in faults):
             board.ledger.note("Of the job's last calls, one has a fault that ends a process.")
             return
     from ..explain import findings_in  # here, since it loads libraries that only a death needs
 
     findings = [each for each in findings_in(ending.text) if each.id != CRASH_NATIVE.id or has_traceback]
     is_explained = any(each.severity == "error" for each in findings)
-    if ending.is_crash and not (is_explained or any(_can_kill(board, each) for each in board.ledger.errors)):
+    if ending.is_crash and not (is_explained or any(map(board.ledger.is_fatal, board.ledger.errors))):
         findings.append(_crash(ending))
     board.record(findings, "")
 
@@ -124,12 +132,6 @@ def _rehearse_the_last(board: Switchboard, process: Process, last_words: str) ->
         board.record(found, call["where"])
         guilty += found
     return guilty
-
-
-def _can_kill(board: Switchboard, finding: Finding) -> bool:
-    if finding.id == SHAPE_MISMATCH.id:  # it damages the heap, whether or not a worker died of that
-        return True
-    return any(probe.id in finding.probes for probe in board.ledger.fatal_probes)
 
 
 def last_calls(board: Switchboard) -> list[Message]:
@@ -153,8 +155,9 @@ def report(board: Switchboard, course: Course, job: dict[str, Any]) -> Report:
         "memory": course.chart(),
     }
     so_far = ledger.report()
-    grown = tuple(filter(None, [growth.find(course)]))
-    return replace(so_far, job=job, findings=so_far.findings + grown)
+    grown = growth.find(course)  # it takes the place of one that was said while the job ran
+    findings = (*(each for each in so_far.findings if not grown or each.id != grown.id), grown)
+    return replace(so_far, job=job, findings=tuple(filter(None, findings)))
 
 
 _CALL_KEYS: dict[str, object] = {

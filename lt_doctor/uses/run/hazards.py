@@ -11,26 +11,29 @@ from ...report import Finding, Remedy
 from ...rules.faults import PRECISION_INDEX, SPARSE_DENSIFIED
 from ...rules.gpu import FORK
 from ...rules.memory import HOST
-from ...units import GIB, MIB, format_bytes, format_shape
+from ...units import MIB, format_bytes, format_shape
 from ...worker.mxnet.watch.messages import Message
 from ...worker.spec.tensor import DTYPES, Shape, Tensor
 
-# A dense copy below the first is not worth a word. From the second it stops the job.
-DENSE_WARNING_BYTES, _DENSE_ERROR_BYTES = 16 * MIB, GIB
+DENSE_WARNING_BYTES = 16 * MIB  # a smaller dense copy is not worth a word
 _LARGE_RESULT_BYTES = 256 * MIB
 _COMPARES = re.compile("equal|greater|less|logical")  # their result may be bool
 
 
 def rounded_ids(message: Message) -> Finding:
-    """Only a warning where the script names the float dtype itself: the numbers may be no ids."""
-    dtype = message["dtype"]
+    """Return a warning, since they may be prices or times. It is an error once they are used as indices."""
+    dtype, is_used = message["dtype"], "rounded_at" in message
+    change = f"{message['given']:,} becomes {message['stored']:,.0f}"
     return PRECISION_INDEX.finding(
-        severity="warning" if message["asked_for"] else "error",
+        severity="error" if is_used else "warning",
         basis="observed",
         subject="array",
-        summary=f"Integers are silently rounded to {dtype} on their way into MXNet",
+        summary=f"Integers that {dtype} has rounded are used as indices"
+        if is_used
+        else f"Integers are silently rounded to {dtype} on their way into MXNet",
         evidence=[
-            f"{message['where']}: {message['given']:,} becomes {message['stored']:,.0f}",
+            f"{message.get('rounded_at', message['where'])}: {change}",
+            *[f"{message['where']}: it is used as an index"] * is_used,
             f"{dtype} holds every whole number only up to {DTYPES[dtype].exact_up_to:,}.",
         ],
     )
@@ -54,7 +57,7 @@ def gpu_in_a_fork(message: Message) -> Finding:
 def densified(operator: str, tensor: Tensor, where: str) -> Iterator[Finding]:
     if tensor.dense_bytes < DENSE_WARNING_BYTES:
         return
-    is_grave = tensor.dense_bytes >= min(_DENSE_ERROR_BYTES, _usable_bytes()[0])
+    is_grave = tensor.dense_bytes > _usable_bytes()[0]
     yield SPARSE_DENSIFIED.finding(
         severity="error" if is_grave else "warning",
         basis="predicted",

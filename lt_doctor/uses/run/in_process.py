@@ -23,6 +23,7 @@ from ...worker.mxnet.watch import lines
 from ...worker.mxnet.watch.arrival import Arrival
 from ...worker.mxnet.watch.hooks import Hooks
 from ...worker.mxnet.watch.messages import Answer
+from ...worker.mxnet.watch.stopping import Manner
 from ...worker.mxnet.watch.watcher import Watcher
 from ..arguments import choose, ignores, run_options
 from . import ending
@@ -47,8 +48,9 @@ def guard(
             train()
         print(guard.report)
 
-    on_error: "raise" (or "stop") raises PreflightError in place of a faulty call. "warn" gives one
-        PreflightWarning for each fault, and makes the call.
+    on_error: "raise" (or "stop") raises PreflightError in place of a faulty call. Where the job has work to
+        lose, it warns at once and raises at the end of the block. "warn" gives one PreflightWarning for
+        each fault, and makes the call.
     ignore: findings to leave out of the verdict, as FINDING or FINDING:SUBJECT.
     max_memory: the most that a rehearsal may take, as in "2G".
     redact: keep user names, host names and home paths out of the report.
@@ -81,6 +83,7 @@ class Guard:
             raise InputError("A guard is at work in this process already.")
         self._undo.callback(_one_at_a_time.release)
         self._pid, self._watcher = os.getpid(), None
+        self._manner = Manner(PreflightError, _error_in, _warn, sys._getframe(1))
         try:
             self._begin()
         except OSError as error:
@@ -93,6 +96,7 @@ class Guard:
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         overdue: list[Finding] = []
+        was_swallowed = bool(self._watcher and self._watcher.stopper.is_due)
         with self._undo:
             if os.getpid() != self._pid:  # a fork, in which the guard's threads do not exist
                 return
@@ -100,7 +104,8 @@ class Guard:
                 self._end(error, overdue)
         if error is not None:
             return
-        if self._orders.stops and any(finding.severity == "error" for finding in overdue):
+        is_owed = was_swallowed or (self._watcher and self._board.went_past_an_error)
+        if self._orders.stops and (is_owed or any(finding.severity == "error" for finding in overdue)):
             raise PreflightError(self.report)
         if overdue or not self.report.complete or any(f.id == "memory.growth" for f in self.report.findings):
             warnings.warn(str(PreflightError(self.report)), PreflightWarning, stacklevel=2)
@@ -122,7 +127,7 @@ class Guard:
 
     def _watch(self) -> None:
         try:
-            self._watcher = Watcher(self._board.folder, _heed)
+            self._watcher = Watcher(self._board.folder, self._manner)
         except OSError as error:
             self._board.ledger.step_aside(str(error))
             return
@@ -147,7 +152,8 @@ class Guard:
 
         try:
             board.finish(examine_the_end)
-            if not board.has_finished(_HASTE_SECONDS if isinstance(error, KeyboardInterrupt) else None):
+            is_hurried = isinstance(error, KeyboardInterrupt) or board.is_hurried()
+            if not board.has_finished(_HASTE_SECONDS if is_hurried else None):
                 board.ledger.leave_open("Interrupted: a rehearsal was under way.")
         finally:
             if not (ending.last_calls(board) or board.stopped_at):
@@ -167,21 +173,23 @@ class Guard:
         if news.stops:
             return {"report": self.report.to_dict()}
         probes = self._board.ledger.report().probes
-        return {
-            "report": self._finished(Report("run", probes=probes, findings=tuple(news.findings))).to_dict()
-        }
+        notes = (news.going_on,) if news.going_on else ()
+        report = Report("run", probes=probes, findings=tuple(news.findings), notes=notes)
+        return {"report": self._finished(report).to_dict()}
 
     def _finished(self, report: Report) -> Report:
         report = registry.ignore(report, self._orders.ignore)
         return redacted(report) if self._redact else report
 
 
-def _heed(answer: Answer) -> None:
-    error = PreflightError(from_dict(answer["report"], keep_source=False))
-    if answer.get("stop"):
-        raise error from None
-    file, number = lines.users_line(sys._getframe(1))
-    warnings.warn_explicit(str(error), PreflightWarning, file, number)
+def _error_in(answer: Answer) -> PreflightError:
+    return PreflightError(from_dict(answer["report"], keep_source=False))
+
+
+def _warn(answer: Answer) -> None:
+    if "report" in answer:
+        file, number = lines.users_line(sys._getframe(1))
+        warnings.warn_explicit(str(_error_in(answer)), PreflightWarning, file, number)
 
 
 def _say(message: str) -> None:

@@ -3,109 +3,131 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections import deque
+from typing import Hashable, NamedTuple
 
 from ...report import Finding
-from ...worker.mxnet.watch.messages import Message
+from ...worker.mxnet.watch.messages import Answer, Message
+from ...worker.spec import domains
 from ...worker.spec.small import is_small
-from . import credence, hazards, reading
+from . import credence, functions, hazards, reading
+from .expected_errors import ExpectedError, ExpectedErrors
 from .ledger import Ledger
 from .rehearsing import Rehearsing
 from .sessions import Sessions
 from .sparing import Likeness, Sparing, likeness
-from .suspects import Suspects
 
 _MOST_GRAPHS_KEPT = 16
+_MOST_REMEMBERED = 20_000
+
+
+class Judgement(NamedTuple):
+    findings: list[Finding]
+    answer: Answer  # what else the job is to know of the call
 
 
 class Judge:
     def __init__(self, sessions: Sessions, ledger: Ledger, *, stops: bool) -> None:
-        """`stops` says that a job does not make a call that has an error."""
+        """`stops` says that a job does not make a call that would end it."""
         self._sessions, self._ledger, self._stops = sessions, ledger, stops
-        self.suspects = Suspects()
+        self.expected_errors = ExpectedErrors(ledger)
         self._sparing: Sparing[Message] = Sparing()
         self._gpu_forkers: set[int] = set()
         self._graphs: deque[Message] = deque(maxlen=_MOST_GRAPHS_KEPT)
-        # The line and the words of the latest call, if it has no verdict. The job makes it, and where MXNet
-        # refuses it on the spot, it needs none: a script may try a call, and catch the error.
-        self._doubt: tuple[str, str] | None = None
+        self._id_slots: dict[Hashable, list[int]] = {}  # by family
+        self._errors: dict[Likeness, list[Finding]] = {}
 
-    def findings(self, message: Message) -> list[Finding]:
+    def findings(self, message: Message) -> Judgement:
         about = message["about"]
-        self.settle_doubt()
         if about == "ids":
-            return [hazards.rounded_ids(message)]
-        if about == "backward":
-            return [each for call in self.suspects.among(message["through"]) for each in self._backward(call)]
+            return Judgement([hazards.rounded_ids(message)], {})
         if about == "fork":
             self._gpu_forkers.add(message["origin"])
-            return [hazards.fork_after_gpu(message)]
+            return Judgement([hazards.fork_after_gpu(message)], {})
         is_doomed_fork = message["pid"] != message["origin"] and message["origin"] in self._gpu_forkers
-        if is_doomed_fork and reading.touches_a_gpu(message):
-            return [hazards.gpu_in_a_fork(message)]
+        if is_doomed_fork and (reading.touches_a_gpu(message) or functions.device_of(message)):
+            return Judgement([hazards.gpu_in_a_fork(message)], {})
         if about == "unseen":
-            if credence.only_has_to_run([reading.tensor_of(each) for each in message.get("inputs", ())]):
-                self._ledger.count("small", _named(message))
-            else:
-                self._doubt = message["where"], f"{_named(message)} could not be traced"
-            return []
+            return self._untraced(message)
         if about == "graph":
             self._graphs.append(message)
         alike = _likeness(message)
+        known: Answer = {"id_slots": self._id_slots.get(alike.family, [])}
         if self._sparing.is_known(alike):
-            return []
+            return Judgement(self._errors.get(alike, []), known)
         if self._sparing.spares(alike, message):
             self._ledger.spared_calls += 1
-            return []
-        found = self.in_full(message)
-        if not (self._stops and self._ledger.has_error(found)):
+            return Judgement([], known)
+        found, answer = self.in_full(message)
+        errors = [each for each in found if self._ledger.has_error([each])]
+        if not (self._stops and any(map(self._ledger.is_fatal, errors))):
             self._sparing.add(alike)
-        return found
+        if errors and len(self._errors) < _MOST_REMEMBERED:
+            self._errors[alike] = errors
+        if answer.get("id_slots") and len(self._id_slots) < _MOST_REMEMBERED:
+            self._id_slots[alike.family] = answer["id_slots"]
+        return Judgement(found, answer)
 
-    def in_full(self, message: Message) -> list[Finding]:
-        """Whatever has been rehearsed before."""
-        self.settle_doubt()
+    def in_full(self, message: Message) -> Judgement:
+        """Rehearse it, whatever has been rehearsed before."""
         rehearsing = self._rehearsing(message)
-        if isinstance(rehearsing, str):
-            self._doubt = message["where"], f"{_named(message)} ({rehearsing})"
-            return []
-        found = rehearsing.findings()
-        self._doubt = (message["where"], rehearsing.doubt) if rehearsing.doubt else None
-        return found
+        if isinstance(rehearsing, Judgement):
+            return rehearsing
+        found, call = rehearsing.findings(), rehearsing.message
+        answer: Answer = {"id_slots": rehearsing.id_slots}
+        if call["about"] == "call":
+            made = reading.call_of(call)
+            given = [each for slot, each in enumerate(call["inputs"]) if domains.counts(made, slot)]
+            answer["id_slots"] = [
+                slot for slot, array in enumerate(message["inputs"]) if any(array is each for each in given)
+            ]
+        if call is not message:
+            answer["call"] = {key: call[key] for key in call if key not in ("settings", "pid", "origin")}  # type: ignore[typeddict-item,literal-required]
+        return Judgement(found, answer)
 
     def overdue(self) -> list[Message]:
-        """The largest of the calls that were spared."""
+        """Return the largest of the calls that were spared."""
         return self._sparing.take_largest()
 
-    def settle_doubt(self, refused_at: str | None = None) -> None:
-        if self._doubt and self._doubt[0] != refused_at:
-            self._ledger.leave_unjudged(self._doubt[1])
-        self._doubt = None
-
     def after_a_death(self, entry: Message, last_words: str, *, was_differentiated: bool) -> list[Finding]:
-        """The faults of one of the journal's entries."""
+        """Return the faults of one of the journal's entries."""
         key = entry["pid"], entry.get("number")
         graph = next((each for each in self._graphs if (each["pid"], each["number"]) == key), None)
-        if graph is None and entry["about"] != "call":
+        if graph is None and entry["about"] not in ("call", "function"):
             return []
         rehearsing = self._rehearsing(graph or entry)
-        if isinstance(rehearsing, str):
-            return []
+        if isinstance(rehearsing, Judgement):
+            return rehearsing.findings
         return rehearsing.after_a_death(last_words, was_differentiated=was_differentiated)
 
-    def _backward(self, call: Message) -> list[Finding]:
-        rehearsing = self._rehearsing(call)
-        if isinstance(rehearsing, str):
-            self._ledger.leave_unjudged(f"the backward pass of {_named(call)} ({rehearsing})")
-            return []
-        return rehearsing.of_the_backward_pass()
+    def _rehearsing(self, message: Message) -> Rehearsing | Judgement:
+        """Return what rehearses it or, where there can be no rehearsal, all that is known of it."""
+        # A copy is tried on the host, and a function is traced there, whichever device they are for.
+        on_the_host = message["about"] in ("copy", "function")
+        session = self._sessions.of(message, None if on_the_host else reading.gpu_of(message))
+        if isinstance(session, str):
+            unjudged = f"{_named(message)} ({session})"
+            self.expected_errors.add(ExpectedError(message["where"], unjudged=unjudged))
+            return Judgement([], {})
+        if message["about"] != "function":
+            return Rehearsing(session, self._ledger, self.expected_errors, message)
+        call = functions.as_call(session, message)
+        if not isinstance(call, functions.Untraced):
+            return self._rehearsing(call)
+        if not call.crash:
+            return self._untraced(message)
+        finding = functions.crash_finding(message, call)
+        self._ledger.add_crash(finding)
+        return Judgement([finding], {})
 
-    def _rehearsing(self, message: Message) -> Rehearsing | str:
-        """Or why there can be none."""
-        session = self._sessions.of(message, reading.gpu_of(message))
-        return (
-            session if isinstance(session, str) else Rehearsing(session, self._ledger, self.suspects, message)
-        )
+    def _untraced(self, message: Message) -> Judgement:
+        if credence.only_has_to_run([reading.tensor_of(each) for each in message.get("inputs", ())]):
+            self._ledger.count("small", _named(message))
+        else:
+            unjudged = f"{_named(message)} could not be traced"
+            self.expected_errors.add(ExpectedError(message["where"], unjudged=unjudged))
+        return Judgement([], {})
 
 
 def _named(message: Message) -> str:
@@ -118,9 +140,12 @@ def _likeness(message: Message) -> Likeness:
         call = reading.call_of(message)
         attributes = call.attributes
         what: object = call.operator, call.train, is_small(call)
+    elif message["about"] == "function":
+        attributes = {str(at): json.dumps(each) for at, each in enumerate(message["arguments"])}
+        what = message["operator"], message["train"], message["train_mode"]
     elif message["about"] == "graph":
         what = hashlib.sha256(message["symbol"].encode()).digest(), message["train"], message["train_mode"]
     else:
-        what = message["is_converted"]
+        what = message["host_copies"]
     place = message["where"], reading.gpu_of(message) is None, tuple(sorted(message["settings"].items()))
     return likeness((what, place), attributes, map(reading.tensor_of, message["inputs"]))

@@ -7,11 +7,16 @@ from dataclasses import replace
 from typing import Iterable, Literal
 
 from ...report import SEVERITIES, Facts, Finding, ProbeResult, Report
+from ...rules.faults import SHAPE_MISMATCH, SPARSE_DENSIFIED
+from ...rules.gpu import FORK
+from ...rules.memory import HOST
 from ...units import plural
 
 _MOST_PROBES, _MOST_NOTES, _MOST_PLACES = 500, 12, 5
 _MOST_UNJUDGED_NAMED = 5
 _MOST_TOLD_APART = 20_000  # calls: past that, one may be counted twice
+# Parameters that do not fit damage the heap, whether or not a worker has died of that.
+_FATAL_CAUSES = (HOST.id, SPARSE_DENSIFIED.id, FORK.id, SHAPE_MISMATCH.id)
 
 
 class Ledger:
@@ -27,6 +32,9 @@ class Ledger:
         self._notes: dict[str, None] = {}
         self._unjudged: dict[str, None] = {}
         self._is_complete = True
+        self._crashes: set[tuple[str, str | None]] = set()
+        # Of a graph whose rehearsal is under way, for a report that is cut short.
+        self.unfinished: list[Finding] = []
 
     def heeds(self, finding: Finding) -> bool:
         return not self._ignore & {finding.id, f"{finding.id}:{finding.subject}"}
@@ -81,10 +89,20 @@ class Ledger:
     def errors(self) -> list[Finding]:
         return [finding for finding in list(self._findings.values()) if finding.severity == "error"]
 
-    @property
-    def fatal_probes(self) -> list[ProbeResult]:
-        """Those whose call would end a job."""
-        return [each for each in self._probes.values() if each.is_fault and each.outcome != "wrong_result"]
+    def add_crash(self, finding: Finding) -> None:
+        """Note a finding that has no probe as one whose call kills a process."""
+        self._crashes.add((finding.id, finding.subject))
+
+    def is_fatal(self, finding: Finding) -> bool:
+        """Return whether its call would end the job with no chance to clean up."""
+        is_crash = "crashed" in self._outcomes(finding) or (finding.id, finding.subject) in self._crashes
+        return is_crash or finding.id in _FATAL_CAUSES
+
+    def raises(self, finding: Finding) -> bool:
+        return bool(self._outcomes(finding) & {"raised", "refused"})
+
+    def _outcomes(self, finding: Finding) -> set[str]:
+        return {self._probes[name].outcome for name in finding.probes if name in self._probes}
 
     def report(self) -> Report:
         """It is not redacted, and nothing is ignored yet. Another thread may be adding meanwhile."""
@@ -98,7 +116,9 @@ class Ledger:
             complete=self._is_complete and not unjudged,
             facts=self.facts,
             probes=tuple(self._probes.copy().values()),
-            findings=tuple(self._findings.copy().values()),
+            findings=tuple(
+                {**{(each.id, each.subject): each for each in self.unfinished}, **self._findings}.values()
+            ),
             workload={"calls": dict(self.calls)},
             notes=tuple(notes),
         )

@@ -12,20 +12,20 @@ from ...probes.trial import Trial
 from ...report import Finding, Measured
 from ...report.facts import has_int64
 from ...rules import calls as call_rules
-from ...rules.faults import SPARSE_DENSIFIED
 from ...rules.outcomes import from_probes
 from ...units import GIB, INT32_MAX_ELEMENTS
 from ...worker.mxnet.watch.messages import Message
+from ...worker.spec import domains
 from ...worker.spec.call import Call
 from ...worker.spec.probe import PAST_4G
 from ...worker.spec.sizing import Sizing
-from ...worker.spec.tensor import DTYPES
+from ...worker.spec.tensor import DTYPES, Tensor
 from ..preflight.calls import of_model
 from ..preflight.findings import faults, sizes
 from . import credence, hazards, reading
+from .expected_errors import ExpectedError, ExpectedErrors, as_warnings, says
 from .ledger import Ledger
 from .sessions import SessionBesideAJob
-from .suspects import Suspects
 
 _MOST_WHOLE_BYTES = GIB  # of the tensors of a graph that is also run whole
 
@@ -33,66 +33,79 @@ _MOST_WHOLE_BYTES = GIB  # of the tensors of a graph that is also run whole
 class Rehearsing:
     """Of one message. What is measured, and what is left unjudged, goes into the ledger."""
 
-    def __init__(self, session: SessionBesideAJob, ledger: Ledger, suspects: Suspects, message: Message):
-        self._session, self._ledger, self._suspects = session, ledger, suspects
-        self._message, self._where = message, message["where"]
-        self.doubt: str | None = None  # why a call that the job makes by itself has no verdict
+    def __init__(
+        self, session: SessionBesideAJob, ledger: Ledger, expected: ExpectedErrors, message: Message
+    ) -> None:
+        self._session, self._ledger, self._expected = session, ledger, expected
+        self.message, self._where = message, message["where"]
+        self.id_slots: list[int] = []  # the inputs of a graph that it uses as indices
 
     def findings(self) -> list[Finding]:
-        about = self._message["about"]
+        about = self.message["about"]
         found = (
             self._of_copy() if about == "copy" else self._of_graph() if about == "graph" else self._of_call()
         )
         return list(found)
 
-    def of_the_whole_graph(self, last_words: str = "") -> list[Finding]:
-        """Some faults lie between operators."""
-        graph, train = reading.graph_of(self._message), self._message["train"]
-        measured = graphs.measure(self._session.calls, graph, None, train)
-        if measured.result.call:
-            measured.result.call["where"] = self._where
-        return self._if_certain(measured, last_words)
-
-    def of_the_backward_pass(self) -> list[Finding]:
-        """Of a suspect, which is about to be differentiated."""
-        measured = self._session.calls.measure(reading.call_of(self._message))
-        self._ledger.add_probe(measured.result)
-        return call_rules.findings([measured], self._session.facts)
-
     def after_a_death(self, last_words: str, *, was_differentiated: bool) -> list[Finding]:
-        """At its own size even if it is small, and a graph whole."""
-        if self._message["about"] == "graph":
-            found = self._of_graph(last_words)
-            return found if self._ledger.has_error(found) else self.of_the_whole_graph(last_words)
-        call = reading.call_of(self._message)
-        if not reading.computes(self._message) or not _has_known_dtypes(call):
-            return []
-        measured = self._session.calls.measure(call, whole=True)
-        if call.train and credence.fails_at_any_size(measured) and not was_differentiated:
-            measured = self._session.calls.measure(call._replace(train=False), whole=True)
-        return self._if_certain(measured, last_words)
-
-    def _if_certain(self, measured: Measured, last_words: str) -> list[Finding]:
+        """Rehearse a call at its own size even if it is small, and a graph whole."""
+        if self.message["about"] == "graph":
+            measured = self._whole_graph()
+        else:
+            call = reading.call_of(self.message)
+            if not reading.computes(self.message) or not _has_known_dtypes(call):
+                return []
+            measured = self._session.calls.measure(call, whole=True)
+            if call.train and credence.fails_at_any_size(measured) and not was_differentiated:
+                measured = self._session.calls.measure(call._replace(train=False), whole=True)
         # Of a call that is rejected, the job's own error says more.
         if not measured.result.is_fault or credence.is_rejected(measured):
             return []
-        if credence.is_in_doubt(measured) and not credence.is_borne_out(measured, last_words):
+        if credence.raises(measured) and not says(last_words, measured.result.detail):
             return []
+        return self._findings_of(measured)
+
+    def _whole_graph(self) -> Measured:
+        """Run it whole, since some faults lie between operators."""
+        measured = graphs.measure(
+            self._session.calls, reading.graph_of(self.message), None, self.message["train"]
+        )
+        if measured.result.call:
+            measured.result.call["where"] = self._where
+        return measured
+
+    def _findings_of(self, measured: Measured) -> list[Finding]:
         self._ledger.add_probe(measured.result)
         return call_rules.findings([measured], self._session.facts)
 
+    def _expect(self, findings: list[Finding], words: str, unjudged: str = "") -> list[Finding]:
+        """Return them as warnings: MXNet will raise an error with these words, and the job may catch it."""
+        self._expected.add(ExpectedError(self._where, words, lambda: findings, unjudged))
+        return as_warnings(findings)
+
+    def _expect_quietly(self, call: Call, words: str, unjudged: str = "") -> None:
+        """Say nothing of this error unless the job meets it."""
+
+        def findings() -> list[Finding]:
+            measured = self._session.calls.measure(call)
+            return [] if credence.is_rejected(measured) else self._findings_of(measured)
+
+        self._expected.add(ExpectedError(self._where, words, findings, unjudged))
+
     def _of_call(self) -> list[Finding]:
-        call = reading.call_of(self._message)
-        if not reading.computes(self._message):
+        call = reading.call_of(self.message)
+        if not reading.computes(self.message):
             return []
         found = list(self._of_sparse(call))
         if self._ledger.has_error(found):
             return found
-        measured = self._rehearse(call, is_alone=True)
+        measured = self._rehearse(call)
         if measured is None:
             return found
-        if measured.result.outcome == "passed" and not reading.touches_a_gpu(self._message):
-            found += hazards.too_large_a_result(self._message, measured.result.shape or ())
+        if credence.raises(measured):
+            return found + self._expect(self._findings_of(measured), measured.result.detail)
+        if measured.result.outcome == "passed" and not reading.touches_a_gpu(self.message):
+            found += hazards.too_large_a_result(self.message, measured.result.shape or ())
         return found + call_rules.findings([measured], self._session.facts)
 
     def _of_sparse(self, call: Call) -> Iterator[Finding]:
@@ -106,92 +119,116 @@ class Rehearsing:
                 yield shortage
                 yield from hazards.densified(call.operator, sparse[0], self._where)
 
-    def _of_graph(self, last_words: str = "") -> list[Finding]:
-        message, facts = self._message, self._session.facts
+    def _of_graph(self) -> list[Finding]:
+        message, facts = self.message, self._session.facts
         sizing = self._session.size(reading.graph_of(message))
+        self.id_slots = _id_slots(sizing, message["names"])
         if sizing.obstacle:
             self._ledger.leave_unjudged(f"part of the graph at {self._where}, as {sizing.obstacle}")
-        found = [each for each in faults.from_sizing(sizing) if each.id != SPARSE_DENSIFIED.id]
+        rest = f"the graph at {self._where}, for which MXNet did not raise the error that was expected"
+        if misfits := [self._placed(each) for each in faults.from_sizing(sizing) if each.severity == "error"]:
+            is_refused = sizing.rejection or any(each.is_refused for each in sizing.mismatches)
+            return self._expect(misfits, "", rest) if is_refused else misfits
         large = [tensor for tensor in sizing.tensors if tensor.elements > INT32_MAX_ELEMENTS]
         if large and has_int64(facts) is False:
-            found.append(sizes.over_limit(large, facts, None))
-        found = [*map(self._placed, found), *self._densified(sizing)]
+            return self._past_the_limit(large, rest)
+        found = list(self._densified(sizing))
         if self._ledger.has_error(found):
             return found
-        measured = []
+        faulty: list[Measured] = []
         for call in of_model(sizing, message["train"]):
             placed = reading.in_its_mode(call, message)._replace(where=f"{self._where}, {call.where}")
-            measured.append(self._rehearse(placed, is_alone=False, last_words=last_words))
-        found += call_rules.findings(list(filter(None, measured)), facts)
+            measured = self._rehearse(placed)
+            if measured and credence.raises(measured):  # so no numbers come out of the graph, right or wrong
+                fatal = filter(self._ledger.is_fatal, self._ledger.unfinished)
+                return [
+                    *found,
+                    *fatal,
+                    *self._expect(self._findings_of(measured), measured.result.detail, rest),
+                ]
+            if measured and measured.result.is_fault:
+                faulty.append(measured)
+                self._ledger.unfinished = call_rules.findings(faulty, facts)
+        found += call_rules.findings(faulty, facts)
         fits = sum(each.dense_bytes for each in sizing.tensors) <= _MOST_WHOLE_BYTES
         if fits and message["is_block"] and not (sizing.obstacle or self._ledger.has_error(found)):
-            found += self.of_the_whole_graph()
+            whole = self._whole_graph()
+            if credence.raises(whole):
+                self._expected.add(
+                    ExpectedError(self._where, whole.result.detail, lambda: self._findings_of(whole))
+                )
+            elif whole.result.is_fault:
+                found += self._findings_of(whole)
         return found
 
     def _of_copy(self) -> Iterator[Finding]:
-        session, tensor = self._session, reading.tensor_of(self._message["inputs"][0], "the array")
+        session, tensor = self._session, reading.tensor_of(self.message["inputs"][0], "the array")
         if tensor.dtype not in DTYPES:
             return
         if tensor.elements > INT32_MAX_ELEMENTS and has_int64(session.facts) is False:
-            yield self._placed(sizes.over_limit([tensor], session.facts, None))
+            yield from self._past_the_limit([tensor], f"the copy at {self._where}")
             return
-        copies = 2 if self._message["is_converted"] else 1
-        shortages = list(hazards.too_large_to_hold(tensor, f"{self._where}: copying in", copies))
+        doing = f"{self._where}: copying in"
+        shortages = list(hazards.too_large_to_hold(tensor, doing, self.message["host_copies"]))
         yield from shortages
         if tensor.elements > INT32_MAX_ELEMENTS and not shortages:
-            probe = find("numpy_copy.elements")
-            measured = session.measure(Trial(probe, PAST_4G if tensor.elements >= 2**32 else probe.size))
-            session.measured.clear()
+            measured = self._large_copy(tensor)
             self._ledger.add_probe(measured.result)
             if not measured.result.is_conclusive:
                 self._ledger.leave_unjudged(f"the copy at {self._where}: {measured.result.detail}")
-            for finding in from_probes([measured], session.facts):
-                yield self._placed(replace(finding, severity="error"))
+            found = [
+                self._placed(replace(f, severity="error")) for f in from_probes([measured], session.facts)
+            ]
+            yield from self._expect(found, measured.result.detail) if credence.raises(measured) else found
 
-    def _rehearse(self, call: Call, *, is_alone: bool, last_words: str = "") -> Measured | None:
-        """`is_alone` says that the job makes it by itself, outside a graph."""
+    def _past_the_limit(self, large: list[Tensor], unjudged: str) -> list[Finding]:
+        """A 32-bit build either refuses such an array, or overruns its memory. A probe shows which."""
+        finding = self._placed(sizes.over_limit(large, self._session.facts, None))
+        measured = self._large_copy(large[0])
+        if credence.raises(measured):
+            return self._expect([finding], measured.result.detail, unjudged)
+        self._ledger.add_crash(finding)
+        return [finding]
+
+    def _large_copy(self, tensor: Tensor) -> Measured:
+        probe = find("numpy_copy.elements")
+        measured = self._session.measure(Trial(probe, PAST_4G if tensor.elements >= 2**32 else probe.size))
+        self._session.measured.clear()
+        return measured
+
+    def _rehearse(self, call: Call) -> Measured | None:
+        """Return its result, or None where that does not speak for the job's call."""
         ledger, named = self._ledger, f"{call.operator} at {call.where}"
         if not _has_known_dtypes(call):
             ledger.leave_unjudged(f"{named} has a dtype that rehearsals do not know")
             return None
-        measured, is_certain = self._measure(call, is_alone, last_words)
-        result = measured.result
-        named += f" ({result.detail.rstrip('.')})"
-        if not is_certain and credence.only_has_to_run(call.inputs):
-            ledger.count("small", result.id)
-        elif not is_certain and is_alone:
-            self.doubt = named
-        elif not is_certain:
-            ledger.leave_unjudged(named, result.id)
-        else:
-            ledger.add_probe(result)
-            if result.is_conclusive:
-                ledger.count("small" if was_small(result) else "rehearsed", result.id)
-            else:
-                ledger.leave_unjudged(named, result.id)
-            return measured
-        return None
-
-    def _measure(self, call: Call, is_alone: bool, last_words: str) -> tuple[Measured, bool]:
-        """And whether it speaks for the job's call."""
         # Cures may take several workers, so they are tried only for a fault that will be shown.
         measure = self._session.calls.measure
         measured = measure(call, cures=False)
-        if not credence.fails_at_any_size(measured):
-            return measure(call) if measured.result.is_fault else measured, True
-        if not credence.is_rejected(measured) and credence.is_borne_out(measured, last_words):
-            return measure(call), True
-        if call.train:
-            forward = call._replace(train=False)
-            runs_forward = measure(forward, cures=False).result.outcome == "passed"
+        if call.train and credence.raises(measured):
+            forward = measure(call._replace(train=False), cures=False)
             # A recorded call may never be differentiated, as in a metric or a mask.
-            if runs_forward and is_alone:
-                self._suspects.add(measured.result.id, self._message)
-            elif runs_forward and any(self._message["trained"]):
-                return measure(call), True
-            call = forward
-        measured = measure(call, cures=not credence.is_rejected(measured))
-        return measured, not credence.is_in_doubt(measured)
+            if not credence.raises(forward):
+                self._expect_quietly(call, measured.result.detail)
+            if not credence.raises(forward) or credence.fails_at_any_size(measured):
+                call, measured = call._replace(train=False), forward
+        if measured.result.is_fault and not credence.is_rejected(measured):
+            measured = measure(call)
+        result = measured.result
+        named += f" ({result.detail.rstrip('.')})"
+        if credence.is_in_doubt(measured):
+            is_small = credence.only_has_to_run(call.inputs)
+            if is_small:
+                ledger.count("small", result.id)
+            words = "" if credence.is_rejected(measured) else result.detail
+            self._expect_quietly(call, words, "" if is_small else named)
+            return None
+        ledger.add_probe(result)
+        if result.is_conclusive:
+            ledger.count("small" if was_small(result) else "rehearsed", result.id)
+        else:
+            ledger.leave_unjudged(named, result.id)
+        return measured
 
     def _densified(self, sizing: Sizing) -> Iterator[Finding]:
         for step in sizing.steps:
@@ -205,3 +242,17 @@ class Rehearsing:
 
 def _has_known_dtypes(call: Call) -> bool:
     return all(tensor.dtype in DTYPES for tensor in call.inputs)
+
+
+def _id_slots(sizing: Sizing, names: list[str]) -> list[int]:
+    """Return the positions in `names` of the inputs from which some layer gets its indices."""
+    makers = {output: step for step in sizing.steps for output in step.outputs}
+    sources = set()
+    for step in (each for each in sizing.steps if None not in each.inputs):
+        call = Call(step.operator, step.attributes, tuple(sizing.tensors[at or 0] for at in step.inputs))
+        for at in (at for slot, at in enumerate(step.inputs) if domains.counts(call, slot)):
+            while at in makers and at is not None:
+                at = next(iter(makers[at].inputs), None)
+            if at is not None and sizing.tensors[at].role == "input":
+                sources.add(sizing.tensors[at].name)
+    return [slot for slot, name in enumerate(names) if name in sources]

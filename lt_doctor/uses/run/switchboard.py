@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import socket
 import threading
@@ -19,10 +20,15 @@ from ...worker.mxnet.watch.messages import Answer, Message
 from .judge import Judge
 from .ledger import Ledger
 from .sessions import Sessions
+from .stopping import WorkToLose
 
 _REST_AFTER_SECONDS = 5.0
 _MESSAGE_SECONDS = 60.0  # a process that was stopped halfway through one must not hold up the others
-_MOST_FINISHED = 32
+_MOST_FINISHED, _MOST_FAULTS = 32, 100
+_CYTHON = (
+    "This MXNet was built with Cython modules, which the guard cannot watch, so the job runs unguarded. "
+    "Set MXNET_ENABLE_CYTHON=0 before MXNet is imported, and it uses its Python modules instead."
+)
 
 
 class Orders(NamedTuple):
@@ -38,6 +44,8 @@ class Process:
     origin: int
     settings: dict[str, str]
     is_helper: bool  # another Python of the job has started it, and hears of its end
+    ignores_interrupt: bool = False
+    exception: tuple[str, str] = ("", "")  # the type and the text of the one that has ended it
     last_words: str | None = None  # its traceback, or ""; None until it has ended in good order
 
     @property
@@ -51,6 +59,15 @@ class News(NamedTuple):
     findings: list[Finding]
     where: str = ""
     stops: bool = False
+    going_on: str = ""  # a sentence that says why the job is not stopped for them
+
+
+class _Fault(NamedTuple):
+    """Errors for which a process has been asked to stop."""
+
+    errors: list[Finding]
+    where: str
+    unsaid: list[Finding]
 
 
 class Switchboard:
@@ -68,8 +85,12 @@ class Switchboard:
         self.folder, self.ledger = folder, Ledger(orders.ignore)
         self.processes: dict[int, Process] = {}
         self.stopped_at: str | None = None
+        self.work_to_lose = WorkToLose(folder, is_in_process=on_stopping is None)
+        self._faults: dict[int, _Fault] = {}
+        self._numbers = itertools.count(messages.LAST_STEP + 1)
+        self._not_stopped_for: set[int] = set()
         self._is_finishing = False
-        self._orders, self._listener = orders, listener
+        self._orders, self._listener, self._say = orders, listener, say
         self._on_news, self._on_stopping = on_news, on_stopping
         self._forgotten = Counter(calls=0, backward_passes=0)
         self._sessions = Sessions(orders.options, self.ledger, say, folder if on_stopping else None)
@@ -83,6 +104,16 @@ class Switchboard:
     def job_clock(self) -> float:
         """Seconds that stand still while the job waits for us."""
         return (self._busy_since or time.monotonic()) - self._busy_seconds
+
+    @property
+    def went_past_an_error(self) -> bool:
+        """Whether the job has made a call for which it would have been stopped at another time."""
+        return bool(self._not_stopped_for)
+
+    def is_hurried(self) -> bool:
+        """Return whether a process of the job was told to end, and did not wait for our answers."""
+        pulses = (journal.read_pulse(self.folder, pid) for pid in self.processes.copy())
+        return any(pulse and pulse["is_hurried"] for pulse in pulses)
 
     def finish(self, last_work: Callable[[], None]) -> None:
         """Answer what is waiting, do `last_work` on this thread, and end."""
@@ -120,7 +151,7 @@ class Switchboard:
                 while self._take_one():
                     pass
             self._last_work()
-            self.judge.settle_doubt()
+            self.judge.expected_errors.settle()
         except Exception as error:  # the job finds nobody at the socket, and goes on alone
             self.ledger.step_aside(f"{type(error).__name__}: {error}")
         finally:
@@ -138,7 +169,8 @@ class Switchboard:
             connection.settimeout(_MESSAGE_SECONDS)
             try:
                 message: Message = messages.receive(connection)
-            except (OSError, ValueError):  # the process died as it spoke
+            except (OSError, ValueError):
+                self.ledger.leave_open("A process of the job was ended or interrupted as it told of a call.")
                 return True
             if message["about"] == "finish":
                 return False
@@ -155,24 +187,28 @@ class Switchboard:
         about = message["about"]
         if about == "start":
             self._meet(message)
+        elif about == "cython":
+            self.ledger.leave_open(_CYTHON)
+            self._say(_CYTHON)
         elif about == "end":
             if process := self.processes.get(message["pid"]):
                 process.last_words = message["text"]
-        elif about == "raised":
-            self.judge.settle_doubt(refused_at=message["where"])
-        elif about == "stopping":
+                process.exception = message.get("exception", process.exception)
             if self._on_stopping:
                 self._on_stopping(message)
+        elif about == "stopping":
+            return self._decide(message)
         else:
-            answer = self._judge(message)
-            return {**answer, "steps": self._orders.steps, "suspects": self.judge.suspects.operators}
+            return {**self._judge(message), "steps": self._orders.steps}
         return {}
 
     def _meet(self, start: Message) -> None:
         self._forget_the_finished()
         pid, origin = start["pid"], start["origin"]
         is_helper = pid != origin or start["parent"] in self.processes
-        self.processes[pid] = Process(pid, origin, start["settings"], is_helper)
+        self.processes[pid] = Process(
+            pid, origin, start["settings"], is_helper, start.get("ignores_interrupt", False)
+        )
         if pid == origin:
             self._sessions.meet(start)
             # While the job imports MXNet. Not in the job's own process: MXNet stops its engine for a fork,
@@ -194,17 +230,59 @@ class Switchboard:
             process.settings = message["settings"]
         self._busy_since = started = time.monotonic()
         try:
-            findings = self.judge.findings(message)
+            if message["about"] == "raised":
+                placed = self.judge.expected_errors.met(message["where"], message["text"])
+                answer: Answer = {}
+            else:
+                findings, answer = self.judge.findings(message)
+                placed = [(each, message["where"]) for each in findings]
             self._sessions.make_room()
         finally:
             self._busy_seconds += time.monotonic() - started
             self._busy_since = None
-        news = self.record(findings, message["where"])
-        errors = [each for each in findings if each.severity == "error" and self.ledger.heeds(each)]
+        news = [each for finding, where in placed for each in self.record([finding], where)]
+        self.ledger.unfinished = []
+        where = placed[0][1] if placed else ""
+        errors = [each for each, _ in placed if self.ledger.has_error([each])]
         if errors and self._orders.stops:
-            self.stopped_at = self.stopped_at or message["where"]
-            return {**self._on_news(News(errors, message["where"], stops=True)), "stop": True}
-        return self._on_news(News(news, message["where"])) if news else {}
+            answer["fault"] = number = next(self._numbers)
+            self._faults[number] = _Fault(errors, where, news)
+            self._not_stopped_for.add(number)
+            self._faults.pop(number - _MOST_FAULTS, None)
+            return {**answer, "stop": "now" if any(map(self.ledger.is_fatal, errors)) else "when_safe"}
+        return {**answer, **self._on_news(News(news, where))} if news else answer
+
+    def _decide(self, message: Message) -> Answer:
+        """Answer a process that is ready to stop, or that cannot stop where it is."""
+        number = message["fault"]
+        if number == messages.LAST_STEP:
+            return self._stop(message, {})
+        if (fault := self._faults.get(number)) is None:
+            return {}
+        is_a_must = self._orders.steps or any(map(self.ledger.is_fatal, fault.errors))
+        reason = None if is_a_must else self.work_to_lose.reason(message, self.processes.copy())
+        if message["can_stop"] and not reason:
+            self._not_stopped_for.discard(number)
+            self.stopped_at = self.stopped_at or fault.where
+            return self._stop(message, self._on_news(News(fault.errors, fault.where, stops=True)))
+        self._faults[number] = fault._replace(unsaid=[])
+        if reason:
+            going_on = f"The job {reason}, so it is left to finish."
+            self.ledger.note(going_on)
+        else:
+            going_on = (
+                "The job cannot be stopped safely here, and is stopped at the next place where it can be."
+            )
+            self.ledger.note(
+                f"The call at {fault.where} was made, since a stop there would not have been clean."
+            )
+        answer = self._on_news(News(fault.unsaid, fault.where, going_on=going_on)) if fault.unsaid else {}
+        return answer if reason else {**answer, "stop": "when_safe"}
+
+    def _stop(self, message: Message, answer: Answer) -> Answer:
+        if self._on_stopping:
+            self._on_stopping(message)
+        return {**answer, "stop": "now", "fault": message["fault"]}
 
 
 def is_alive(pid: int) -> bool:

@@ -26,7 +26,7 @@ def whose(function):
     return getattr(getattr(function, "__code__", None), "co_filename", "").partition("lt_doctor")[2]
 
 
-ROUNDS_IDS = "mxnet.nd.ones(2)\nmxnet.nd.array(numpy.array([2**24 + 1]))"
+ROUNDS_IDS = "x = mxnet.nd.ones((1, 4096), dtype='float16')\nmxnet.nd.argmax(x, axis=1)"
 warnings.simplefilter("error", lt_doctor.PreflightWarning)
 environment = dict(os.environ)
 

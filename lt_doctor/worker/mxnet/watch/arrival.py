@@ -1,5 +1,6 @@
 """Waiting for `import mxnet`. A Python that never gets there imports nothing more of ours."""
 
+import atexit
 import sys
 
 TYPE_CHECKING = False
@@ -60,4 +61,10 @@ def watch_the_job(folder: str) -> None:
         if jobs:
             jobs[-1].watch()
 
+    def goodbye() -> None:
+        if jobs:
+            jobs[-1].say_goodbye()
+
+    # The first in is the last out, so this comes after MXNet's queue and after the job's own clean-up.
+    atexit.register(goodbye)
     Arrival(before, after).wait()

@@ -1,17 +1,19 @@
 """Seeing the calls of `mx.np` and `mx.npx` on MXNet 2, which go to packed functions.
 
-Those take their arguments by position, and only C++ knows which operator they become. So a new call is
-first made on stand-ins that hold no memory, in the mode in which MXNet records a call and does not run it.
+Those take their arguments by position, and only C++ knows which operator they become. A worker finds that
+out: to do it here could crash the job, and would change the names of the nodes that it exports.
 """
 
-import json
+import numbers
 import sys
-from typing import Any, Callable, Hashable, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Hashable, List, Sequence
 
+from . import rounding
 from .labels import label_of
 from .lines import Line, users_line
 from .operators import DATA_DEPENDENT, describe
-from .watcher import Site, Watcher
+from .sites import Site
+from .watcher import Watcher
 
 # A plain number among their arguments may change at every step. A call is not new for it.
 _ARITHMETIC = frozenset(
@@ -22,11 +24,14 @@ _ARITHMETIC = frozenset(
 )
 # These are no operators, or are seen as graphs.
 _OTHERS = frozenset(("create", "free", "invoke", "get_optimized_symbol", "register_op_hook", "share_memory"))
-_CONTROL_FLOW = frozenset(("foreach", "while_loop", "cond"))
+
+
+class _NotPlainError(Exception):
+    """An argument has no form in JSON, as with the graph that `foreach` takes."""
 
 
 def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
-    """A stand-in for a packed function's `__call__`."""
+    """Return a stand-in for a packed function's `__call__`."""
     thread, sites, enter, mark = watcher.thread, watcher.sites, watcher.enter, watcher.mark
     array_type = sys.modules["mxnet"].nd.NDArray
 
@@ -50,15 +55,13 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
             key = tuple(parts)
             site = sites.get(key)
             if site is None:
-                site = _learn(watcher, key, name, lambda *given: call(function, *given), arguments, line)
+                site = _learn(watcher, key, function, arguments, line)
+            if watcher.rounded and site.id_slots:
+                rounding.check_use(watcher, site, _arrays_among(arguments))
             enter(site)
         except Exception as error:
             watcher.handle(error)
-        try:
-            result = call(function, *arguments)
-        except Exception:
-            watcher.raised(site)
-            raise
+        result = call(function, *arguments)
         if site is not None and site.is_marked and isinstance(result, array_type):
             try:
                 if not hasattr(result.handle, "lt_label"):  # else it is the `out` that was passed
@@ -70,49 +73,33 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
     return __call__
 
 
-def _learn(
-    watcher: Watcher, key: Hashable, name: str, call: Callable[..., Any], arguments: Sequence[Any], line: Line
-) -> Site:
-    with watcher.looking_away():
-        traced = None if name in _CONTROL_FLOW else _traced(call, arguments)
-    if traced is None:
-        arrays = [each for each in arguments if isinstance(each, sys.modules["mxnet"].nd.NDArray)]
-        message = describe(watcher, name, {}, arrays, line)
+def _learn(watcher: Watcher, key: Hashable, function: Any, arguments: Sequence[Any], line: Line) -> Site:
+    name, arrays = function.__name__, _arrays_among(arguments)
+    is_extension = vars(sys.modules["mxnet.ndarray.numpy._api_internal"]).get(name) is not function
+    message = describe(watcher, f"{'npx' if is_extension else 'np'}.{name}", {}, arrays, line)
+    try:
+        message["about"], message["arguments"] = "function", [_plain(each) for each in arguments]
+    except _NotPlainError:
         message["about"] = "unseen"
-    else:
-        node, inputs = traced
-        attributes = {key: value for key, value in node.get("attrs", {}).items() if not key.startswith("__")}
-        message = describe(watcher, node["op"], attributes, inputs, line)
     site = watcher.learn(key, message)
-    site.is_marked = traced is not None and not DATA_DEPENDENT.search(name)
+    site.is_marked = message["about"] == "function" and not DATA_DEPENDENT.search(name)
     return site
 
 
-def _traced(call: Callable[..., Any], arguments: Sequence[Any]) -> Optional[Tuple[Any, List[Any]]]:
-    """The symbol's node for the call, and its inputs."""
-    mxnet = sys.modules["mxnet"]
-    if not hasattr(mxnet, "_deferred_compute"):
-        return None
-    arrays = [at for at, argument in enumerate(arguments) if isinstance(argument, mxnet.nd.NDArray)]
-    # A recording refuses `out`. Where there is one, it is the last array.
-    for inputs in (arrays, arrays[:-1]):
-        given = [None if at in arrays else argument for at, argument in enumerate(arguments)]
-        try:
-            nodes = _record(mxnet, call, given, {at: arguments[at] for at in inputs})
-        except (mxnet.base.MXNetError, ValueError, TypeError, IndexError, NotImplementedError):
-            continue
-        if nodes[-1]["op"] != "null":
-            return nodes[-1], [arguments[int(nodes[entry[0]]["name"])] for entry in nodes[-1]["inputs"]]
-    return None
+def _arrays_among(arguments: Sequence[Any]) -> List[Any]:
+    return [each for each in arguments if isinstance(each, sys.modules["mxnet"].nd.NDArray)]
 
 
-def _record(mxnet: Any, call: Callable[..., Any], arguments: List[Any], inputs: Any) -> Any:
-    deferred, allocate = mxnet._deferred_compute, mxnet.ndarray.ndarray._new_alloc_handle
-    for at, array in inputs.items():
-        arguments[at] = mxnet.np.ndarray(allocate(array.shape, mxnet.cpu(), True, array.dtype))
-    variables = [mxnet.sym.var(str(at)) for at in inputs]  # held here: MXNet is given bare handles
-    with mxnet.autograd.pause(train_mode=mxnet.autograd.is_training()), deferred.context():
-        deferred.set_variable([arguments[at] for at in inputs], variables)
-        result = call(*arguments)
-        first = result if isinstance(result, mxnet.nd.NDArray) else result[0]
-        return json.loads(deferred.get_symbol([first]).tojson())["nodes"]
+def _plain(argument: Any, is_nested: bool = False) -> Any:
+    """Return the argument as JSON has it. An empty object stands for the next of the call's arrays."""
+    if argument is None or isinstance(argument, (bool, str)):
+        return argument
+    if isinstance(argument, sys.modules["mxnet"].nd.NDArray) and not is_nested:
+        return {}
+    if isinstance(argument, numbers.Real):
+        return int(argument) if isinstance(argument, numbers.Integral) else float(argument)
+    if isinstance(argument, (list, tuple)):
+        return [_plain(each, is_nested=True) for each in argument]
+    if isinstance(argument, type):
+        return sys.modules["numpy"].dtype(argument).name
+    raise _NotPlainError

@@ -6,11 +6,12 @@ import sys
 from itertools import zip_longest
 from typing import Any, Callable, Hashable, List, Optional, Sequence, Tuple
 
-from . import customs, labels
+from . import customs, labels, rounding
 from .labels import label_of
 from .lines import Line, users_line
 from .messages import Message
-from .watcher import Site, Watcher
+from .sites import Site
+from .watcher import Watcher
 
 # A graph, the names of its inputs in the order of the call, and which of them get a gradient.
 _Graph = Tuple[Any, List[str], List[bool]]
@@ -96,6 +97,8 @@ def _see(
             customs.cut_out(symbol, question)
         site = watcher.learn(key, call, question)
         site.has_fixed_results = False
+    if watcher.rounded and site.id_slots:
+        rounding.check_use(watcher, site, arrays)
     watcher.enter(site)
     return site
 

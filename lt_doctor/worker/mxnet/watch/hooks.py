@@ -5,6 +5,7 @@ import os
 import sys
 from typing import Any, Callable, List, Tuple
 
+from ..errors import gist
 from . import backward, functions, graphs, intake, operators, settings
 from .lines import users_line
 from .watcher import Watcher
@@ -12,6 +13,7 @@ from .watcher import Watcher
 Function = Callable[..., Any]
 
 _WAITS = ("MXNDArrayWaitAll", "MXNDArrayWaitToRead", "MXNDArraySyncCopyToCPU")
+_MOST_ERRORS_TOLD = 1000
 _BACKWARD_PASSES = ("MXAutogradBackward", "MXAutogradBackwardEx", "MXExecutorBackwardEx")
 
 
@@ -21,15 +23,20 @@ class Hooks:
         self._replaced: List[Tuple[Any, str, Any]] = []
 
     def install(self) -> None:
-        """Where that fails, as on a build whose classes are compiled by Cython, the guard steps aside."""
+        mxnet = sys.modules["mxnet"]
+        if "._cy" in mxnet.ndarray.CachedOp.__module__:  # a compiled class cannot be given a stand-in
+            self._watcher.active = False
+            self._watcher.tell({"about": "cython"})
+            return
         try:
-            self._install(sys.modules["mxnet"], self._watcher)
+            self._install(mxnet, self._watcher)
         except Exception as error:
             self.remove()
-            self._watcher.step_aside(error)
+            self._watcher.step_aside(f"{type(error).__name__}: {error}")
 
     def remove(self) -> None:
         self._watcher.active = False  # for a stand-in that the job has taken a reference to
+        self._watcher.stopper.give_up()
         while self._replaced:
             setattr(*self._replaced.pop())
 
@@ -45,10 +52,10 @@ class Hooks:
         replace(mxnet.ndarray.register, "_imperative_invoke", operators.watching)
         replace(mxnet.ndarray.CachedOp, "__init__", lambda create, _: graphs.remembering(create))
         replace(mxnet.ndarray.CachedOp, "__call__", graphs.watching_blocks)
-        replace(mxnet.ndarray.utils, "_array", intake.watching_array, 2)
+        replace(mxnet.ndarray.utils, "_array", intake.watching_array, ("ctx", "dtype"))
         replace(mxnet.ndarray.NDArray, "_sync_copyfrom", intake.watching_copies)
         if hasattr(mxnet, "np"):
-            replace(mxnet.np, "array", intake.watching_array, 1)
+            replace(mxnet.np, "array", intake.watching_array, ("dtype", "ctx"))
         if hasattr(mxnet, "_deferred_compute"):
             replace(mxnet._deferred_compute, "set_deferred_compute", _following_tracing)
             replace(sys.modules["mxnet._ffi.function"]._FunctionBase, "__call__", functions.watching)
@@ -59,7 +66,8 @@ class Hooks:
             replace(library, name, _counting_waits)
         for name in _BACKWARD_PASSES:
             if hasattr(library, name):
-                replace(library, name, backward.watching, "Autograd" in name)
+                replace(library, name, backward.watching)
+        replace(library, "MXGetLastError", _following_errors)
         setters = [(type(os.environ), "__setitem__"), (type(os.environ), "__delitem__")]
         for owner, name in [*setters, (os, "putenv"), (os, "unsetenv"), (library, "MXSetEnv")]:
             if hasattr(owner, name):
@@ -103,11 +111,31 @@ def _counting_waits(wait: Function, watcher: Watcher) -> Function:
     return functools.partial(watcher.wait, wait)
 
 
+def _following_errors(last_error: Callable[[], bytes], watcher: Watcher) -> Function:
+    """Every error that MXNet raises is fetched by this function, whether or not the job catches it."""
+
+    def watched() -> bytes:
+        text = last_error()
+        try:
+            line, said = users_line(sys._getframe(1)), gist(text.decode(errors="replace"))
+            if watcher.active and (line, said) not in watcher.errors_told:
+                if len(watcher.errors_told) >= _MOST_ERRORS_TOLD:
+                    watcher.errors_told.clear()
+                watcher.errors_told.add((line, said))
+                watcher.ask({"about": "raised", "where": watcher.where(line), "text": said})
+        except Exception as error:
+            watcher.handle(error)
+        return text
+
+    return watched
+
+
 def _following_forks(fork: Callable[[], int], watcher: Watcher) -> Function:
     # Not os.register_at_fork: Python 3.6 has none, and it cannot be undone.
     @functools.wraps(fork)
     def watched() -> int:
         try:
+            watcher.pulse()
             if watcher.active and watcher.gpu_first_used:
                 where = watcher.where(users_line(sys._getframe(1)))
                 watcher.ask({"about": "fork", "where": where, "text": watcher.gpu_first_used})

@@ -2,20 +2,19 @@
 
 import functools
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
-from ...spec.tensor import DTYPES
-from . import labels
+from . import labels, rounding
 from .lines import Line, users_line
 from .messages import Array
-from .watcher import Site, Watcher
+from .sites import Site
+from .watcher import Watcher
 
 _LARGE_ELEMENTS = 2**24
-_CHUNK_ELEMENTS = 2**20
 
 
-def watching_array(array: Callable[..., Any], watcher: Watcher, dtype_position: int) -> Callable[..., Any]:
-    """A stand-in for `nd.array` or `np.array`."""
+def watching_array(array: Callable[..., Any], watcher: Watcher, order: Sequence[str]) -> Callable[..., Any]:
+    """Return a stand-in for `nd.array` or `np.array`. `order` names its second and third parameters."""
 
     @functools.wraps(array)
     def watched(*arguments: Any, **named: Any) -> Any:
@@ -23,10 +22,15 @@ def watching_array(array: Callable[..., Any], watcher: Watcher, dtype_position: 
         if not (arguments and watcher.active) or thread.unwatched or thread.converting:
             return array(*arguments, **named)
         source, line = arguments[0], ("", 0)
-        dtype = arguments[dtype_position] if len(arguments) > dtype_position else named.get("dtype")
         try:
             line = users_line(sys._getframe(1))
-            _check_size(watcher, source, dtype, line)
+            if _is_large(source):
+                given = {**dict(zip(order, arguments[1:])), **named}
+                device = given.get("ctx") or given.get("device") or sys.modules["mxnet"].current_context()
+                dtype = sys.modules["numpy"].dtype(given.get("dtype") or "float32").name
+                gpu = device.device_id if device.device_type == "gpu" else None
+                target: Array = {"shape": [*source.shape], "dtype": dtype, "storage": "default", "gpu": gpu}
+                _ask_about_the_copy(watcher, source, target, line, is_new=True)
         except Exception as error:
             watcher.handle(error)
         thread.converting = True
@@ -38,7 +42,7 @@ def watching_array(array: Callable[..., Any], watcher: Watcher, dtype_position: 
             site = watcher.sites.get(line) or _site(watcher, line)
             watcher.enter(site)
             watcher.mark(site, result)
-            check_ids(watcher, source, result, line, asked_for=dtype is not None)
+            rounding.check_copy(watcher, source, result, line)
         except Exception as error:
             watcher.handle(error)
         return result
@@ -47,15 +51,17 @@ def watching_array(array: Callable[..., Any], watcher: Watcher, dtype_position: 
 
 
 def watching_copies(copy: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
-    """A stand-in for what `x[:] = numpy_array` ends in."""
+    """Return a stand-in for what `x[:] = numpy_array` ends in."""
 
     @functools.wraps(copy)
     def watched(target: Any, source_array: Any) -> Any:
         if watcher.active and not watcher.thread.converting:
             try:
                 line = users_line(sys._getframe(1))
-                _check_size(watcher, source_array, target.dtype, line)
-                check_ids(watcher, source_array, target, line, asked_for=False)
+                if _is_large(source_array):
+                    label = labels.read(labels.label_of(target))
+                    _ask_about_the_copy(watcher, source_array, label, line, is_new=False)
+                rounding.check_copy(watcher, source_array, target, line)
             except Exception as error:
                 watcher.handle(error)
         return copy(target, source_array)
@@ -63,67 +69,18 @@ def watching_copies(copy: Callable[..., Any], watcher: Watcher) -> Callable[...,
     return watched
 
 
-def may_round(source: str, target: str) -> bool:
-    if not (source in DTYPES and target in DTYPES and DTYPES[target].is_float):
-        return False
-    return not DTYPES[source].is_float and DTYPES[source].exact_up_to > DTYPES[target].exact_up_to
-
-
-def check_ids(watcher: Watcher, source: Any, target: Any, line: Line, *, asked_for: bool) -> None:
-    """Tell the doctor, if `target`'s dtype does not hold one of `source`'s integers."""
-    numpy = sys.modules["numpy"]
-    if not _holds_integers(numpy, source):
-        return
-    source, dtype = numpy.asarray(source), labels.read(labels.label_of(target))["dtype"]
-    if not (source.size and dtype in ("float16", "float32") and may_round(source.dtype.name, dtype)):
-        return
-    exact = DTYPES[dtype].exact_up_to
-    if -exact <= source.min() and source.max() <= exact:
-        return
-    for start in range(0, source.size, _CHUNK_ELEMENTS):  # a whole copy might not fit
-        part = source.flat[start : start + _CHUNK_ELEMENTS]
-        with numpy.errstate(all="ignore"):
-            changed = part[part.astype(dtype).astype(part.dtype) != part]
-            if changed.size:
-                given, stored = int(changed[0]), float(changed[:1].astype(dtype)[0])
-                break
-    else:
-        return
-    where = watcher.where(line)
-    watcher.ask(
-        {
-            "about": "ids",
-            "given": given,
-            "stored": stored,
-            "dtype": dtype,
-            "asked_for": asked_for,
-            "where": where,
-        }
-    )
-
-
-def _holds_integers(numpy: Any, source: Any) -> bool:
-    """A list goes by its first number, since converting a list of NDArrays would wait for each."""
-    while isinstance(source, (list, tuple)) and source:
-        source = source[0]
-    if isinstance(source, (numpy.ndarray, numpy.generic)):
-        return source.dtype.kind in "iu"
-    return isinstance(source, (int, range))
-
-
 def _site(watcher: Watcher, line: Line) -> Site:
     site = watcher.site_for({"about": "unseen", "operator": "array", "where": watcher.where(line)})
     site.has_fixed_results = False
-    watcher.sites[line] = site
+    watcher.sites.add(line, site)
     return site
 
 
-def _check_size(watcher: Watcher, source: Any, dtype: Any, line: Line) -> None:
-    numpy = sys.modules["numpy"]
-    if not isinstance(source, numpy.ndarray) or source.size < _LARGE_ELEMENTS:
-        return
-    dtype = "float32" if dtype is None else numpy.dtype(dtype).name
-    target: Array = {"shape": list(source.shape), "dtype": dtype, "storage": "default", "gpu": None}
-    is_converted = source.dtype.name != dtype or not source.flags.c_contiguous
-    where = watcher.where(line)
-    watcher.ask({"about": "copy", "inputs": [target], "is_converted": is_converted, "where": where})
+def _is_large(source: Any) -> bool:
+    return isinstance(source, sys.modules["numpy"].ndarray) and source.size >= _LARGE_ELEMENTS
+
+
+def _ask_about_the_copy(watcher: Watcher, source: Any, target: Array, line: Line, *, is_new: bool) -> None:
+    is_converted = source.dtype.name != target["dtype"] or not source.flags.c_contiguous
+    copies = int(is_converted) + int(is_new and target["gpu"] is None)
+    watcher.ask({"about": "copy", "inputs": [target], "host_copies": copies, "where": watcher.where(line)})

@@ -26,6 +26,8 @@ class Pulse(TypedDict):
     waits: int  # for the engine
     calls_since_wait: int
     backward_passes: int
+    has_work_to_lose: bool
+    is_hurried: bool  # it has just been told to end
     kept: Dict[str, Tuple[int, int]]  # how many arrays of a line are alive, and their bytes
 
 
@@ -60,7 +62,7 @@ def read_pulse(folder: str, pid: int) -> Optional[Pulse]:
 
 def write_failure(pages: mmap.mmap, text: str) -> None:
     """Here, since the failure may be that the doctor cannot be reached."""
-    line = _line(text.encode("ascii", "replace").decode()[:150])
+    line = _line(text.encode("ascii", "replace").decode()[:300])
     pages[_FAILURE_AT : _FAILURE_AT + len(line)] = line
 
 

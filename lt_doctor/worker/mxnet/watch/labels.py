@@ -19,7 +19,7 @@ _GPU = 2  # among MXNet's device types
 class Maker:
     """A line of the job, and how much of what it made is alive."""
 
-    __slots__ = ("arrays", "held_bytes", "where")
+    __slots__ = ("__weakref__", "arrays", "held_bytes", "where")
 
     def __init__(self, where: str) -> None:
         self.where = where

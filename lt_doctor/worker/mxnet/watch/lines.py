@@ -2,12 +2,12 @@
 
 import os
 import sys
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any, Dict, Optional, Set, Tuple
 
 Line = Tuple[str, int]
 
-_OURS = os.path.dirname(os.path.abspath(__file__)) + os.sep
+_OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _USER, _LIBRARY, _PLUMBING = range(3)
 
@@ -50,6 +50,19 @@ def users_line(frame: Any) -> Line:
 
 def is_users(frame: FrameType) -> bool:
     return _owners[frame.f_globals.get("__file__")] == _USER
+
+
+def is_the_guards(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__file__")).startswith(_OURS)
+
+
+def serves_the_guard(module: Optional[ModuleType]) -> bool:
+    """Return whether the guard's own code may call into it: it is ours, MXNet's, numpy's or Python's."""
+    if module is None:
+        return False
+    is_built_in = module.__name__ in sys.builtin_module_names
+    file = getattr(module, "__file__", None)
+    return is_built_in or module.__name__.partition(".")[0] == "numpy" or _owners[file] == _PLUMBING
 
 
 def as_text(line: Line, folder: str) -> str:

@@ -5,14 +5,17 @@ No descriptor stays open, so a job may fork, use threads and close what it likes
 
 import json
 import os
+import select
 import socket
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from ...spec.compat import Literal, TypedDict
 
 SOCKET_NAME = "doctor"
+LAST_STEP = 0  # in the place of a fault's number, where --steps ends the job
 # A doctor that has gone must not end the job by SIGPIPE.
 _QUIETLY = getattr(socket, "MSG_NOSIGNAL", 0)
+_LOOK_MILLISECONDS = 100
 
 
 class _Label(TypedDict):
@@ -31,9 +34,10 @@ class Message(TypedDict, total=False):
 
     about: Literal[
         "start",
+        "cython",
         "call",
         "graph",
-        "backward",
+        "function",
         "copy",
         "ids",
         "fork",
@@ -46,8 +50,9 @@ class Message(TypedDict, total=False):
     pid: int
     origin: int  # the process that imported MXNet: this one, or one that it was forked from
     where: str
-    settings: Dict[str, str]  # the MXNET_ variables, which a script may change as it goes
+    settings: Dict[str, str]  # as settings.py reads them; a script may change them as it goes
     # start
+    ignores_interrupt: bool
     parent: int
     python: str
     path: List[str]
@@ -62,40 +67,59 @@ class Message(TypedDict, total=False):
     train_mode: bool  # as BatchNorm asks for it
     numpy: bool
     # graph, and its entry in the journal
-    number: int  # counts the new calls of its process
+    number: int  # counts the graphs of its process
     symbol: str
     names: List[str]
     trained: List[bool]  # which inputs get a gradient
     is_block: bool  # a hybridized block, and not a Module's executor
-    # backward
-    through: List[Tuple[str, Dict[str, str]]]  # the calls of suspects that it goes through
+    # function
+    arguments: List[Any]
     # copy
-    is_converted: bool  # numpy first makes a copy in the right dtype and order
+    host_copies: int  # how many new arrays of that size it puts into the host's memory
     # ids
     given: int
     stored: float
     dtype: str
-    asked_for: bool
-    # fork, end
+    rounded_at: str  # where they are now used as indices
+    # fork, raised, end
     text: str
+    exception: Tuple[str, str]  # the type and the text of the one that has ended the process
     # stopping
     in_main_thread: bool
+    can_stop: bool  # the exception would reach the end of the job from here
+    has_work_to_lose: bool
+    fault: int
+    streams: List[int]  # the descriptors that it prints to
 
 
 class Answer(TypedDict, total=False):
-    stop: bool
+    stop: Literal["now", "when_safe"]
+    fault: int  # numbers the reasons for a stop
     step_aside: bool
     steps: Optional[int]  # end the job after this many backward passes
-    suspects: List[str]  # the operator of each recorded call whose backward pass would raise an error
+    id_slots: List[int]  # the inputs that the call uses as indices
+    call: Message  # the operator that a function has turned out to be
     report: Dict[str, Any]  # for `guard()`, where there is something new to raise or to warn of
 
 
 def tell(folder: str, message: Message) -> None:
-    _send(folder, message).close()
+    with _connect(folder) as connection:
+        _write(connection, message)
 
 
-def ask(folder: str, message: Message) -> Answer:
-    with _send(folder, message) as connection:
+def ask(folder: str, message: Message, give_up: Callable[[], bool]) -> Answer:
+    """Return the answer, or an empty one once `give_up` says so."""
+    with _connect(folder) as connection:
+        connection.setblocking(False)
+        unsent = memoryview(json.dumps(message).encode())
+        while unsent:
+            if not _is_ready(connection, select.POLLOUT, give_up):
+                return {}
+            unsent = unsent[connection.send(unsent, _QUIETLY) :]
+        connection.shutdown(socket.SHUT_WR)
+        if not _is_ready(connection, select.POLLIN, give_up):
+            return {}
+        connection.setblocking(True)
         answer: Answer = receive(connection)
         return answer
 
@@ -108,16 +132,24 @@ def reply(connection: socket.socket, answer: Answer) -> None:
     _write(connection, answer)
 
 
-def _send(folder: str, message: Message) -> socket.socket:
+def _connect(folder: str) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.settimeout(None)  # whatever default the job has set
         connection.connect(os.path.join(folder, SOCKET_NAME))
-        _write(connection, message)
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def _is_ready(connection: socket.socket, event: int, give_up: Callable[[], bool]) -> bool:
+    poll = select.poll()
+    poll.register(connection, event)
+    while not poll.poll(0 if give_up() else _LOOK_MILLISECONDS):
+        if give_up():
+            return False
+    return True
 
 
 def _write(connection: socket.socket, value: object) -> None:

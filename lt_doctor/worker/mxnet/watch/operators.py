@@ -8,11 +8,12 @@ import re
 import sys
 from typing import Any, Callable, Dict, Hashable, List, Sequence
 
-from . import intake, labels
+from . import labels, rounding
 from .labels import label_of
 from .lines import Line, users_line
 from .messages import Message
-from .watcher import Site, Watcher
+from .sites import Site
+from .watcher import Watcher
 
 # Numbers that may change at every step, and choose no kernel and no size. A call is not new for them.
 FREE_NUMBERS = frozenset(
@@ -50,15 +51,14 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
                 site = _learn(watcher, key, operator, inputs, dict(zip(names, map(str, values))), out, line)
             if site.narrows_integers:
                 with watcher.looking_away():
-                    intake.check_ids(watcher, inputs[0].asnumpy(), out, line, asked_for=False)
+                    source = inputs[0].asnumpy()
+                rounding.check_copy(watcher, source, out, line)
+            if watcher.rounded and site.id_slots:
+                rounding.check_use(watcher, site, inputs)
             enter(site)
         except Exception as error:
             watcher.handle(error)
-        try:
-            result = invoke(operator, inputs, names, values, out, *rest)
-        except Exception:
-            watcher.raised(site)
-            raise
+        result = invoke(operator, inputs, names, values, out, *rest)
         if out is None and site is not None and site.is_marked:
             try:
                 mark(site, result)
@@ -95,14 +95,17 @@ def _learn(
     line: Line,
 ) -> Site:
     attributes = {name: value for name, value in attributes.items() if not name.startswith("__")}
-    call = describe(watcher, _registered_name(operator), attributes, inputs, line)
+    name = _registered_name(operator)
+    if name == "Custom":  # its other attributes are the job's own, and may be private
+        attributes = {"op_type": attributes.get("op_type", "")}
+    call = describe(watcher, name, attributes, inputs, line)
     target = call["out"] = labels.read(label_of(out)) if hasattr(out, "handle") else None
     site = watcher.learn(key, call)
     site.is_marked = not DATA_DEPENDENT.search(call["operator"])
     site.has_fixed_results = POSITIONS.isdisjoint(attributes)
     # This is how a Module gets its batch.
     if call["operator"] == "_copyto" and target:
-        site.narrows_integers = intake.may_round(call["inputs"][0]["dtype"], target["dtype"])
+        site.narrows_integers = rounding.may_round(call["inputs"][0]["dtype"], target["dtype"])
     return site
 
 

@@ -2,37 +2,33 @@
 
 import contextlib
 import heapq
+import itertools
 import os
+import signal
 import sys
 import threading
 import time
 import traceback
-from typing import Any, Callable, Dict, Hashable, Iterator, List, Optional, Sequence, Tuple
+import weakref
+from typing import Any, Callable, Dict, Hashable, Iterator, MutableMapping, Optional, Sequence, Set
 
-from . import journal, labels, lines, messages, settings
+from . import journal, labels, lines, messages, settings, signals
 from .journal import CALLS, NEWEST_AT, SLOT_BYTES
 from .labels import Maker, Ticket
 from .lines import Line
 from .messages import Answer, Message
+from .sites import Site, Sites
+from .stopping import Manner, Stopper
 
-# Past this many, all are forgotten, and asked about again: a job of days stays flat.
-_MOST_SITES = 8192
+# A job has work to lose after more backward passes than this. Until it trains, the other three count.
+_FIRST_STEPS = 5
+_FIRST_WAITS, _FIRST_WAIT_SECONDS, _FIRST_RUNS = 10, 10.0, 200
+
 _PULSE_SECONDS = 0.05
+_PULSE_SECONDS_A_LINE = 5e-5  # with thousands of lines, to go through them takes a while
 _MOST_MAKERS_TOLD = 6
 _SHORT_QUEUE = 50  # calls
-
-
-class Site:
-    """One call at one line, which the doctor has let pass."""
-
-    __slots__ = ("entry", "has_fixed_results", "is_marked", "maker", "narrows_integers", "results")
-
-    def __init__(self, entry: bytes, maker: Maker) -> None:
-        self.entry, self.maker = entry, maker
-        self.has_fixed_results = True  # they have the same shapes each time
-        self.is_marked = True  # not where the data decides their shapes: to ask would be to wait
-        self.narrows_integers = False
-        self.results: Optional[List[Tuple[str, int]]] = None  # the label and the bytes of each
+_HURRY_SECONDS = 60.0
 
 
 class Thread(threading.local):
@@ -44,76 +40,108 @@ class Thread(threading.local):
 
 
 class Watcher:
-    def __init__(self, folder: str, heed: Callable[[Answer], None]) -> None:
-        """`heed` gets the answers that end the job or warn it, and may raise."""
+    def __init__(self, folder: str, manner: Manner) -> None:
         self.active = True
         self.thread = Thread()
-        self.sites: Dict[Hashable, Site] = {}
+        self.sites = Sites()
+        self.stopper = Stopper(self, manner)
         self.gpu_first_used: Optional[str] = None  # the line
         self.backward_passes = 0
         self.steps: Optional[int] = None
-        self.suspects: List[str] = []
-        self._folder, self._heed = folder, heed
+        self.trains = False  # it has recorded gradients
+        self.rounded: Dict[Line, Any] = {}  # what rounding.py has seen at each line
+        self.errors_told: Set[Hashable] = set()  # since the last new call
+        self._folder, self._numbers = folder, itertools.count(1)
         self._origin, self._home = os.getpid(), os.getcwd()
-        self._makers: Dict[str, Maker] = {}
-        self._calls = self._new_calls = self._waits = self._calls_at_wait = 0
-        self._pulse_due = 0.0
+        self._makers: MutableMapping[str, Maker] = weakref.WeakValueDictionary()
+        self._calls = self._new_calls = self._waits = self._calls_at_wait = self._waits_after_work = 0
+        self._has_computed = self._has_repeated = False
+        self._pulse_due = self._waited_seconds = self._hurried_until = 0.0
         self._settings = settings.current()
         self._journal = journal.create(folder)
         path = [entry for entry in sys.path if isinstance(entry, str)]
         start: Message = {"about": "start", "python": sys.executable, "path": path, "folder": self._home}
         start["environment"], start["parent"] = dict(os.environ), os.getppid()
+        start["ignores_interrupt"] = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
         self.tell(start)
 
     def tell(self, message: Message) -> None:
         messages.tell(self._folder, self._signed(message))
 
-    def ask(self, message: Message) -> None:
-        answer = messages.ask(self._folder, self._signed(message))
-        self.steps, self.suspects = answer.get("steps"), answer.get("suspects", [])
+    def exchange(self, message: Message, patience_seconds: float = float("inf")) -> Answer:
+        """Return the doctor's answer. A job that has been told to end waits for none, and gets it empty."""
+        job_error = sys.exc_info()[1]
+        is_ending = isinstance(job_error, (KeyboardInterrupt, SystemExit)) and not self.stopper.has_stopped
+        if is_ending or signals.is_in_a_handler(sys._getframe()):
+            self._hurry()
+        deadline = time.monotonic() + patience_seconds
+        with signals.noticing(self._hurry):
+            return messages.ask(
+                self._folder,
+                self._signed(message),
+                give_up=lambda: not self._hurried_until < time.monotonic() < deadline,
+            )
+
+    def ask(self, message: Message, before_heeding: Callable[[Answer], None] = lambda _: None) -> None:
+        """Ask the doctor, and do as it says: this may raise the exception that stops the job."""
+        answer = self.exchange(message)
+        self.steps = answer.get("steps", self.steps)
+        before_heeding(answer)
         if answer.get("step_aside"):
             self.active = False
-        elif answer.get("stop") or answer.get("report"):
-            raise Heed(answer)
+        elif "stop" in answer or "report" in answer:
+            self.stopper.heed(answer, sys.exc_info()[1])
 
     def where(self, line: Line) -> str:
         return lines.as_text(line, self._home)
 
     def use_settings(self, now: Dict[str, str]) -> None:
+        """Under other settings, each call is new."""
         if now != self._settings:
+            self.sites.switch(frozenset(self._settings.items()), frozenset(now.items()))
             self._settings = now
-            self.sites.clear()
 
     def site_for(self, call: Message) -> Site:
-        if len(self.sites) >= _MOST_SITES:
-            self.sites.clear()
-            self._makers = {where: maker for where, maker in list(self._makers.items()) if maker.arrays}
-        return Site(journal.entry(call), self._makers.setdefault(call["where"], Maker(call["where"])))
+        site = Site(journal.entry(call), self._makers.setdefault(call["where"], Maker(call["where"])))
+        is_a_copy = call["operator"] in ("array", "_copyto", "_copy", "copy")
+        if is_a_copy or not (call.get("inputs") or call["operator"] == "graph"):
+            site.runs = -sys.maxsize
+        return site
 
     def learn(self, key: Hashable, call: Message, question: Optional[Message] = None) -> Site:
         """Ask about a new call. `question` is the longer form, where the journal has no room for that."""
-        self._new_calls += 1
+        self.errors_told.clear()
+        self.trains = self.trains or call.get("train", False)
         if question:
-            call["number"] = question["number"] = self._new_calls
+            call["number"] = question["number"] = next(self._numbers)
         site = self.site_for(call)
+        self._new_calls += site.runs >= 0  # parameters have ever-new shapes as a model is built, and no more
         if any(array["gpu"] is not None for array in (question or call).get("inputs", ())):
             self.gpu_first_used = self.gpu_first_used or call["where"]
-        try:
-            self.ask(question or call)
-        except Heed as heed:
-            if not heed.answer.get("stop"):
-                self.enter(site)  # it is only warned of, and will be made
-            raise
-        self.sites[key] = site
+
+        def adopt(answer: Answer) -> None:
+            site.id_slots = answer.get("id_slots", ())
+            if "call" in answer:
+                site.entry = journal.entry(answer["call"])
+
+        self.ask(question or call, adopt)
+        self.sites.add(key, site)
         return site
 
     def enter(self, site: Site) -> None:
-        """The call is about to be made."""
+        """Note a call that is about to be made."""
+        if self.stopper.is_due:
+            self.stopper.try_again(sys._getframe())
         self._calls = count = self._calls + 1
         slot, entry, pages = count % CALLS, site.entry, self._journal
         start = slot * SLOT_BYTES
         pages[start : start + len(entry)] = entry
         pages[NEWEST_AT] = slot
+        site.runs = runs = site.runs + 1
+        if runs > 0:
+            self._has_computed = True
+            if runs == _FIRST_RUNS:
+                self._has_repeated = True
         if time.monotonic() > self._pulse_due:
             self.pulse()
 
@@ -136,23 +164,34 @@ class Watcher:
             handle = array.handle
             handle.lt_label, handle.lt_ticket = label, Ticket(site.maker, size_bytes)
 
-    def raised(self, site: Optional[Site]) -> None:
-        """MXNet has refused the call, as the doctor may have foreseen."""
-        if site is not None:
-            with contextlib.suppress(OSError):
-                self.tell({"about": "raised", "where": site.maker.where})
-
     def wait(self, for_engine: Callable[..., Any], *arguments: Any) -> Any:
         """A long queue is told of first: it may take the job's memory while this waits."""
         if self._calls - self._calls_at_wait > _SHORT_QUEUE and self.active:
             self.pulse()
+        started = time.monotonic()
         try:
             return for_engine(*arguments)
         finally:
             self._waits, self._calls_at_wait = self._waits + 1, self._calls
+            if self._has_computed:
+                self._has_computed, self._waits_after_work = False, self._waits_after_work + 1
+                self._waited_seconds += time.monotonic() - started
+
+    def count_a_backward_pass(self) -> None:
+        self.backward_passes, self.trains = self.backward_passes + 1, True
+        if self.backward_passes == _FIRST_STEPS + 1:  # a fault in another process of the job asks the journal
+            self.pulse()
+
+    def has_work_to_lose(self) -> bool:
+        """Return whether this process is past its first steps. A dry run never is."""
+        if self.steps is not None:
+            return False
+        if self.trains:
+            return self.backward_passes > _FIRST_STEPS
+        has_waited = self._waits_after_work > _FIRST_WAITS or self._waited_seconds > _FIRST_WAIT_SECONDS
+        return has_waited or self._has_repeated
 
     def pulse(self) -> None:
-        self._pulse_due = time.monotonic() + _PULSE_SECONDS
         makers = list(self._makers.items())
         largest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1].held_bytes)
         busiest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1].arrays)
@@ -162,15 +201,22 @@ class Watcher:
             "waits": self._waits,
             "calls_since_wait": self._calls - self._calls_at_wait,
             "backward_passes": self.backward_passes,
+            "has_work_to_lose": self.has_work_to_lose(),
+            "is_hurried": self.is_hurried(),
             "kept": {where[-200:]: (maker.arrays, maker.held_bytes) for where, maker in largest + busiest},
         }
         journal.write_pulse(self._journal, pulse)
+        self._pulse_due = time.monotonic() + max(_PULSE_SECONDS, _PULSE_SECONDS_A_LINE * len(makers))
+
+    def is_hurried(self) -> bool:
+        return time.monotonic() < self._hurried_until
 
     def after_fork(self) -> None:
-        """In the child, which must not write into its parent's journal."""
+        """Begin anew in the child, which must not write into its parent's journal."""
         self._journal = journal.create(self._folder)
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self.backward_passes = 0
-        self._makers = {}
+        self._makers = weakref.WeakValueDictionary()
+        self.stopper.give_up()
         self.tell({"about": "start"})
 
     @contextlib.contextmanager
@@ -182,36 +228,34 @@ class Watcher:
             self.thread.unwatched = before
 
     def handle(self, error: Exception) -> None:
-        """For whatever is raised in our part of a call. A fault of ours never reaches the job."""
-        if isinstance(error, Heed):
-            self._heed(error.answer)
-            return
-        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        # MXNet reports a failed call once, to whoever looks first. A signal handler may raise anywhere.
-        if isinstance(error, sys.modules["mxnet"].base.MXNetError) or any(map(lines.is_users, frames)):
-            raise error
-        self.step_aside(error)
+        """Take whatever was raised in our part of a call. A fault of ours never reaches the job.
 
-    def step_aside(self, error: Exception) -> None:
+        All else does: the stop; an error of MXNet's, which it reports once, to whoever looks first; and what
+        a signal handler or another thread has raised here.
+        """
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        is_ours = lines.serves_the_guard(sys.modules.get(type(error).__module__)) and all(
+            lines.serves_the_guard(sys.modules.get(frame.f_globals.get("__name__", ""))) for frame in frames
+        )
+        if not is_ours or isinstance(error, sys.modules["mxnet"].base.MXNetError):
+            raise error
+        self.step_aside(f"{type(error).__name__}: {error}")
+
+    def step_aside(self, reason: str) -> None:
         self.active = False
-        journal.write_failure(self._journal, f"{type(error).__name__}: {error}")
+        journal.write_failure(self._journal, reason)
 
     def end_if_steps_are_done(self) -> None:
-        """Called where a step begins, so that the last one has had its update too."""
-        if self.steps is not None and self.backward_passes >= self.steps:
+        """Call this where a step begins, so that the last one has had its update too."""
+        if self.steps is not None and self.backward_passes >= self.steps and not self.stopper.has_stopped:
             sys.modules["mxnet"].nd.waitall()  # what is queued may still fail
-            raise Heed({"steps": self.steps})
+            self.stopper.heed({"stop": "now", "fault": messages.LAST_STEP}, None)
+
+    def _hurry(self) -> None:
+        self._hurried_until = time.monotonic() + _HURRY_SECONDS
+        self.pulse()
 
     def _signed(self, message: Message) -> Message:
         signed = message.copy()
-        signed["pid"], signed["origin"] = os.getpid(), self._origin
-        signed["settings"] = settings.current()
+        signed["pid"], signed["origin"], signed["settings"] = os.getpid(), self._origin, settings.current()
         return signed
-
-
-class Heed(Exception):
-    """Carries an answer out of our part of a call."""
-
-    def __init__(self, answer: Answer) -> None:
-        super().__init__()
-        self.answer = answer

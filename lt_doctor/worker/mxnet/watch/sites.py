@@ -1,0 +1,65 @@
+"""The calls that a process has asked about already, each at its line."""
+
+import collections
+from typing import Dict, Hashable, List, Optional, Sequence, Tuple
+
+from .labels import Maker
+
+_FIRST_CAPACITY = 16_384
+_FORGOTTEN_SLOTS = 2**18
+_MOST_SETTINGS = 8
+
+
+class Site:
+    """One call at one line, which the doctor has let pass."""
+
+    __slots__ = (
+        "entry",
+        "has_fixed_results",
+        "id_slots",
+        "is_marked",
+        "maker",
+        "narrows_integers",
+        "results",
+        "runs",
+    )
+
+    def __init__(self, entry: bytes, maker: Maker) -> None:
+        self.entry, self.maker = entry, maker
+        self.has_fixed_results = True  # they have the same shapes each time
+        self.id_slots: Sequence[int] = ()  # the inputs that are used as indices
+        self.is_marked = True  # not where the data decides their shapes: to ask would be to wait
+        self.narrows_integers = False
+        self.results: Optional[List[Tuple[str, int]]] = None  # the label and the bytes of each
+        self.runs = 0  # how often it was made; negative for a call that only makes or copies an array
+
+
+class Sites(collections.OrderedDict):  # type: ignore[type-arg]
+    """The oldest are forgotten, so a job whose shapes are always new stays flat.
+
+    Each forgotten one that comes back makes room for one more, so a job that has many calls still warms up.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._capacity = _FIRST_CAPACITY
+        self._forgotten: Optional[memoryview] = None  # hashes, each in the slot that it names
+        self._set_aside: Dict[Hashable, Dict[Hashable, Site]] = {}
+
+    def add(self, key: Hashable, site: Site) -> None:
+        if self._forgotten is not None and self._forgotten[hash(key) % _FORGOTTEN_SLOTS] == hash(key):
+            self._capacity += 1
+        self[key] = site
+        while len(self) > self._capacity:
+            if self._forgotten is None:
+                self._forgotten = memoryview(bytearray(8 * _FORGOTTEN_SLOTS)).cast("q")
+            oldest = hash(self.popitem(last=False)[0])
+            self._forgotten[oldest % _FORGOTTEN_SLOTS] = oldest
+
+    def switch(self, old: Hashable, new: Hashable) -> None:
+        """Set aside the sites of the old settings, and take up those of the new."""
+        if len(self._set_aside) >= _MOST_SETTINGS:
+            self._set_aside.clear()
+        self._set_aside[old] = dict(self)
+        self.clear()
+        self.update(self._set_aside.pop(new, ()))
