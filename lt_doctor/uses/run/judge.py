@@ -83,7 +83,7 @@ class Judge:
                 slot for slot, array in enumerate(message["inputs"]) if any(array is each for each in given)
             ]
         if call is not message:
-            answer["call"] = {key: call[key] for key in call if key not in ("settings", "pid", "origin")}  # type: ignore[typeddict-item,literal-required]
+            answer["call"] = call
         return Judgement(found, answer)
 
     def overdue(self) -> list[Message]:
@@ -139,7 +139,7 @@ def _likeness(message: Message) -> Likeness:
     if message["about"] == "call":
         call = reading.call_of(message)
         attributes = call.attributes
-        what: object = call.operator, call.train, is_small(call)
+        what: object = call.operator, call.train, is_small(call, on_gpu=reading.gpu_of(message) is not None)
     elif message["about"] == "function":
         attributes = {str(at): json.dumps(each) for at, each in enumerate(message["arguments"])}
         what = message["operator"], message["train"], message["train_mode"]

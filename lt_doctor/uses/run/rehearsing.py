@@ -146,7 +146,7 @@ class Rehearsing:
                     *fatal,
                     *self._expect(self._findings_of(measured), measured.result.detail, rest),
                 ]
-            if measured and measured.result.is_fault:
+            if measured and measured.probe.cause:
                 faulty.append(measured)
                 self._ledger.unfinished = call_rules.findings(faulty, facts)
         found += call_rules.findings(faulty, facts)

@@ -67,6 +67,7 @@ class _Fault(NamedTuple):
 
     errors: list[Finding]
     where: str
+    message: Message
     unsaid: list[Finding]
 
 
@@ -246,7 +247,7 @@ class Switchboard:
         errors = [each for each, _ in placed if self.ledger.has_error([each])]
         if errors and self._orders.stops:
             answer["fault"] = number = next(self._numbers)
-            self._faults[number] = _Fault(errors, where, news)
+            self._faults[number] = _Fault(errors, where, answer.get("call", message), news)
             self._not_stopped_for.add(number)
             self._faults.pop(number - _MOST_FAULTS, None)
             return {**answer, "stop": "now" if any(map(self.ledger.is_fatal, errors)) else "when_safe"}
@@ -263,6 +264,7 @@ class Switchboard:
         reason = None if is_a_must else self.work_to_lose.reason(message, self.processes.copy())
         if message["can_stop"] and not reason:
             self._not_stopped_for.discard(number)
+            self._sessions.forget(fault.message)
             self.stopped_at = self.stopped_at or fault.where
             return self._stop(message, self._on_news(News(fault.errors, fault.where, stops=True)))
         self._faults[number] = fault._replace(unsaid=[])

@@ -122,7 +122,9 @@ class Watcher:
         def adopt(answer: Answer) -> None:
             site.id_slots = answer.get("id_slots", ())
             if "call" in answer:
-                site.entry = journal.entry(answer["call"])
+                traced = answer["call"]
+                del traced["settings"]
+                site.entry = journal.entry(traced)
 
         self.ask(question or call, adopt)
         self.sites.add(key, site)
