@@ -11,12 +11,12 @@ import collections
 import random
 import sys
 
+from lt_doctor.engine import plan
+from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.stock_wheels import FILES, StockRun
+from lt_doctor.engine.trial import Lane, Trial
 from lt_doctor.facts.gather import gather
 from lt_doctor.patient.locate import Patient
-from lt_doctor.probes import plan
-from lt_doctor.probes.options import RunOptions
-from lt_doctor.probes.reference import FILES, Reference
-from lt_doctor.probes.trial import Lane, Trial
 from lt_doctor.units import GIB, INT32_MAX_ELEMENTS
 
 from . import measure
@@ -25,7 +25,7 @@ from . import measure
 _FOLDED_FROM_ELEMENTS = 2**22
 
 
-def compared(trial: Trial, lane: Lane, reference: Reference) -> str:
+def compared(trial: Trial, lane: Lane, reference: StockRun) -> str:
     real, fails = lane.run(trial), reference.fails(trial.probe)
     print(
         f"{real.id:<40} {'fails' if fails else 'passes'} folded; real: {real.outcome}  {real.detail}",
@@ -45,7 +45,7 @@ def main() -> int:
     parser.add_argument("--passes", type=int, default=20, metavar="N", help="the size of the sample")
     parser.add_argument("--max-memory", type=float, metavar="GIB", help="by default, what the box can spare")
     arguments = parser.parse_args()
-    patient, reference = Patient(measure.mxnet_python(arguments.version)), Reference(arguments.version)
+    patient, reference = Patient(measure.mxnet_python(arguments.version)), StockRun(arguments.version)
     facts, int64 = gather(patient), reference.saved["int64"]
     room_bytes = int((arguments.max_memory or 0) * GIB) or facts["memory"]["usable_bytes"] or 0
     trials = [Trial(probe, probe.size) for probe in plan.select("full", arguments.only, (), int64=int64)]

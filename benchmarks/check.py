@@ -12,17 +12,17 @@ import threading
 import time
 from pathlib import Path
 
+from lt_doctor.commands.check import check
+from lt_doctor.engine import plan
+from lt_doctor.engine.options import Progress, RunOptions
+from lt_doctor.engine.session import Session
+from lt_doctor.engine.stock_wheels import StockRun
 from lt_doctor.facts import memory
 from lt_doctor.patient.locate import Patient
-from lt_doctor.probes import plan
-from lt_doctor.probes.options import Progress, RunOptions
-from lt_doctor.probes.reference import Reference
 from lt_doctor.redact import redact
 from lt_doctor.render import render
 from lt_doctor.report import FAULTS
-from lt_doctor.session import Session
 from lt_doctor.units import GIB, MIB
-from lt_doctor.uses.check import check
 
 from . import measure
 
@@ -64,7 +64,7 @@ def standard() -> None:
 def full() -> None:
     """A whole run takes hours, so the reference run says which faults there are, and where the time goes."""
     for version in (INT64, INT32):
-        reference = Reference(version)
+        reference = StockRun(version)
         probes = plan.select("full", (), (), int64=reference.saved["int64"])
         kept = {probe.id: entry for probe in probes if (entry := reference.entry(probe))}
         entries = {name: entry for name, entry in kept.items() if "over_budget" not in entry}

@@ -17,18 +17,18 @@ from typing import Sequence
 import psutil
 
 from lt_doctor import files
+from lt_doctor.commands.check import POLICIES
+from lt_doctor.engine import cures, plan, schedule
+from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.stock_wheels import FILES, Entry, Saved, StockRun, digest
+from lt_doctor.engine.trial import Lane, Trial
 from lt_doctor.facts.gather import gather
 from lt_doctor.patient.locate import Patient
-from lt_doctor.probes import cures, plan, schedule
-from lt_doctor.probes.options import RunOptions
-from lt_doctor.probes.reference import FILES, Entry, Reference, Saved, digest
-from lt_doctor.probes.trial import Lane, Trial
 from lt_doctor.redact import redact
 from lt_doctor.report import Facts, ProbeResult, Report
 from lt_doctor.report.facts import has_int64
 from lt_doctor.rules.sizes import is_build_limit
 from lt_doctor.units import GIB
-from lt_doctor.uses.check import POLICIES
 from lt_doctor.worker.spec.probe import Probe
 
 from . import measure
@@ -40,15 +40,15 @@ _BUDGET_BYTES = POLICIES["full"].budget_bytes or 0
 class ReferenceRun:
     def __init__(self, version: str, facts: Facts, lane: Lane, room_bytes: int) -> None:
         self._version, self._facts, self._lane, self._room_bytes = version, facts, lane, room_bytes
-        self._reference = Reference(version)
+        self._reference = StockRun(version)
         kept = {probe.id: self._reference.entry(probe) for probe in plan.catalogue().values()}
         self._entries = {name: entry for name, entry in kept.items() if entry}
         self._is_limit_shown = False
 
     def go(self, probes: Sequence[Probe], with_cures: bool) -> None:
         trials = [Trial(probe, probe.size) for probe in probes]
-        jobs = schedule.jobs([trial for trial in trials if self._is_open(trial.probe)])
-        for trial, included, _ in schedule.by_promise(jobs, self._facts, self._reference):
+        tasks = schedule.tasks([trial for trial in trials if self._is_open(trial.probe)])
+        for trial, included, _ in schedule.by_promise(tasks, self._facts, self._reference):
             result = self._run(trial)
             if included and result.outcome == "passed":
                 self._keep(included.probe, included.result("passed", ""))

@@ -2,8 +2,8 @@
 
 import sys
 
-from lt_doctor.probes import plan
-from lt_doctor.probes.reference import FILES, Reference
+from lt_doctor.engine import plan
+from lt_doctor.engine.stock_wheels import FILES, StockRun
 from lt_doctor.render.markup import code, table
 from lt_doctor.report import FAULTS
 from lt_doctor.units import format_bytes
@@ -82,7 +82,7 @@ def cures(tried):
 
 
 def page():
-    references = {version: Reference(version) for version in FILES}
+    references = {version: StockRun(version) for version in FILES}
     runs = {
         version: {
             probe.id: reference.entry(probe)

@@ -4,9 +4,9 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .api import check, preflight
+    from .commands.run.in_process import guard
     from .errors import PreflightError, PreflightWarning
     from .report import Report
-    from .uses.run.in_process import guard
     from .version import __version__
 
 __all__ = ["PreflightError", "PreflightWarning", "Report", "__version__", "check", "guard", "preflight"]

@@ -6,17 +6,17 @@ import sys
 import warnings
 from typing import Iterable, Mapping
 
+from .commands import check as checking
+from .commands.arguments import choose, ignores, run_options, several, size_bytes
+from .commands.preflight.assessment import assess
+from .commands.preflight.request import make_request, read_devices, read_feed
+from .engine.options import LOCK_TIMEOUT_SECONDS, RunOptions
+from .engine.session import Session
 from .errors import PreflightError, PreflightWarning
 from .patient.locate import this_process
-from .probes.options import LOCK_TIMEOUT_SECONDS, RunOptions
 from .redact import redact as redacted
 from .report import Level, Report
 from .rules import registry
-from .session import Session
-from .uses import check as checking
-from .uses.arguments import choose, ignores, run_options, several, size_bytes
-from .uses.preflight.assessment import assess
-from .uses.preflight.request import make_request, read_devices, read_feed
 
 
 def check(

@@ -51,7 +51,7 @@ STRATA = [
 ]
 
 
-class Ticket(NamedTuple):
+class LiveArray(NamedTuple):
     """All that decides one call."""
 
     number: int
@@ -79,9 +79,9 @@ class Ticket(NamedTuple):
         }
 
 
-def draw(seed: int, count: int, offered: Collection[str], major: int) -> list[Ticket]:
+def draw(seed: int, count: int, offered: Collection[str], major: int) -> list[LiveArray]:
     """Each stratum gets its share of the calls, and deals its operators so that few come twice."""
-    tickets: list[Ticket] = []
+    tickets: list[LiveArray] = []
     ends = [round(count * total / 100) for total in itertools.accumulate(it.percent for it in STRATA)]
     for stratum, end in zip(STRATA, ends):
         chance = random.Random(f"{seed} {major} {stratum.name}")
@@ -93,7 +93,7 @@ def draw(seed: int, count: int, offered: Collection[str], major: int) -> list[Ti
             may_train = isinstance(source, Entry) and "trains" in source.traits and dtype.startswith("float")
             train = chance.random() < stratum.trained and may_train
             tickets.append(
-                Ticket(len(tickets), stratum, source, str(chance.random()), elements, dtype, train, major)
+                LiveArray(len(tickets), stratum, source, str(chance.random()), elements, dtype, train, major)
             )
     return tickets
 

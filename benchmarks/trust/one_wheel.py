@@ -11,14 +11,14 @@ from pathlib import Path
 import mxnet as mx
 
 from . import options, references, tally, verdicts, wheel
-from .draw import Ticket, draw
+from .draw import LiveArray, draw
 from .truths import Kept, Runner, establish
 from .values import Truth
 
 KEPT = Path(__file__).parents[2] / "build" / "trust" / f"truths-{mx.__version__}.jsonl"
 
 
-def _truths(tickets: list[Ticket], afresh: bool) -> dict[int, Truth]:
+def _truths(tickets: list[LiveArray], afresh: bool) -> dict[int, Truth]:
     """By the call's number. A call that has no truth is named, and left out."""
     kept, truths = Kept(KEPT), {}
     with contextlib.closing(Runner()) as runner:
@@ -34,7 +34,7 @@ def _truths(tickets: list[Ticket], afresh: bool) -> dict[int, Truth]:
     return truths
 
 
-def _tickets(arguments: argparse.Namespace) -> list[Ticket]:
+def _tickets(arguments: argparse.Namespace) -> list[LiveArray]:
     count = round(options.CALLS[arguments.wheel] * arguments.share)
     return [
         ticket

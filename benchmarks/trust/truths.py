@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .draw import Ticket
+from .draw import LiveArray
 from .values import Case, Truth
 
 
@@ -50,7 +50,7 @@ class Runner:
             self._process.wait()
 
 
-def establish(ticket: Ticket, runner: Runner) -> Truth:
+def establish(ticket: LiveArray, runner: Runner) -> Truth:
     """An error counts only if a control passes, which shows that the call was drawn rightly."""
     truth = runner.run(ticket.case())
     if truth.outcome not in ("raises", "crashes"):

@@ -7,9 +7,9 @@ import warnings
 from typing import Iterator, NamedTuple, Sequence
 
 import lt_doctor
+from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.session import Session
 from lt_doctor.patient.locate import this_process
-from lt_doctor.probes.options import RunOptions
-from lt_doctor.session import Session
 from lt_doctor.worker.spec.call import Call
 from lt_doctor.worker.spec.tensor import Tensor
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import click
 
+from ..commands.check import check
+from ..engine.options import RunOptions
 from ..errors import InputError
 from ..patient.locate import Patient
-from ..probes.options import RunOptions
 from ..report import Level, Report, loading
-from ..uses.check import check
 from . import options, values
 from .output import Output
 from .waiting import attended

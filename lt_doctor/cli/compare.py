@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import click
 
+from ..commands.compare import comparing, rendering
 from ..report import reading
-from ..uses.compare import comparing, rendering
 from . import options, values
 from .output import Output
 

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from ..uses.explain import explain
+from ..commands.explain import explain
 from . import options, streams, values
 from .output import Output
 

@@ -8,7 +8,7 @@ from typing import TextIO
 
 import click
 
-from ..probes.plan import Entry, check_globs, listing, matches
+from ..engine.plan import Entry, check_globs, listing, matches
 from ..report import SCHEMA_VERSION
 from ..units import format_bytes
 from . import options, streams, values

@@ -17,8 +17,8 @@ from typing import Any, Callable
 
 import click
 
+from ..engine.options import LOCK_TIMEOUT_SECONDS, RunOptions
 from ..patient.locate import locate
-from ..probes.options import LOCK_TIMEOUT_SECONDS, RunOptions
 from ..render import FORMATS
 from ..report import Severity
 from ..rules import registry

@@ -6,13 +6,13 @@ import re
 
 import click
 
+from ..commands.preflight.assessment import assess
+from ..commands.preflight.declared import Feed, declare_file, parse_tensor
+from ..commands.preflight.optimizers import OPTIMIZER_STATES
+from ..commands.preflight.request import make_request
+from ..engine.options import RunOptions
 from ..errors import InputError
 from ..patient.locate import Patient
-from ..probes.options import RunOptions
-from ..uses.preflight.assessment import assess
-from ..uses.preflight.declared import Feed, declare_file, parse_tensor
-from ..uses.preflight.optimizers import OPTIMIZER_STATES
-from ..uses.preflight.request import make_request
 from ..worker.spec.tensor import DTYPES
 from . import options, values
 from .output import Output

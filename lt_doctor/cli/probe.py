@@ -7,12 +7,12 @@ from functools import partial
 
 import click
 
+from ..commands.check import probe
+from ..commands.preflight import typed_call
+from ..engine import plan
+from ..engine.options import RunOptions
 from ..errors import InputError
 from ..patient.locate import Patient
-from ..probes import plan
-from ..probes.options import RunOptions
-from ..uses.check import probe
-from ..uses.preflight import typed_call
 from . import destinations, options, values
 from .output import Output, save
 from .waiting import attended

@@ -10,11 +10,11 @@ import socket
 import click
 from click.core import ParameterSource
 
+from ..engine.options import RunOptions
 from ..errors import InputError
 from ..patient import orphans
 from ..patient.deaths import exit_status
 from ..patient.job import Job, meeting_place
-from ..probes.options import RunOptions
 from ..report import Report
 from ..rules import registry
 from . import options, streams, values
@@ -103,10 +103,10 @@ def _attend(
     ignore: tuple[str, ...],
 ) -> tuple[Report, int, bool]:
     # Here, while the job imports MXNet.
-    from ..uses.run.attendance import Attendance
-    from ..uses.run.switchboard import Orders
+    from ..commands.run.server import GuardOptions
+    from ..commands.run.supervisor import Supervisor
 
-    return Attendance(job, *place, Orders(run, stops, steps, ignore), streams.complain).outcome(
+    return Supervisor(job, *place, GuardOptions(run, stops, steps, ignore), streams.complain).outcome(
         relay.is_hurried
     )
 

@@ -9,8 +9,8 @@ from typing import Any, Callable, Iterable
 import click
 from click.shell_completion import CompletionItem
 
+from ..engine import plan
 from ..errors import InputError
-from ..probes import plan
 from ..rules.registry import CAUSES
 from ..units import parse_bytes, parse_count, parse_device
 

@@ -10,9 +10,9 @@ import threading
 import time
 from typing import TYPE_CHECKING, Iterator
 
+from ..engine.options import Progress, RunOptions
+from ..engine.session import Session
 from ..patient.locate import Patient
-from ..probes.options import Progress, RunOptions
-from ..session import Session
 from . import signals, streams
 
 if TYPE_CHECKING:

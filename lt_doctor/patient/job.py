@@ -17,7 +17,7 @@ from typing import Iterator, Sequence
 
 from .. import worker
 from ..errors import InputError
-from ..worker.mxnet.watch.messages import SOCKET_NAME
+from ..worker.guard_messages import SOCKET_NAME
 from .environment import with_the_guard
 
 _LONGEST_TEMPORARY_FOLDER = 70  # a socket's whole path may have about 100 bytes

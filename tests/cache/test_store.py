@@ -11,17 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lt_doctor.cache import eviction, locks, store
-from lt_doctor.probes.box_lock import BoxLock
+from lt_doctor.engine.box_lock import BoxLock
+from lt_doctor.engine.cache import eviction, locks, store
 
 from ..cli.running import PATIENCE_SECONDS
 
 HOLD_AN_ENTRY = """
-from lt_doctor.cache import store
+from lt_doctor.engine.cache import store
 store.remember("call", 0, lambda: input("held\\n"), keep=bool, wait=lambda take: take())
 """
 HOLD_THE_BOX = """
-from lt_doctor.probes.box_lock import BoxLock
+from lt_doctor.engine.box_lock import BoxLock
 with BoxLock(0, print).turn():
     input("held\\n")
 """

@@ -9,10 +9,10 @@ import time
 
 import pytest
 
+from lt_doctor.engine.verdicts import verdict
 from lt_doctor.patient import deaths
 from lt_doctor.patient.locate import Patient
 from lt_doctor.patient.process import Worker
-from lt_doctor.probes.classify import verdict
 
 from ..marks import slow
 from .running import is_gone, started, wait_for, with_startup_code
@@ -108,7 +108,7 @@ except KeyboardInterrupt:
         caller.communicate("\n")
 
 
-@pytest.mark.parametrize("module", ["lt_doctor.cli.signals", "click", "lt_doctor.session"])
+@pytest.mark.parametrize("module", ["lt_doctor.cli.signals", "click", "lt_doctor.engine.session"])
 def test_ctrl_c_during_our_imports_is_no_traceback(tmp_path, module):
     finder = f"""
 import os, sys

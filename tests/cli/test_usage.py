@@ -95,8 +95,14 @@ def test_a_json_check_imports_no_rich_and_no_other_command(cli, stock, tmp_path)
     tell = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
     done = cli("check", "--level", "quick", *stock, "--format", "json", env=with_startup_code(tmp_path, tell))
     imported = set(done.stderr.split())
-    assert "lt_doctor.uses.check" in imported
-    assert not imported & {"mxnet", "numpy", "rich", "lt_doctor.uses.explain", "lt_doctor.uses.preflight"}
+    assert "lt_doctor.commands.check" in imported
+    assert not imported & {
+        "mxnet",
+        "numpy",
+        "rich",
+        "lt_doctor.commands.explain",
+        "lt_doctor.commands.preflight",
+    }
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lt_doctor.cli.waiting import status
-from lt_doctor.probes.options import Progress
+from lt_doctor.engine.options import Progress
 
 from .running import Terminal, started, wait_for
 

@@ -1,6 +1,6 @@
 import pytest
 
-from lt_doctor.uses.explain import explain
+from lt_doctor.commands.explain import explain
 
 
 @pytest.fixture(scope="session")

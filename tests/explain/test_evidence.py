@@ -2,7 +2,7 @@
 
 import pytest
 
-from lt_doctor.uses.explain import findings_in
+from lt_doctor.commands.explain import findings_in
 
 from .logs import TRAINING
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lt_doctor.uses.explain import findings_in
+from lt_doctor.commands.explain import findings_in
 
 from .test_symptoms import MESSAGES
 

@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from lt_doctor.commands.explain import source
 from lt_doctor.errors import InputError
-from lt_doctor.uses.explain import source
 
 from ..cli.running import Terminal, started
 from .logs import TRAINING, WRAPPED_COPY, features, ids, int64

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
+from lt_doctor.commands.explain import explain
 from lt_doctor.errors import InputError
-from lt_doctor.uses.explain import explain
 
 from .logs import TRAINING, ids
 

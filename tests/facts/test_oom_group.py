@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import lt_doctor
+from lt_doctor.engine.verdicts import verdict
 from lt_doctor.patient import watchdog
 from lt_doctor.patient.locate import Patient
 from lt_doctor.patient.process import Worker
-from lt_doctor.probes.classify import verdict
 from lt_doctor.units import GIB, MIB
 
 from ..cli.running import PATIENCE_SECONDS, is_gone, wait_for

@@ -53,7 +53,7 @@ def pretending(platform, code, *arguments):
 
 @pytest.mark.parametrize("platform", ["darwin", "win32"])
 def test_nothing_linux_only_runs_at_import(platform):
-    assert {"lt_doctor.session", "lt_doctor.cli.check"} <= set(
+    assert {"lt_doctor.engine.session", "lt_doctor.cli.check"} <= set(
         pretending(platform, IMPORT_EVERYTHING).split()
     )
 

@@ -1,10 +1,10 @@
 import pytest
 
+from lt_doctor.engine import plan
+from lt_doctor.engine.options import Policy, RunOptions
+from lt_doctor.engine.session import Session
+from lt_doctor.engine.trial import Trial
 from lt_doctor.patient.locate import Patient
-from lt_doctor.probes import plan
-from lt_doctor.probes.options import Policy, RunOptions
-from lt_doctor.probes.trial import Trial
-from lt_doctor.session import Session
 
 from ..cli.running import with_startup_code
 

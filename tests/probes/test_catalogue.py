@@ -7,14 +7,14 @@ import sys
 
 import pytest
 
+from lt_doctor.engine import cost, plan
+from lt_doctor.engine.judged import Judge
+from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.pool import Station
 from lt_doctor.patient.locate import Patient
 from lt_doctor.patient.process import Worker
-from lt_doctor.probes import cost, plan
-from lt_doctor.probes.judged import Judge
-from lt_doctor.probes.options import RunOptions
-from lt_doctor.probes.station import Station
 from lt_doctor.units import GIB, MIB
-from lt_doctor.worker.mxnet.catalogue import PROBES, images, indexing, layout
+from lt_doctor.worker.operators.catalogue import PROBES, images, indexing, layout
 from lt_doctor.worker.spec.oracle import Solution
 
 from ..marks import slow
@@ -24,7 +24,9 @@ WHEELS = ("1.9.1", "2.0.0b1")
 
 def test_the_table_is_large_and_imports_without_numpy():
     assert len({probe.subject for probe in PROBES.values()}) >= 280
-    code = "import sys; sys.modules.update(numpy=None, mxnet=None); import lt_doctor.worker.mxnet.catalogue"
+    code = (
+        "import sys; sys.modules.update(numpy=None, mxnet=None); import lt_doctor.worker.operators.catalogue"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -112,7 +114,7 @@ def test_every_control_with_a_formula_passes_in_real_and_in_folded_memory(mxnet,
             for cure, folded in [(None, False), (None, True), *((index, True) for index in cures)]:
                 cured = probe if cure is None else probe.cured(probe.cures[cure])
                 request = {"probe": cured, "size": None, "folded": folded, "gpu": None}
-                reply = worker.ask("mxnet.harness.run", request, timeout=120)
+                reply = worker.ask("mxnet.closed_form.run", request, timeout=120)
                 assert reply.status == "returned", (probe.id, cure, reply.error)
                 answers[probe.id, cure, folded] = reply.value
     absent = {probe_id for (probe_id, cure, _), said in answers.items() if "absent" in said and cure is None}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lt_doctor.probes import limits
+from lt_doctor.engine import limits
 
 
 @given(st.integers(64, 5 * 10**9))

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lt_doctor.probes import plan
-from lt_doctor.probes.trial import Trial
+from lt_doctor.engine import plan
+from lt_doctor.engine.trial import Trial
 from lt_doctor.report import Measured
 from lt_doctor.rules.outcomes import from_probes
 from lt_doctor.units import GIB, MIB

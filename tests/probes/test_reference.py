@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from lt_doctor.probes import plan
-from lt_doctor.probes.reference import FILES, Reference
-from lt_doctor.probes.trial import Trial
+from lt_doctor.engine import plan
+from lt_doctor.engine.stock_wheels import FILES, StockRun
+from lt_doctor.engine.trial import Trial
 from lt_doctor.report import Finding, Measured
-from lt_doctor.worker.mxnet.errors import gist
+from lt_doctor.worker.spec.error_text import short_error
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -26,16 +26,16 @@ def test_a_finding_is_usual_only_if_each_of_its_probes_failed_on_the_stock_wheel
     fails, passes = plan.find("argmax.precision"), plan.find("batch_norm.allocation")
     unrun = fails._replace(subject="other")
     groups = [(fails,), (passes,), (unrun,), (fails, passes), (fails, unrun), (passes, unrun)]
-    assert [usual(Reference("1.9.1"), *group) for group in groups] == [True, False, None, False, None, False]
+    assert [usual(StockRun("1.9.1"), *group) for group in groups] == [True, False, None, False, None, False]
 
 
 def test_an_outcome_does_not_speak_for_another_size_call_version_or_device():
     probe, facts = plan.find("argmax.precision"), {"mxnet": {"version": "1.9.1"}}
-    assert usual(Reference.of(facts, gpu=None), probe) is True
-    assert usual(Reference.of(facts, gpu=0), probe) is None
-    assert usual(Reference("1.9.1"), probe, size=2**20) is None
-    assert usual(Reference("1.9.1"), probe._replace(dtype="float16")) is None
-    assert usual(Reference("1.8.0"), probe) is None
+    assert usual(StockRun.of(facts, gpu=None), probe) is True
+    assert usual(StockRun.of(facts, gpu=0), probe) is None
+    assert usual(StockRun("1.9.1"), probe, size=2**20) is None
+    assert usual(StockRun("1.9.1"), probe._replace(dtype="float16")) is None
+    assert usual(StockRun("1.8.0"), probe) is None
 
 
 @pytest.mark.slow
@@ -54,7 +54,7 @@ def test_a_fault_of_this_box_is_unusual_and_is_found_though_the_stock_wheel_pass
 @pytest.mark.parametrize("version", FILES)
 def test_each_probe_has_a_current_outcome_and_those_of_the_standard_level_a_verdict(version):
     """If this fails: python -m benchmarks.reference VERSION"""
-    reference = Reference(version)
+    reference = StockRun(version)
     full = plan.select("full", (), (), int64=reference.saved["int64"])
     assert {probe.id for probe in full if reference.entry(probe)} == {probe.id for probe in full}
     assert len(reference.saved["probes"]) == len(full)
@@ -68,10 +68,10 @@ def test_the_page_of_operators_is_current():
 
 
 def test_a_long_message_is_cut_between_words():
-    assert set(gist("2151677952 " * 200).split()) == {"2151677952", "..."}
+    assert set(short_error("2151677952 " * 200).split()) == {"2151677952", "..."}
 
 
 @pytest.mark.parametrize(("kind", "kept"), [("MXNetError", ""), ("ValueError", "ValueError: ")])
 def test_a_message_loses_its_traceback_whatever_its_class(kind, kept):
     error = f'{kind}: Traceback (most recent call last):\n  File "op.cc", line 9\n{kind}: Check failed: n < 4'
-    assert gist(error) == f"{kept}Check failed: n < 4"
+    assert short_error(error) == f"{kept}Check failed: n < 4"

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from lt_doctor.probes.repro import script
-from lt_doctor.worker.mxnet.catalogue import PROBES
+from lt_doctor.engine.repro import script
+from lt_doctor.worker.operators.catalogue import PROBES
 
 
 def test_every_probe_has_a_short_script_that_needs_only_numpy_and_mxnet():

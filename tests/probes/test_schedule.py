@@ -4,27 +4,27 @@ import sys
 
 import pytest
 
+from lt_doctor.engine import plan, pool, schedule
+from lt_doctor.engine.box_lock import BoxLock
+from lt_doctor.engine.lanes import Run
+from lt_doctor.engine.options import Policy, RunOptions
+from lt_doctor.engine.session import Session
+from lt_doctor.engine.stock_wheels import StockRun
+from lt_doctor.engine.trial import Trial
 from lt_doctor.patient.locate import Patient
-from lt_doctor.probes import plan, schedule, station
-from lt_doctor.probes.box_lock import BoxLock
-from lt_doctor.probes.options import Policy, RunOptions
-from lt_doctor.probes.reference import Reference
-from lt_doctor.probes.run import Run
-from lt_doctor.probes.trial import Trial
-from lt_doctor.session import Session
 from lt_doctor.units import GIB, MIB
-from lt_doctor.worker.mxnet.catalogue import PROBES
+from lt_doctor.worker.operators.catalogue import PROBES
 
 from ..marks import slow
 
 
-def jobs(*ids):
-    return schedule.jobs([Trial(PROBES[probe_id], PROBES[probe_id].size) for probe_id in ids])
+def tasks(*ids):
+    return schedule.tasks([Trial(PROBES[probe_id], PROBES[probe_id].size) for probe_id in ids])
 
 
 def in_order(ids, reference):
     facts = {"mxnet": {"features": {"INT64_TENSOR_SIZE": True}}}
-    return [job.trial.probe.id for job in schedule.by_promise(jobs(*reversed(ids)), facts, reference)]
+    return [task.trial.probe.id for task in schedule.by_promise(tasks(*reversed(ids)), facts, reference)]
 
 
 def box(threads=16, quota=None, usable_gib=64):
@@ -33,12 +33,12 @@ def box(threads=16, quota=None, usable_gib=64):
 
 def test_what_is_cheap_and_likely_to_fail_comes_first():
     ids = ["argmax.precision", "abs.axis", "abs.elements", "instance_norm.elements"]
-    assert in_order(ids, Reference(None)) == ids
+    assert in_order(ids, StockRun(None)) == ids
 
 
 def test_what_fails_on_the_stock_wheel_comes_before_what_is_unknown_and_what_passes_there_comes_last():
     ids = ["batch_norm.training", "abs.axis", "numpy_copy.allocation"]
-    reference = Reference("2.0.0b1")
+    reference = StockRun("2.0.0b1")
     reference.saved["probes"].pop("abs.axis", None)
     assert in_order(ids, reference) == ids
 
@@ -64,27 +64,27 @@ def test_lanes_are_as_many_as_the_cores_the_quota_and_the_memory_allow(facts, op
 
 
 def test_every_probe_is_handed_out_once_and_the_shares_never_exceed_the_pool():
-    queue, running, done = schedule.Queue(jobs(*PROBES), 7, 2 * GIB), [], []
+    queue, running, done = schedule.Queue(tasks(*PROBES), 7, 2 * GIB), [], []
     while queue.waiting:
         running += iter(queue.take, None)
         assert sum(map(queue.share_bytes, running)) <= 2 * GIB
         done.append(running.pop(0))
         queue.give_back(done[-1])
     handed = (*done, *running, *queue.for_later)
-    trials = [trial for job in handed for trial in (job.trial, job.included) if trial]
+    trials = [trial for task in handed for trial in (task.trial, task.included) if trial]
     assert sorted(trial.probe.id for trial in trials) == sorted(PROBES)
 
 
 def test_a_probe_that_outgrows_its_share_keeps_its_turn_once_and_then_waits_to_run_alone():
-    queue = schedule.Queue(jobs("softmax.float16", "abs.axis"), 2, 3 * GIB, runs_to_the_end=False)
+    queue = schedule.Queue(tasks("softmax.float16", "abs.axis"), 2, 3 * GIB, runs_to_the_end=False)
     tries = []
     for _ in range(2):
-        job = queue.take()
-        tries.append((job.trial.probe.id, queue.share_bytes(job)))
-        queue.outgrown(job)
-        queue.give_back(job)
+        task = queue.take()
+        tries.append((task.trial.probe.id, queue.share_bytes(task)))
+        queue.outgrown(task)
+        queue.give_back(task)
     assert tries == [("softmax.float16", GIB), ("softmax.float16", 2 * GIB)]
-    assert [job.trial.probe.id for job in (*queue.waiting, *queue.for_later)] == [
+    assert [task.trial.probe.id for task in (*queue.waiting, *queue.for_later)] == [
         "abs.axis",
         "softmax.float16",
     ]
@@ -95,21 +95,21 @@ def test_a_probe_that_outgrows_its_share_keeps_its_turn_once_and_then_waits_to_r
 )
 def test_a_long_probe_starts_early_unless_time_may_run_out(to_the_end, first):
     queue = schedule.Queue(
-        jobs("argmax.precision", "batch_norm.training"), 2, GIB, runs_to_the_end=to_the_end
+        tasks("argmax.precision", "batch_norm.training"), 2, GIB, runs_to_the_end=to_the_end
     )
     assert queue.take().trial.probe.id == first
 
 
 def test_probes_that_cannot_run_beside_each_other_start_early_like_one_long_probe():
     wide = ["numpy_copy.allocation", "allocator.release", "batch_norm.long_sum"]
-    queue = schedule.Queue(jobs("argmax.precision", "broadcast_add.output", *wide), 2, 768 * MIB)
-    assert [job.trial.probe.id for job in iter(queue.take, None)] == [wide[-1], "broadcast_add.output"]
+    queue = schedule.Queue(tasks("argmax.precision", "broadcast_add.output", *wide), 2, 768 * MIB)
+    assert [task.trial.probe.id for task in iter(queue.take, None)] == [wide[-1], "broadcast_add.output"]
 
 
 def test_the_two_longest_probes_of_the_standard_level_start_together():
     standard = [probe.id for probe in plan.select("standard", (), (), int64=False)]
-    queue = schedule.Queue(jobs(*standard), 2, GIB - schedule.RESERVED_BYTES)
-    assert {job.trial.probe.id for job in iter(queue.take, None)} == {
+    queue = schedule.Queue(tasks(*standard), 2, GIB - schedule.RESERVED_BYTES)
+    assert {task.trial.probe.id for task in iter(queue.take, None)} == {
         "batch_norm.training",
         "batch_norm.long_sum",
     }
@@ -134,7 +134,7 @@ def test_a_probe_that_outgrows_its_lane_gets_the_verdict_that_it_would_get_alone
 def test_the_next_worker_is_started_beforehand_and_none_is_left_behind(mxnet, monkeypatch):
     events = []
 
-    class Watched(station.Worker):
+    class Watched(pool.Worker):
         def __init__(self, *arguments):
             events.append("start")
             super().__init__(*arguments)
@@ -143,7 +143,7 @@ def test_the_next_worker_is_started_beforehand_and_none_is_left_behind(mxnet, mo
             events.append("end")
             super().close()
 
-    monkeypatch.setattr(station, "Worker", Watched)
+    monkeypatch.setattr(pool, "Worker", Watched)
     ids = ["numpy_copy.allocation", "batch_norm.allocation"]  # each needs a fresh worker
     assert outcomes(mxnet("1.9.1"), ids, box(threads=2), Policy()) == ["passed"] * 2
     assert events == ["start", "start", "end", "end"]

@@ -3,12 +3,12 @@
 import json
 import subprocess
 
+from lt_doctor.commands import check
+from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.repro import script
+from lt_doctor.engine.session import Session
 from lt_doctor.patient.locate import Patient
-from lt_doctor.probes.options import RunOptions
-from lt_doctor.probes.repro import script
-from lt_doctor.session import Session
-from lt_doctor.uses import check
-from lt_doctor.worker.mxnet.catalogue import PROBES
+from lt_doctor.worker.operators.catalogue import PROBES
 from lt_doctor.worker.spec import wire
 from lt_doctor.worker.spec.call import Call, Spelling, source
 from lt_doctor.worker.spec.probe import Cure, Pattern, Probe

@@ -3,10 +3,10 @@ import functools
 
 import pytest
 
+from lt_doctor.commands.preflight import typed_call
+from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.session import Session
 from lt_doctor.patient.locate import Patient
-from lt_doctor.probes.options import RunOptions
-from lt_doctor.session import Session
-from lt_doctor.uses.preflight import typed_call
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lt_doctor.worker.spec import small
+from lt_doctor.worker.operators import small
 
 from ..marks import slow
 from .conftest import completed

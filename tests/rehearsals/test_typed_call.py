@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
+from lt_doctor.commands.preflight.typed_call import parse
 from lt_doctor.errors import InputError
-from lt_doctor.uses.preflight.typed_call import parse
 
 from .conftest import completed
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.session import Session
 from lt_doctor.patient.locate import Patient
-from lt_doctor.probes.options import RunOptions
 from lt_doctor.rules import calls
-from lt_doctor.session import Session
 from lt_doctor.units import MIB
 
 from ..cli.running import with_startup_code

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from lt_doctor.commands.compare import comparing
+from lt_doctor.commands.compare import rendering as comparison
 from lt_doctor.render import markdown as markdown_form
 from lt_doctor.render import markup, render
 from lt_doctor.report import reading
-from lt_doctor.uses.compare import comparing
-from lt_doctor.uses.compare import rendering as comparison
 
 from . import samples
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from lt_doctor.commands.run import oom_killer
+from lt_doctor.commands.run.oom_killer import Counts
 from lt_doctor.units import GIB
-from lt_doctor.uses.run import kills
-from lt_doctor.uses.run.kills import Counts
 
 
 def test_a_heap_that_batch_norm_has_damaged_is_traced_to_its_line(job):
@@ -68,8 +68,8 @@ def test_a_kill_from_outside_is_no_lack_of_memory(job):
     ],
 )
 def test_the_oom_killer_is_known_by_the_kernels_counts_and_the_memory(after, held_gib, words, severity):
-    course = SimpleNamespace(last_bytes=held_gib * GIB, samples=[], limit_bytes=10 * GIB, bound_by="cgroup")
-    killer = kills.killer(Counts(0, 0), after, course)
+    history = SimpleNamespace(last_bytes=held_gib * GIB, samples=[], limit_bytes=10 * GIB, bound_by="cgroup")
+    killer = oom_killer.killer(Counts(0, 0), after, history)
     assert words in killer.words and (killer.finding and killer.finding.severity) == severity
 
 
@@ -82,4 +82,4 @@ def test_the_count_of_the_jobs_own_cgroup_is_read(tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert kills.count(str(tmp_path)).in_cgroup == 3
+    assert oom_killer.count(str(tmp_path)).in_cgroup == 3

@@ -2,23 +2,26 @@
 
 import pytest
 
+from lt_doctor.commands.run import growth
+from lt_doctor.commands.run import memory_history as courses
 from lt_doctor.render.job import chart
 from lt_doctor.units import GIB, MIB
-from lt_doctor.uses.run import course as courses
-from lt_doctor.uses.run import growth
 
 from ..marks import slow
 
 
 def course_of(mib_at, seconds=100, **per_second):
     """Sampled once a second. The counts of its pulse rise evenly."""
-    course, rates = courses.Course("nowhere"), {"calls": 100, "waits": 1, "backward_passes": 1, **per_second}
-    course.limit_bytes, course.bound_by = 2 * GIB, "cgroup"
+    history, rates = (
+        courses.MemoryHistory("nowhere"),
+        {"calls": 100, "waits": 1, "backward_passes": 1, **per_second},
+    )
+    history.limit_bytes, history.bound_by = 2 * GIB, "cgroup"
     for second in range(seconds):
         counts = {name: rate * second for name, rate in rates.items()}
-        pulse = {"new_calls": 0, "calls_since_wait": 0, "kept": {}, **counts}
-        course._add(courses.Sample(second, *[int(mib_at(second) * MIB)] * 2, pulse))
-    return course
+        counters = {"new_calls": 0, "calls_since_wait": 0, "kept": {}, **counts}
+        history._add(courses.Sample(second, *[int(mib_at(second) * MIB)] * 2, counters))
+    return history
 
 
 @pytest.mark.parametrize(
@@ -50,9 +53,9 @@ def test_the_kind_follows_from_what_the_job_did_meanwhile(kind, counts):
 
 
 def test_a_course_of_days_is_kept_in_a_few_samples_with_its_peak():
-    course = course_of(lambda second: 1500 if second == 100_000 else 500, seconds=200_000)
-    assert len(course.samples) <= 512 and max(course.chart()["samples"]) == 1500 * MIB
-    assert "limit" in chart({"memory": course.chart()})[0]
+    history = course_of(lambda second: 1500 if second == 100_000 else 500, seconds=200_000)
+    assert len(history.samples) <= 512 and max(history.chart()["samples"]) == 1500 * MIB
+    assert "limit" in chart({"memory": history.chart()})[0]
 
 
 # Each is paced by the clock, and keeps its memory until the end.

@@ -7,12 +7,12 @@ from ..cli.running import with_startup_code
 BREAKS_THE_DOCTOR = """
 import sys
 if sys.argv[0] == "-m":
-    from lt_doctor.uses.run.judge import Judge
-    Judge.findings = lambda *_: 1 / 0
+    from lt_doctor.commands.run.triage import Triage
+    Triage.findings = lambda *_: 1 / 0
 """
 SABOTAGE = {
     "the judge": "",
-    "the watcher": "sys.modules['_lt_watch.mxnet.watch.journal'].entry = None",
+    "the watcher": "sys.modules['_lt_watch.journal'].entry = None",
     "the socket": "os.remove(os.environ['PYTHONPATH'].split(os.pathsep)[0] + '/doctor')",
 }
 

@@ -4,17 +4,17 @@ import random
 
 import pytest
 
-from lt_doctor.uses.run.sparing import Sparing, likeness
+from lt_doctor.commands.run.shape_buckets import ShapeBuckets, bucket_key
 from lt_doctor.worker.spec.tensor import Tensor
 
 
-def rehearsed(shapes, sparing=None):
+def rehearsed(shapes, buckets=None):
     """Those of the shapes that are."""
-    sparing, found = sparing or Sparing(), []
+    buckets, found = buckets or ShapeBuckets(), []
     for shape in shapes:
-        alike = likeness("sum", {}, [Tensor(shape=shape)])
-        if not (sparing.is_known(alike) or sparing.spares(alike, shape)):
-            sparing.add(alike)
+        key = bucket_key("sum", {}, [Tensor(shape=shape)])
+        if not (buckets.is_known(key) or buckets.spares(key, shape)):
+            buckets.add(key)
             found.append(shape)
     return found
 
@@ -43,14 +43,14 @@ def test_a_call_is_spared_only_near_one_that_was_rehearsed(known, new, is_spared
 
 
 def test_the_largest_spared_call_is_kept_for_the_end():
-    sparing = Sparing()
-    rehearsed([(length,) for length in (2, 3, 4, 100, 110, 120, 115)], sparing)
-    assert (sparing.take_largest(), sparing.take_largest()) == ([(120,)], [])
+    buckets = ShapeBuckets()
+    rehearsed([(length,) for length in (2, 3, 4, 100, 110, 120, 115)], buckets)
+    assert (buckets.take_largest(), buckets.take_largest()) == ([(120,)], [])
 
 
 def test_sizes_in_attributes_are_sizes_and_axes_are_not():
     def family(**attributes):
-        return likeness("op", attributes, []).family
+        return bucket_key("op", attributes, []).family
 
     assert family(shape="(32, 100)") == family(shape="(32, 700)")
     assert family(axis="0") != family(axis="1")

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lt_doctor.commands.compare import rendering as comparison
+from lt_doctor.commands.compare.comparing import compare
 from lt_doctor.render import render
 from lt_doctor.report import reading
-from lt_doctor.uses.compare import rendering as comparison
-from lt_doctor.uses.compare.comparing import compare
 
 from ..render import samples
 from ..render.samples import GIB

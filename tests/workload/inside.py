@@ -13,7 +13,7 @@ from mxnet import autograd, gluon, nd, sym
 from mxnet.gluon import nn
 
 import lt_doctor
-from lt_doctor.uses.preflight import demand, request, sizing
+from lt_doctor.commands.preflight import demand, request, sizing
 
 IS_2 = mx.__version__ > "2"
 # Sizing in this process spares a worker's import. `lt_doctor.preflight` itself still starts one.

@@ -7,9 +7,9 @@ import zipfile
 
 import pytest
 
+from lt_doctor.commands.preflight import copies, data_files
 from lt_doctor.errors import InputError
 from lt_doctor.render import workload
-from lt_doctor.uses.preflight import copies, data_files
 
 FORMATS = ("csr", "csc", "coo", "bsr", "dia")
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lt_doctor
+from lt_doctor.commands.preflight.declared import declare_all, declare_file
+from lt_doctor.commands.preflight.notation import parse_shape
 from lt_doctor.units import GIB, parse_bytes
-from lt_doctor.uses.preflight.declared import declare_all, declare_file
-from lt_doctor.uses.preflight.notation import parse_shape
 
 
 @pytest.mark.parametrize(

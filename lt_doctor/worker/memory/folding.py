@@ -44,7 +44,7 @@ def prefer_huge_pages(address: int, length: int) -> None:
         _libc().madvise(_round_up(address, mmap.PAGESIZE), length - mmap.PAGESIZE, _MADV_HUGEPAGE)
 
 
-class Folder:
+class FoldedMapping:
     """Folds address ranges, and undoes it all on `release`."""
 
     def __init__(self, smallest_tile_bytes: int = HUGE_PAGE) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Iterable, Optional, Tuple
 
 import numpy
 
-from .folding import Folder, prefer_huge_pages
+from .folding import FoldedMapping, prefer_huge_pages
 
 # Elements kept private on either side of a place, so that a short row is private as a whole.
 _MARGIN = 4096
@@ -24,7 +24,7 @@ def filled(address: int, elements: int, dtype: str, fill: float) -> Any:
 
 
 def folded(
-    folder: Folder, address: Optional[int], elements: int, dtype: str, fill: float, own: Iterable[int]
+    folder: FoldedMapping, address: Optional[int], elements: int, dtype: str, fill: float, own: Iterable[int]
 ) -> Any:
     """Over the memory at `address`, or over a new range. Only the pages around `own` are private."""
     element = numpy.array(fill, dtype).tobytes()
@@ -37,7 +37,7 @@ def folded(
     return values
 
 
-def repeating(folder: Folder, elements: int, period: Any, own: Iterable[Tuple[int, int]]) -> Any:
+def repeating(folder: FoldedMapping, elements: int, period: Any, own: Iterable[Tuple[int, int]]) -> Any:
     """`period` again and again: one value, or whole pages. Only the stretches in `own` are private."""
     width = period.itemsize
     base = folder.reserve(elements * width)

@@ -8,7 +8,7 @@ import mxnet as mx
 import numpy
 
 from ..memory import host
-from ..memory.folding import Folder, FoldingError
+from ..memory.folding import FoldedMapping, FoldingError
 from ..spec.oracle import POISON, Index, Sketch, Target, flatten, unflatten
 from ..spec.tensor import Shape, element_count
 
@@ -67,7 +67,7 @@ class DeviceMemory(RealMemory):
 
 
 class FoldedMemory(RealMemory):
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: FoldedMapping) -> None:
         super().__init__()
         self.folder = folder
 

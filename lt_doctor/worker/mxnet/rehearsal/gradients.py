@@ -6,10 +6,10 @@ import mxnet as mx
 import numpy
 
 from ...judge.slopes import jittered, random_heads, slope_error
+from ...operators import domains
 from ...protocol import note
-from ...spec import domains
 from ...spec.call import Call
-from . import inputs, operators, references, resizing
+from . import c_api, inputs, references, resizing
 from .inputs import DataSet
 from .running import Site, Stage
 
@@ -18,14 +18,14 @@ _MOST_ELEMENTS = 2**16
 _NO_SLOPE = ("Output", "MakeLoss", "make_loss", "_ste", "gradientmultiplier", "KLSparseReg")
 
 
-class Slip(NamedTuple):
+class SlopeMismatch(NamedTuple):
     twin: Call  # small, and in float64
     data_set: DataSet
     slot: int
     error: float
 
 
-def slip(call: Call) -> Optional[Slip]:
+def slope_mismatch(call: Call) -> Optional[SlopeMismatch]:
     """The first input whose gradient is not the slope of the call's forward pass."""
     kinds = [getattr(domains.domain(call, slot), "kind", "") for slot in range(len(call.inputs))]
     # The slope along a direction that leaves a matrix unsymmetric means nothing.
@@ -55,14 +55,14 @@ def counted_outputs(call: Call) -> int:
     return 1 if domains.is_on(call, "output_mean_var") else len(resizing.outputs_of(call) or [0])
 
 
-def _on_the_first_data_with_numbers(twin: Call, differentiated: Call) -> Optional[Slip]:
+def _on_the_first_data_with_numbers(twin: Call, differentiated: Call) -> Optional[SlopeMismatch]:
     """Set the gradients of `differentiated`, which is `twin` in any dtype, against the slope of `twin`."""
     trained = inputs.trained_slots(twin)
 
     def forward(values: List[Any]) -> List[Any]:
         arrays = [mx.nd.array(each, dtype=each.dtype) for each in values]
         with mx.autograd.train_mode():
-            return [each.asnumpy().astype("float64") for each in operators.invoke(twin, arrays, None)]
+            return [each.asnumpy().astype("float64") for each in c_api.invoke(twin, arrays, None)]
 
     for data_set in (inputs.CENTRED, inputs.POSITIVE, inputs.SMALL):
         with Stage(twin, data_set, Site()) as stage:
@@ -78,6 +78,6 @@ def _on_the_first_data_with_numbers(twin: Call, differentiated: Call) -> Optiona
             if part.values.any() and numpy.isfinite(part.values).all():
                 error = slope_error(forward, values, heads, slot, part.values.reshape(values[slot].shape))
                 if error:
-                    return Slip(twin, data_set, slot, error)
+                    return SlopeMismatch(twin, data_set, slot, error)
         break
     return None

@@ -4,7 +4,7 @@ from typing import Any, Dict, List, NamedTuple, Optional
 
 from ...judge import data
 from ...judge.data import PERIOD, Recipe
-from ...spec import domains
+from ...operators import domains
 from ...spec.call import Call
 from ...spec.oracle import flatten
 from ...spec.tensor import DTYPES, Tensor

@@ -9,13 +9,13 @@ import numpy
 from ...judge import compare
 from ...judge.compare import GROSS, Miss
 from ...memory.folding import FoldingError
+from ...operators import domains, small
 from ...protocol import note
-from ...spec import domains, small
 from ...spec.call import Call
+from ...spec.error_text import short_error
 from ...spec.oracle import POISON, unflatten
 from ...spec.rehearsal import IN_THE_CALL, Judged, Reference
 from ...spec.tensor import DTYPES
-from ..errors import gist
 from . import gradients, inputs, references, resizing
 from .inputs import DataSet
 from .references import Plan, Right
@@ -58,12 +58,12 @@ class Judge:
                 self._judge_unless_refused(data_set)
         # A cure that only casts or slices has the same backward pass, so this holds for cures too.
         is_open = not ("wrong" in self.answer or "slope" in self._avoid)
-        slip = gradients.slip(self._call) if is_open else None
-        if slip:
-            tensor = slip.twin.inputs[slip.slot]
-            self.answer.update({"error": slip.error, "symptom": "slope", "at_any_size": True})
+        slope_mismatch = gradients.slope_mismatch(self._call) if is_open else None
+        if slope_mismatch:
+            tensor = slope_mismatch.twin.inputs[slope_mismatch.slot]
+            self.answer.update({"error": slope_mismatch.error, "symptom": "slope", "at_any_size": True})
             self.answer["wrong"] = (
-                f"{tensor.name}.grad is {slip.error:.0%} off the slope of the forward pass, "
+                f"{tensor.name}.grad is {slope_mismatch.error:.0%} off the slope of the forward pass, "
                 f"in float64 on {tensor.shape}"
             )
         return self.answer
@@ -133,7 +133,7 @@ class Judge:
                 got = stage.run_as(self._call, self._maker)
         except mx.base.MXNetError as error:
             # LAPACK works in place, and so meets its own results again in a folded output.
-            if stage.folds_outputs and "lapack" in gist(error).lower():
+            if stage.folds_outputs and "lapack" in short_error(error).lower():
                 references.forget_errors()
                 raise FoldingError("folding may be what this operator refuses") from error
             raise
@@ -154,7 +154,7 @@ class Judge:
                 raise
             except Exception as error:
                 references.forget_errors()
-                failure = f"its reference failed ({plan.words}): {gist(error)}"
+                failure = f"its reference failed ({plan.words}): {short_error(error)}"
                 del self._plans[0]
                 continue
             self.answer["detail"] = plan.words

@@ -2,9 +2,9 @@
 
 from ...spec.sizing import Graph, Sizing
 from ..shapes.sizing import Sizer
-from . import operators
+from . import c_api
 
 
 def size(traced: Graph, max_elements: int) -> Sizing:
-    operators.use_numpy_shapes(False)  # whatever the last rehearsal has needed
+    c_api.use_numpy_shapes(False)  # whatever the last rehearsal has needed
     return Sizer(traced, max_elements).at(None)

@@ -8,7 +8,7 @@ import mxnet as mx
 
 from ...spec.compat import TypedDict
 from ...spec.tensor import Tensor
-from . import operators
+from . import c_api
 
 _LONGEST_TRIED_AXIS = 8
 
@@ -21,7 +21,7 @@ class Traced(TypedDict):
 
 def trace(name: str, arguments: Sequence[Any], inputs: Sequence[Tensor]) -> Optional[Traced]:
     """Make the call on stand-ins that hold no memory, in the mode in which MXNet only records it."""
-    operators.use_numpy_shapes(True)
+    c_api.use_numpy_shapes(True)
     # A recording refuses `out`. Where there is one, it is the last array.
     for used in (inputs, inputs[:-1]):
         try:
@@ -38,7 +38,7 @@ def trace(name: str, arguments: Sequence[Any], inputs: Sequence[Tensor]) -> Opti
 
 def attempt(name: str, arguments: Sequence[Any], inputs: Sequence[Tensor]) -> None:
     """Make the call for real, on tiny arrays."""
-    operators.use_numpy_shapes(True)
+    c_api.use_numpy_shapes(True)
     shapes = (tuple(min(length, _LONGEST_TRIED_AXIS) for length in each.shape) for each in inputs)
     _call(name, arguments, [mx.np.ones(shape, dtype=each.dtype) for shape, each in zip(shapes, inputs)])
     mx.nd.waitall()

@@ -7,12 +7,12 @@ import mxnet as mx
 import numpy
 
 from ...judge import compare, formulas
+from ...operators import domains, small
 from ...protocol import note
-from ...spec import domains, small
 from ...spec.call import Call
 from ...spec.rehearsal import Reference
 from ...spec.tensor import DTYPES, Tensor
-from . import inputs, operators, pieces, resizing
+from . import c_api, inputs, pieces, resizing
 from .running import Result, Site, Stage, Values
 
 _LARGEST_PIECE = 2**26
@@ -121,7 +121,7 @@ def _widened(call: Call, dtype: str, all_of_it: bool) -> Call:
         return tensor if _keeps_its_dtype(call, slot) else tensor._replace(dtype=dtype)
 
     attributes = dict(call.attributes)
-    has_dtype = "dtype" in attributes or "dtype" in operators.describe(call.operator).attributes
+    has_dtype = "dtype" in attributes or "dtype" in c_api.describe(call.operator).attributes
     is_chosen = (
         attributes.get("dtype", "None") != "None" or not call.inputs or call.operator in _RETURN_FLOAT32
     )

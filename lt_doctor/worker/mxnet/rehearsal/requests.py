@@ -9,14 +9,14 @@ import numpy
 
 from ...memory import asking
 from ...memory.folding import FoldingError
+from ...operators import domains
 from ...protocol import note
-from ...spec import domains
 from ...spec.call import Call, Spelling
+from ...spec.error_text import short_error
 from ...spec.rehearsal import IN_THE_CALL, Judged, Reference, Workspace
 from ...spec.tensor import Tensor
-from ..errors import gist
 from ..shapes.inference import RejectedError, UnknownOperatorError
-from . import inputs, operators, references, resizing
+from . import c_api, inputs, references, resizing
 from .judging import Judge, UnjudgedError
 from .running import Maker, Site, Stage
 
@@ -39,11 +39,11 @@ def rehearse(
     note(where=IN_THE_CALL)
     try:
         call = named(call)
-        needed = operators.infer(call, resizing.parameter_slots(call))[0]
+        needed = c_api.infer(call, resizing.parameter_slots(call))[0]
     except UnknownOperatorError as error:
         return {"absent": str(error)}
     except (RejectedError, mx.base.MXNetError) as error:
-        return {"rejected": gist(error)}
+        return {"rejected": short_error(error)}
     as_taken = resizing.as_taken(call)
     surplus: Judged = {}
     for has, needs in zip(call.inputs, as_taken or needed):
@@ -79,16 +79,16 @@ def attempt(call: Call, gpu: Optional[int]) -> None:
 
 def named(call: Call) -> Call:
     """With the names that the operator has for itself and its inputs, and the function that makes it."""
-    description = operators.describe(call.operator)
+    description = c_api.describe(call.operator)
     attributes = dict(call.attributes)
     if description.count_attribute:
         attributes.setdefault(description.count_attribute, str(len(call.inputs)))
-    function, numpy_mode = operators.function(description.name)
+    function, numpy_mode = c_api.function(description.name)
     call = call._replace(
         operator=description.name, attributes=attributes, spelling=Spelling(function, numpy_mode=numpy_mode)
     )
-    operators.use_shapes_for(call)
-    names = [name if name.isidentifier() else "" for name in operators.input_names(call)]
+    c_api.use_shapes_for(call)
+    names = [name if name.isidentifier() else "" for name in c_api.input_names(call)]
     names = ["x", *names[1:], *[""] * len(call.inputs)]
     tensors = (
         tensor._replace(name=name if name not in ("", "y", *names[:slot]) else f"x{slot}")
@@ -99,7 +99,7 @@ def named(call: Call) -> Call:
 
 def completed(call: Call) -> Union[Call, str]:
     """A call that a user has typed, with the parameters that were left out. Or what is wrong with it."""
-    known = operators.registered()
+    known = c_api.registered()
     prefix, dot, last = call.operator.rpartition(".")
     spellings = [
         start + last for start in _PREFIXES.get(prefix + dot, (f"_{prefix}_",) if prefix else ("", "_"))
@@ -111,22 +111,22 @@ def completed(call: Call) -> Union[Call, str]:
         return f"This MXNet has no operator {call.operator}." + "".join(
             f" Did you mean {lower[n]}?" for n in near
         )
-    takes = operators.describe(operator).attributes
+    takes = c_api.describe(operator).attributes
     # mx.np's operators do not list theirs.
     for name in () if operator.startswith("_np") else call.attributes:
         if name not in takes:
             return f"{call.operator} has no attribute {name}. It has: {', '.join(takes) or 'none'}."
     try:
         call = named(call._replace(operator=operator))
-        names, given = operators.input_names(call), len(call.inputs)
+        names, given = c_api.input_names(call), len(call.inputs)
         if given > len(names):
             return (
                 f"{call.operator} takes {len(names)} of --input ({', '.join(names)}), and {given} are given."
             )
         call = named(call._replace(inputs=(*call.inputs, *(Tensor(dtype="") for _ in names[given:]))))
-        needed = operators.infer(call, range(given, len(names)))[0]
+        needed = c_api.infer(call, range(given, len(names)))[0]
     except (RejectedError, mx.base.MXNetError) as error:
-        return f"MXNet rejects this call of {call.operator}: {gist(error)}"
+        return f"MXNet rejects this call of {call.operator}: {short_error(error)}"
     rest = (tensor._replace(dtype=tensor.dtype or needed[0].dtype) for tensor in needed[given:])
     return call._replace(inputs=(*call.inputs[:given], *rest))
 

@@ -3,11 +3,11 @@
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from ...spec import domains
+from ...operators import domains
 from ...spec.call import Call
 from ...spec.tensor import Tensor
 from ..shapes.inference import RejectedError
-from . import operators
+from . import c_api
 
 # Attributes that repeat a length of the tensors, and have to follow it.
 _LENGTHS = {"shape", "newshape", "size", "begin", "end", "N", "M", "num", "stop", "depth", "k", "output_size"}
@@ -66,7 +66,7 @@ class Split(NamedTuple):
 def outputs_of(call: Call) -> Optional[List[Tensor]]:
     """Empty where only a run tells their shapes, and None if this is no call that the operator takes."""
     try:
-        inputs, outputs = operators.infer(call)
+        inputs, outputs = c_api.infer(call)
     except RejectedError:
         return None
     return (outputs or []) if tuple(inputs) == call.inputs else None
@@ -78,7 +78,7 @@ def as_taken(call: Call) -> Optional[Tuple[Tensor, ...]]:
     Some operators do not check a parameter's shape, and assume the one that they need.
     """
     try:
-        return tuple(operators.infer(call)[0])
+        return tuple(c_api.infer(call)[0])
     except RejectedError:
         return None
 
@@ -122,7 +122,7 @@ def substituted(call: Call, lengths: Dict[int, int]) -> Optional[Call]:
         inputs = (inputs[0], _with_length(inputs[1], 0, merged))
     other = call._replace(inputs=inputs, attributes=_following(call, lengths, *_LENGTHS))
     try:
-        needed, outputs = operators.infer(other, () if outputs_of(other) else parameter_slots(other))
+        needed, outputs = c_api.infer(other, () if outputs_of(other) else parameter_slots(other))
     except RejectedError:
         return None
     if any(not tensor.elements for tensor in (*needed, *(outputs or ()))):

@@ -8,14 +8,14 @@ import numpy
 
 from ...judge.data import Recipe
 from ...memory import asking, host
-from ...memory.folding import HUGE_PAGE, Folder
+from ...memory.folding import HUGE_PAGE, FoldedMapping
+from ...operators import domains
 from ...protocol import note
-from ...spec import domains
 from ...spec.call import Call
 from ...spec.oracle import POISON
 from ...spec.tensor import Tensor
 from .. import arrays
-from . import inputs, operators
+from . import c_api, inputs
 
 Window = Tuple[int, int]  # flat positions, from and up to
 # Makes the call in place of `operators.invoke`, on the inputs as NDArrays.
@@ -79,7 +79,7 @@ class Stage:
         self.call, self.data_set, self.site = call, data_set, site
         self.context = mx.cpu() if site.gpu is None else mx.gpu(site.gpu)
         self.folds_outputs = False  # in its last run
-        self._folders: List[Folder] = []
+        self._folders: List[FoldedMapping] = []
 
     def __enter__(self) -> "Stage":
         return self
@@ -124,7 +124,7 @@ class Stage:
         whole: bool = False,
     ) -> Result:
         """`given` are its inputs in numpy, and `head` makes an output's head gradient."""
-        expected = operators.infer(call)[1]
+        expected = c_api.infer(call)[1]
         is_sparse = any(tensor.storage != "default" for tensor in call.inputs)
         is_sparse |= any(name.endswith("stype") for name in call.attributes)
         outputs = None if maker or is_sparse else expected
@@ -149,7 +149,7 @@ class Stage:
         before_bytes = asking.asked_bytes()
         note(asked_bytes=before_bytes, tile_bytes=sum(folder.tile_bytes for folder in self._folders))
         with self.context, mx.autograd.record() if call.train else contextlib.ExitStack():
-            results = maker(self, made) if maker else operators.invoke(call, made, provided)
+            results = maker(self, made) if maker else c_api.invoke(call, made, provided)
         outputs = [
             Tensor(f"y{at}" if len(results) > 1 else "y", tuple(each.shape), numpy.dtype(each.dtype).name)
             for at, each in enumerate(results)
@@ -172,7 +172,7 @@ class Stage:
     def run_as(self, call: Call, maker: Optional[Maker] = None, whole: bool = False) -> Result:
         """Run this stage's call, or a twin of it in other dtypes, on the same values."""
         given = [self._any_input(slot, tensor) for slot, tensor in enumerate(call.inputs)]
-        own = operators.infer(self.call)[1] or []
+        own = c_api.infer(self.call)[1] or []
 
         def head(at: int, output: Tensor) -> Any:
             return self.head(output._replace(dtype=own[at].dtype) if own else output, output.dtype)
@@ -233,8 +233,8 @@ class Stage:
                 host.view(arrays.address(array), tensor.elements, tensor.dtype)[1::2] = False
         return array
 
-    def _folder(self, tile_bytes: int) -> Folder:
-        self._folders.append(Folder(tile_bytes))
+    def _folder(self, tile_bytes: int) -> FoldedMapping:
+        self._folders.append(FoldedMapping(tile_bytes))
         return self._folders[-1]
 
 

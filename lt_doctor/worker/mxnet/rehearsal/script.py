@@ -6,7 +6,7 @@ from typing import Any, Dict, List
 
 from ...judge import data, formulas, slopes
 from ...judge.data import Recipe
-from ...spec import domains
+from ...operators import domains
 from ...spec.call import Call, literal
 from ...spec.tensor import DTYPES, Tensor
 from . import gradients, inputs, references, resizing
@@ -82,19 +82,19 @@ _SETS = {"positive": inputs.POSITIVE, "centred": inputs.CENTRED}
 def write(call: Call, judged: bool) -> str:
     """Without `judged` it only makes the call, which is enough for an error or a crash."""
     call = named(call)
-    slip = gradients.slip(call) if judged else None
-    return _against_the_slope(slip) if slip else _against_a_reference(call, judged)
+    slope_mismatch = gradients.slope_mismatch(call) if judged else None
+    return _against_the_slope(slope_mismatch) if slope_mismatch else _against_a_reference(call, judged)
 
 
-def _against_the_slope(slip: gradients.Slip) -> str:
-    twin, used = slip.twin, [data.normal, slopes.jittered, slopes.random_heads, slopes.slope_error]
-    values = _data("data", twin, [], slip.data_set, used)
+def _against_the_slope(slope_mismatch: gradients.SlopeMismatch) -> str:
+    twin, used = slope_mismatch.twin, [data.normal, slopes.jittered, slopes.random_heads, slopes.slope_error]
+    values = _data("data", twin, [], slope_mismatch.data_set, used)
     steps = _SLOPE.format(
         dtypes=[each.dtype for each in twin.inputs],
         attributes=_keywords(twin),
         counted=gradients.counted_outputs(twin),
-        slot=slip.slot,
-        name=twin.inputs[slip.slot].name,
+        slot=slope_mismatch.slot,
+        name=twin.inputs[slope_mismatch.slot].name,
     )
     return _assembled(twin, used, [values, steps], copies=8)
 

@@ -11,7 +11,7 @@ from ...spec.sizing import Graph
 from ...spec.tensor import DTYPES
 from ..shapes.inference import load_symbol
 from ..shapes.runnable import runnable
-from . import operators
+from . import c_api
 
 _WEIGHT = 2**-7
 
@@ -19,7 +19,7 @@ _WEIGHT = 2**-7
 def run(traced: Graph, batch: Optional[int], train: bool, gpu: Optional[int], fill: int) -> None:
     """Only an error or a crash counts. Each input is all `fill`, which is also a valid id or length."""
     note(where="sizing")
-    operators.use_numpy_shapes(False)
+    c_api.use_numpy_shapes(False)
     model = runnable(mx, traced, batch)
     symbol = load_symbol(mx, model.symbol)
     with mx.cpu() if gpu is None else mx.gpu(gpu):

@@ -6,8 +6,8 @@ import re
 from functools import partial
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
+from ...spec.error_text import short_error
 from ...spec.tensor import Shape, element_count
-from ..errors import gist
 from .graph import UNKNOWN, Entry, Node, is_known, lengths_in, variable, with_lengths, with_unknowns
 from .rules import FROM_DATA, RULES
 
@@ -88,7 +88,7 @@ class Operators:
             try:
                 self._symbols[text] = load_symbol(self._mxnet, text).get_internals()
             except Exception as error:
-                raise UnknownOperatorError(gist(error)) from None
+                raise UnknownOperatorError(short_error(error)) from None
         return self._symbols[text]
 
     def _by_mxnet(self, node: Node, inputs: Shapes) -> Inferred:
@@ -123,7 +123,7 @@ class Operators:
         try:
             arguments, outputs, states = symbol.infer_shape_partial(**given)
         except Exception as error:
-            raise RejectedError(gist(error)) from None
+            raise RejectedError(short_error(error)) from None
         if arguments is None:
             return inputs, []
         needed, made = _in_order(symbol, arguments, outputs, states, len(inputs))

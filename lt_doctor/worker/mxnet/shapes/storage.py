@@ -10,7 +10,7 @@ import tempfile
 import threading
 from typing import IO, Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ...spec import domains
+from ...operators import domains
 from ...spec.call import Call
 from ...spec.tensor import Storage, Tensor, element_count
 from .graph import Node, lengths_in, with_lengths

@@ -6,10 +6,10 @@ import sys
 from itertools import zip_longest
 from typing import Any, Callable, Hashable, List, Optional, Sequence, Tuple
 
-from . import customs, labels, rounding
+from ...guard_messages import Message
+from . import custom_operators, labels, rounding
 from .labels import label_of
 from .lines import Line, users_line
-from .messages import Message
 from .sites import Site
 from .watcher import Watcher
 
@@ -94,7 +94,7 @@ def _see(
             question["is_block"] = not hasattr(owner, "arg_arrays")
             gradients = [array.grad for array in arrays] if question["is_block"] else owner.grad_arrays or []
             question["inputs"] = [labels.described(*pair) for pair in zip_longest(arrays, gradients)]
-            customs.cut_out(symbol, question)
+            custom_operators.cut_out(symbol, question)
         site = watcher.learn(key, call, question)
         site.has_fixed_results = False
     if watcher.rounded and site.id_slots:

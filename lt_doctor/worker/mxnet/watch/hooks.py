@@ -5,8 +5,8 @@ import os
 import sys
 from typing import Any, Callable, List, Tuple
 
-from ..errors import gist
-from . import backward, functions, graphs, intake, operators, settings
+from ...spec.error_text import short_error
+from . import backward, functions, graphs, numpy_copies, operators, settings
 from .lines import users_line
 from .watcher import Watcher
 
@@ -52,10 +52,10 @@ class Hooks:
         replace(mxnet.ndarray.register, "_imperative_invoke", operators.watching)
         replace(mxnet.ndarray.CachedOp, "__init__", lambda create, _: graphs.remembering(create))
         replace(mxnet.ndarray.CachedOp, "__call__", graphs.watching_blocks)
-        replace(mxnet.ndarray.utils, "_array", intake.watching_array, ("ctx", "dtype"))
-        replace(mxnet.ndarray.NDArray, "_sync_copyfrom", intake.watching_copies)
+        replace(mxnet.ndarray.utils, "_array", numpy_copies.watching_array, ("ctx", "dtype"))
+        replace(mxnet.ndarray.NDArray, "_sync_copyfrom", numpy_copies.watching_copies)
         if hasattr(mxnet, "np"):
-            replace(mxnet.np, "array", intake.watching_array, ("dtype", "ctx"))
+            replace(mxnet.np, "array", numpy_copies.watching_array, ("dtype", "ctx"))
         if hasattr(mxnet, "_deferred_compute"):
             replace(mxnet._deferred_compute, "set_deferred_compute", _following_tracing)
             replace(sys.modules["mxnet._ffi.function"]._FunctionBase, "__call__", functions.watching)
@@ -117,7 +117,7 @@ def _following_errors(last_error: Callable[[], bytes], watcher: Watcher) -> Func
     def watched() -> bytes:
         text = last_error()
         try:
-            line, said = users_line(sys._getframe(1)), gist(text.decode(errors="replace"))
+            line, said = users_line(sys._getframe(1)), short_error(text.decode(errors="replace"))
             if watcher.active and (line, said) not in watcher.errors_told:
                 if len(watcher.errors_told) >= _MOST_ERRORS_TOLD:
                     watcher.errors_told.clear()
@@ -135,7 +135,7 @@ def _following_forks(fork: Callable[[], int], watcher: Watcher) -> Function:
     @functools.wraps(fork)
     def watched() -> int:
         try:
-            watcher.pulse()
+            watcher.counters()
             if watcher.active and watcher.gpu_first_used:
                 where = watcher.where(users_line(sys._getframe(1)))
                 watcher.ask({"about": "fork", "where": where, "text": watcher.gpu_first_used})

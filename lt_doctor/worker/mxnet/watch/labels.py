@@ -9,8 +9,8 @@ import json
 import sys
 from typing import Any
 
+from ...guard_messages import Array
 from ...spec.tensor import DTYPES, element_count
-from .messages import Array
 
 _DTYPE_NAMES = {dtype.code: name for name, dtype in DTYPES.items()}
 _GPU = 2  # among MXNet's device types
@@ -26,7 +26,7 @@ class Maker:
         self.arrays = self.held_bytes = 0
 
 
-class Ticket:
+class LiveArray:
     """Lives as long as the handle that holds it."""
 
     __slots__ = ("_bytes", "_maker")

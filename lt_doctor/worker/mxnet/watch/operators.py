@@ -8,10 +8,10 @@ import re
 import sys
 from typing import Any, Callable, Dict, Hashable, List, Sequence
 
+from ...guard_messages import Message
 from . import labels, rounding
 from .labels import label_of
 from .lines import Line, users_line
-from .messages import Message
 from .sites import Site
 from .watcher import Watcher
 

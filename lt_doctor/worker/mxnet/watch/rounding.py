@@ -3,10 +3,10 @@
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple, Sequence
 
+from ...guard_messages import Message
 from ...spec.tensor import DTYPES
 from . import labels
 from .lines import Line
-from .messages import Message
 from .sites import Site
 
 if TYPE_CHECKING:

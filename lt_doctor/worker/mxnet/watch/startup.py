@@ -11,7 +11,7 @@ def _watch(folder):  # type: ignore[no-untyped-def]
     # A name of its own, so that nothing of the tool lands on the job's path.
     package = sys.modules["_lt_watch"] = type(sys)("_lt_watch")
     package.__path__ = [os.readlink(os.path.join(folder, "worker"))]
-    __import__("_lt_watch.mxnet.watch.arrival", fromlist=["arrival"]).watch_the_job(folder)
+    __import__("_lt_watch.mxnet.watch.import_hook", fromlist=["import_hook"]).watch_the_job(folder)
 
 
 def _hand_over():  # type: ignore[no-untyped-def]

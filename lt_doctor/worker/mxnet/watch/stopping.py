@@ -10,15 +10,15 @@ import threading
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Callable, List, NamedTuple, Optional, Set, Tuple
 
+from ...guard_messages import LAST_STEP, Answer
 from . import handlers, lines
 from .handlers import Fate
-from .messages import LAST_STEP, Answer
 
 if TYPE_CHECKING:
     from .watcher import Watcher
 
 
-class Manner(NamedTuple):
+class StopStyle(NamedTuple):
     """How a job is stopped and warned, which differs between `run` and `guard()`."""
 
     kind: type  # of the exception
@@ -28,7 +28,7 @@ class Manner(NamedTuple):
 
 
 class Stopper:
-    def __init__(self, watcher: "Watcher", manner: Manner) -> None:
+    def __init__(self, watcher: "Watcher", manner: StopStyle) -> None:
         self.is_due = False  # at the next place where a stop can be made
         self.has_stopped = False
         self.error: Optional[BaseException] = None  # the latest that was raised

@@ -12,20 +12,21 @@ import traceback
 import weakref
 from typing import Any, Callable, Dict, Hashable, Iterator, MutableMapping, Optional, Sequence, Set
 
-from . import journal, labels, lines, messages, settings, signals
-from .journal import CALLS, NEWEST_AT, SLOT_BYTES
-from .labels import Maker, Ticket
+from ... import guard_messages, journal
+from ...guard_messages import Answer, Message
+from ...journal import CALLS, NEWEST_AT, SLOT_BYTES
+from . import labels, lines, settings, signals
+from .labels import LiveArray, Maker
 from .lines import Line
-from .messages import Answer, Message
 from .sites import Site, Sites
-from .stopping import Manner, Stopper
+from .stopping import Stopper, StopStyle
 
 # A job has work to lose after more backward passes than this. Until it trains, the other three count.
 _FIRST_STEPS = 5
 _FIRST_WAITS, _FIRST_WAIT_SECONDS, _FIRST_RUNS = 10, 10.0, 200
 
-_PULSE_SECONDS = 0.05
-_PULSE_SECONDS_A_LINE = 5e-5  # with thousands of lines, to go through them takes a while
+_COUNTERS_SECONDS = 0.05
+_COUNTERS_SECONDS_A_LINE = 5e-5  # with thousands of lines, to go through them takes a while
 _MOST_MAKERS_TOLD = 6
 _SHORT_QUEUE = 50  # calls
 _HURRY_SECONDS = 60.0
@@ -40,7 +41,7 @@ class Thread(threading.local):
 
 
 class Watcher:
-    def __init__(self, folder: str, manner: Manner) -> None:
+    def __init__(self, folder: str, manner: StopStyle) -> None:
         self.active = True
         self.thread = Thread()
         self.sites = Sites()
@@ -56,7 +57,7 @@ class Watcher:
         self._makers: MutableMapping[str, Maker] = weakref.WeakValueDictionary()
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self._waits_after_work = 0
         self._has_computed = self._has_repeated = False
-        self._pulse_due = self._waited_seconds = self._hurried_until = 0.0
+        self._counters_due = self._waited_seconds = self._hurried_until = 0.0
         self._settings = settings.current()
         self._journal = journal.create(folder)
         path = [entry for entry in sys.path if isinstance(entry, str)]
@@ -66,7 +67,7 @@ class Watcher:
         self.tell(start)
 
     def tell(self, message: Message) -> None:
-        messages.tell(self._folder, self._signed(message))
+        guard_messages.tell(self._folder, self._signed(message))
 
     def exchange(self, message: Message, patience_seconds: float = float("inf")) -> Answer:
         """Return the doctor's answer. A job that has been told to end waits for none, and gets it empty."""
@@ -76,7 +77,7 @@ class Watcher:
             self._hurry()
         deadline = time.monotonic() + patience_seconds
         with signals.noticing(self._hurry):
-            return messages.ask(
+            return guard_messages.ask(
                 self._folder,
                 self._signed(message),
                 give_up=lambda: not self._hurried_until < time.monotonic() < deadline,
@@ -144,15 +145,15 @@ class Watcher:
             self._has_computed = True
             if runs == _FIRST_RUNS:
                 self._has_repeated = True
-        if time.monotonic() > self._pulse_due:
-            self.pulse()
+        if time.monotonic() > self._counters_due:
+            self.counters()
 
     def mark(self, site: Site, result: Any) -> None:
         """Label what a call has returned: an array, or a list of them."""
         known = site.results
         if known and type(result) is not list:  # nearly every call, so it is spared the loop
             handle, (label, size_bytes) = result.handle, known[0]
-            handle.lt_label, handle.lt_ticket = label, Ticket(site.maker, size_bytes)
+            handle.lt_label, handle.lt_ticket = label, LiveArray(site.maker, size_bytes)
             return
         arrays: Sequence[Any] = result if type(result) is list else (result,)
         if known is None:
@@ -164,12 +165,12 @@ class Watcher:
                 self.gpu_first_used = self.gpu_first_used or site.maker.where
         for array, (label, size_bytes) in zip(arrays, known):
             handle = array.handle
-            handle.lt_label, handle.lt_ticket = label, Ticket(site.maker, size_bytes)
+            handle.lt_label, handle.lt_ticket = label, LiveArray(site.maker, size_bytes)
 
     def wait(self, for_engine: Callable[..., Any], *arguments: Any) -> Any:
         """A long queue is told of first: it may take the job's memory while this waits."""
         if self._calls - self._calls_at_wait > _SHORT_QUEUE and self.active:
-            self.pulse()
+            self.counters()
         started = time.monotonic()
         try:
             return for_engine(*arguments)
@@ -182,7 +183,7 @@ class Watcher:
     def count_a_backward_pass(self) -> None:
         self.backward_passes, self.trains = self.backward_passes + 1, True
         if self.backward_passes == _FIRST_STEPS + 1:  # a fault in another process of the job asks the journal
-            self.pulse()
+            self.counters()
 
     def has_work_to_lose(self) -> bool:
         """Return whether this process is past its first steps. A dry run never is."""
@@ -193,11 +194,11 @@ class Watcher:
         has_waited = self._waits_after_work > _FIRST_WAITS or self._waited_seconds > _FIRST_WAIT_SECONDS
         return has_waited or self._has_repeated
 
-    def pulse(self) -> None:
+    def counters(self) -> None:
         makers = list(self._makers.items())
         largest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1].held_bytes)
         busiest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1].arrays)
-        pulse: journal.Pulse = {
+        counters: journal.Counters = {
             "calls": self._calls,
             "new_calls": self._new_calls,
             "waits": self._waits,
@@ -207,8 +208,8 @@ class Watcher:
             "is_hurried": self.is_hurried(),
             "kept": {where[-200:]: (maker.arrays, maker.held_bytes) for where, maker in largest + busiest},
         }
-        journal.write_pulse(self._journal, pulse)
-        self._pulse_due = time.monotonic() + max(_PULSE_SECONDS, _PULSE_SECONDS_A_LINE * len(makers))
+        journal.write_counters(self._journal, counters)
+        self._counters_due = time.monotonic() + max(_COUNTERS_SECONDS, _COUNTERS_SECONDS_A_LINE * len(makers))
 
     def is_hurried(self) -> bool:
         return time.monotonic() < self._hurried_until
@@ -251,11 +252,11 @@ class Watcher:
         """Call this where a step begins, so that the last one has had its update too."""
         if self.steps is not None and self.backward_passes >= self.steps and not self.stopper.has_stopped:
             sys.modules["mxnet"].nd.waitall()  # what is queued may still fail
-            self.stopper.heed({"stop": "now", "fault": messages.LAST_STEP}, None)
+            self.stopper.heed({"stop": "now", "fault": guard_messages.LAST_STEP}, None)
 
     def _hurry(self) -> None:
         self._hurried_until = time.monotonic() + _HURRY_SECONDS
-        self.pulse()
+        self.counters()
 
     def _signed(self, message: Message) -> Message:
         signed = message.copy()

@@ -1,0 +1,46 @@
+"""An archive's many arrays as a few tensors: each is the largest of its kind, and counts the others."""
+
+from __future__ import annotations
+
+from typing import Callable, Hashable
+
+from ...units import INT32_MAX_ELEMENTS
+from ...worker.spec.tensor import Shape, Tensor
+
+MOST_KEPT_APART = 32
+# What like arrays have in common besides their dtype, from the closest likeness to the loosest.
+_LIKENESSES: tuple[Callable[[Shape], Hashable], ...] = (
+    lambda shape: shape,
+    lambda shape: shape[1:],
+    len,
+    bool,
+)
+
+
+def grouped(archive: str, arrays: list[tuple[str, Tensor]]) -> list[Tensor]:
+    """`arrays` has each one's key in the archive. One that is past the 32-bit limit always stands alone."""
+    groups = [[each] for each in arrays]
+    for bucket_key in _LIKENESSES:
+        if len(groups) <= MOST_KEPT_APART:
+            break
+        kinds: dict[Hashable, list[tuple[str, Tensor]]] = {}
+        for group in groups:
+            key, tensor = group[0]
+            kind = tensor.dtype, tensor.origin.reordered, bucket_key(tensor.shape)
+            kinds.setdefault(key if tensor.elements > INT32_MAX_ELEMENTS else kind, []).extend(group)
+        groups = list(kinds.values())
+    return [_as_one(archive, group) for group in groups]
+
+
+def _as_one(archive: str, group: list[tuple[str, Tensor]]) -> Tensor:
+    sizes = [tensor.elements for _, tensor in group]
+    key, largest = group[sizes.index(max(sizes))]
+    if len(group) == 1:
+        return largest._replace(name=f"{archive}[{key}]")
+    shapes = {tensor.shape for _, tensor in group}
+    others = f" and {len(group) - 1:,} like it" if len(shapes) == 1 else f", largest of {len(group):,}"
+    return largest._replace(
+        name=f"{archive}[{key}{others}]",
+        batch_axis=0 if len({shape[:1] for shape in shapes}) == 1 else None,
+        origin=largest.origin._replace(arrays=len(group), other_elements=sum(sizes) - largest.elements),
+    )

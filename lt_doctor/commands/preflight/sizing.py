@@ -1,0 +1,139 @@
+"""The true shape of every tensor of a graph, and the largest batch that 32-bit sizes allow."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from functools import partial
+from typing import Iterable, cast
+
+from ...engine.session import Session
+from ...patient.process import Worker
+from ...units import GIB, INT32_MAX_ELEMENTS
+from ...worker.mxnet.shapes.graph import layer_of
+from ...worker.mxnet.shapes.runnable import without_custom
+from ...worker.mxnet.shapes.sizing import Sizer
+from ...worker.spec.error_text import short_error
+from ...worker.spec.sizing import Graph, Sizing, batch_of, in_one_context, resized
+from .models.inputs import missing_shapes
+from .models.isolation import apart
+
+# Sizing allocates no tensors. A CUDA build's import alone takes more than 1 GiB.
+_WORKER_MEMORY_CAP = 8 * GIB
+_SECONDS = 120
+
+
+def size_model(session: Session, graph: Graph, batch: int | None = None) -> Sizing:
+    """With the patient's MXNet. It costs one `import mxnet` and a little, unless the cache has it.
+
+    At the declared batch, unless another whole batch is given.
+    Raises InputError if an input's shape is missing.
+    """
+    return size_models(session, graph, [batch])[0]
+
+
+def size_models(session: Session, graph: Graph, batches: Iterable[int | None]) -> list[Sizing]:
+    """At each of those batches, in one worker. One at which the graph does not run has an `obstacle`."""
+    wanted = [None if batch == graph.batch else batch for batch in batches]
+    if graph.symbol is None:
+        sizings = [_as_declared(graph, batch, graph.obstacle) for batch in wanted]
+    elif graph.needs_caller:
+        sizings = _in_the_caller(graph, wanted)
+    else:
+        sizings = _in_a_worker(session, graph, wanted)
+    for sizing in sizings:
+        if sizing.missing_inputs:
+            raise missing_shapes(sizing.missing_inputs)
+    return [_with_oversized_parameter(_with_unsplit_inputs(sizing, graph)) for sizing in sizings]
+
+
+def for_a_worker(graph: Graph, batch: int | None) -> tuple[Graph, int | None] | None:
+    """What a worker can run of the graph at that batch, and the batch to ask it for. None if nothing."""
+    if not graph.needs_caller:
+        return graph, batch
+    mxnet = sys.modules["mxnet"]
+    rest = apart(mxnet, lambda: without_custom(mxnet, graph, batch))
+    return rest and (rest, None)
+
+
+def _in_a_worker(session: Session, graph: Graph, batches: list[int | None]) -> list[Sizing]:
+    workers: list[Worker] = []  # started only if the cache lacks something
+
+    def ask(batch: int | None) -> Sizing:
+        if not workers:
+            workers.append(stack.enter_context(Worker(session.patient)))
+        request = {"traced": graph, "max_elements": INT32_MAX_ELEMENTS, "batch": batch}
+        reply = workers[0].ask(
+            "mxnet.shapes.sizing.size", request, timeout=_SECONDS, memory_cap=_WORKER_MEMORY_CAP
+        )
+        if reply.status == "returned":
+            return cast(Sizing, reply.value)
+        workers.clear()
+        return _failed(graph, batch, reply.error)
+
+    with contextlib.ExitStack() as stack:
+        return [
+            session.remember("model", [graph, batch], partial(ask, batch), lambda it: it.obstacle is None)
+            for batch in batches
+        ]
+
+
+def _in_the_caller(graph: Graph, batches: list[int | None]) -> list[Sizing]:
+    try:
+        return apart(sys.modules["mxnet"], lambda: list(map(Sizer(graph, INT32_MAX_ELEMENTS).at, batches)))
+    except Exception as error:  # a Custom operator is the user's code
+        return [_failed(graph, batch, error) for batch in batches]
+
+
+def _failed(graph: Graph, batch: int | None, error: object) -> Sizing:
+    return _as_declared(graph, batch, f"MXNet could not size the graph: {short_error(error)}")
+
+
+def _as_declared(graph: Graph, batch: int | None, obstacle: str | None) -> Sizing:
+    """What is known without a graph: the inputs, and the parameters that are not deferred."""
+    whole = [resized(each, batch, graph.batch) if batch and graph.batch else each for each in graph.inputs]
+    inputs = [each._replace(layer=each.name) for each in in_one_context(whole, graph.shares)]
+    parameters = [
+        each._replace(layer=layer_of(each.name))
+        for each in graph.parameters
+        if min(each.shape, default=0) > 0
+    ]
+    return Sizing(
+        batch_of(whole),
+        (*inputs, *parameters),
+        rejection=graph.rejection,
+        obstacle=obstacle,
+        no_max_batch="the graph could not be sized to its end",
+        batch_step=len(graph.shares),
+        least_batch=len(graph.shares),
+    )
+
+
+def _with_unsplit_inputs(sizing: Sizing, graph: Graph) -> Sizing:
+    """A batch is one array until it is split among the contexts, so that has to be within the limit too."""
+    if len(graph.shares) == 1 or not (sizing.batch and graph.batch):
+        return sizing
+    most, limiting, step = sizing.max_batch_by_index, sizing.limiting_tensor, sizing.batch_step
+    tensors = list(sizing.tensors)
+    for each in (each for each in graph.inputs if each.batch_axis is not None):
+        own_most = INT32_MAX_ELEMENTS * graph.batch // each.elements // step * step
+        if most is not None and own_most < most:
+            most, limiting = own_most, len(tensors)
+        whole = resized(each, sizing.batch, graph.batch)
+        tensors.append(
+            whole._replace(name=f"{each.name} (whole batch)", layer=each.name, growth=float(most is not None))
+        )
+    return sizing._replace(
+        tensors=tuple(tensors),
+        unsplit=tuple(range(len(sizing.tensors), len(tensors))),
+        max_batch_by_index=most,
+        limiting_tensor=limiting,
+    )
+
+
+def _with_oversized_parameter(sizing: Sizing) -> Sizing:
+    """No batch is small enough for a model with a parameter past the limit."""
+    for position, tensor in enumerate(sizing.tensors):
+        if tensor.role == "parameter" and tensor.elements > INT32_MAX_ELEMENTS:
+            return sizing._replace(max_batch_by_index=0, limiting_tensor=position, no_max_batch=None)
+    return sizing

@@ -1,0 +1,119 @@
+"""`probe --call`: one call, as a user types it. The text is parsed, never evaluated."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import replace
+from typing import Callable, Sequence, cast
+
+from ...engine.options import Progress
+from ...engine.rehearsals import limits
+from ...engine.session import Session
+from ...errors import InputError
+from ...report import Measured, Report
+from ...rules import calls
+from ...worker.spec.call import Call
+from ...worker.spec.tensor import Tensor
+from .declared import parse_tensor
+
+MAX_CHARACTERS = 10_000
+_EXAMPLE = "Write it like softmax(axis=-1)"
+_MODULES = ("mx", "mxnet", "nd", "ndarray", "sym", "symbol", "F", "op", "_internal")
+# Some operators look at their axis only when they run.
+_BAD_AXIS = re.compile(r"axis.* (exceeds the input dimension|out of (range|bounds))", re.IGNORECASE)
+_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def parse(text: str, inputs: Sequence[str], train: bool) -> Call:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"--call may be at most {MAX_CHARACTERS:,} characters long.")
+    try:
+        tree = ast.parse(text.strip().translate(_QUOTES), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(f"--call {text!r} is not a call. {_EXAMPLE}.") from None
+    function, keywords = (tree.func, tree.keywords) if isinstance(tree, ast.Call) else (tree, [])
+    if isinstance(tree, ast.Call) and tree.args:
+        raise InputError(
+            f"--call {text!r}: give each attribute by name, and each input by --input. {_EXAMPLE}."
+        )
+    attributes = {}
+    for keyword in keywords:
+        if keyword.arg is None or keyword.arg in attributes:
+            raise InputError(f"--call {text!r}: give each attribute once, by name. {_EXAMPLE}.")
+        attributes[keyword.arg] = _value(keyword.arg, keyword.value)
+    return Call(_name(function, text), attributes, tuple(map(_tensor, inputs)), train)
+
+
+def rehearse(
+    session: Session, call: Call, find_limit: bool, write_script: Callable[[str], None] | None = None
+) -> Report:
+    """Raises InputError for a call that this MXNet does not take."""
+    with session.steps():
+        session.examine(errors_only=True)
+        if not session.imports:
+            session.mark_incomplete("The call was not rehearsed, since MXNet could not be imported.")
+        elif session.check_device():
+            _rehearse(session, call, find_limit, write_script)
+    session.findings += calls.findings(session.measured, session.facts)
+    return session.report("probe")
+
+
+def _rehearse(
+    session: Session, typed: Call, find_limit: bool, write_script: Callable[[str], None] | None
+) -> None:
+    session.progress(Progress(f"rehearsing {typed.operator}"))
+    reply = session.bench.ask("requests.completed", {"call": typed})
+    if reply.was_disturbed:
+        session.mark_incomplete(f"The call was not rehearsed: its worker was {reply.error}.")
+        return
+    if not isinstance(reply.value, Call):
+        raise InputError(reply.value or f"MXNet cannot size this call of {typed.operator}: {reply.error}.")
+    call = reply.value
+    probe, result = session.calls.measure(call, whole=True)
+    if probe.cause == "call.unsupported" and _BAD_AXIS.search(result.detail):
+        raise InputError(f"MXNet rejects this call of {typed.operator}: {result.detail}")
+    session.measured.append(Measured(probe, result))
+    if write_script:
+        judged = result.outcome not in ("crashed", "raised", "refused")
+        reply = session.bench.ask("script.write", {"call": call, "judged": judged})
+        if reply.status == "returned":
+            write_script(cast(str, reply.value))
+        else:
+            session.mark_incomplete(f"The script could not be written: {reply.error}.")
+    if find_limit and result.is_fault:
+        limit = limits.search(session.calls, Measured(probe, result), session.progress)
+        session.measured[-1] = Measured(probe, replace(result, limit=limit))
+
+
+def _name(node: ast.expr, text: str) -> str:
+    """softmax for mx.nd.softmax, and np.argmax for mx.np.argmax."""
+    words: list[str] = []
+    while isinstance(node, ast.Attribute):
+        words.insert(0, node.attr)
+        node = node.value
+    if not isinstance(node, ast.Name):
+        raise InputError(f"--call {text!r} does not begin with an operator's name. {_EXAMPLE}.")
+    *modules, last = node.id, *words
+    return ".".join([*(module for module in modules if module not in _MODULES), last])
+
+
+def _value(name: str, node: ast.expr) -> str:
+    """As a symbol has it. A bare word is text, since the shell may have taken its quotes."""
+    try:
+        value = node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
+    except (ValueError, TypeError, RecursionError, MemoryError):
+        raise InputError(f"--call: the value of {name} is not a number, a word or a tuple of them.") from None
+    text = str(tuple(value) if isinstance(value, list) else value)
+    if not text.isprintable():
+        raise InputError(f"--call: the value of {name} holds a control character.")
+    return text
+
+
+def _tensor(text: str) -> Tensor:
+    if text.strip().startswith("()"):  # a scalar, which no declared tensor is
+        return parse_tensor("1" + text.strip()[2:])._replace(shape=())
+    plain, _, last = text.rpartition(":")
+    if last.strip().lower() == "row_sparse":
+        return parse_tensor(plain)._replace(storage="row_sparse")
+    return parse_tensor(text)

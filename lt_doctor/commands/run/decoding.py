@@ -1,0 +1,108 @@
+"""From what a job says of a call or a graph to the values that are rehearsed."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ...worker.guard_messages import Array, Message
+from ...worker.operators import domains
+from ...worker.spec.call import Call, Spelling
+from ...worker.spec.sizing import Graph
+from ...worker.spec.tensor import Tensor
+from ..preflight.calls import BATCH_NORMS
+
+_PARAMETER = re.compile(r"(weight|bias|gamma|beta|mean|var|parameters)$")
+
+
+def tensor_of(array: Array, name: str = "") -> Tensor:
+    return Tensor(
+        name, tuple(array["shape"]), array["dtype"], array["storage"], gradient=array.get("gradient")
+    )
+
+
+def gpu_of(message: Message) -> int | None:
+    """The device that computes it."""
+    for array in message.get("inputs", ()):
+        if array["gpu"] is not None:
+            return array["gpu"]
+    named = re.fullmatch(r"gpu\((\d+)\)", message.get("attributes", {}).get("ctx", ""))
+    return int(named[1]) if named else None
+
+
+def touches_a_gpu(message: Message) -> bool:
+    out = message.get("out")
+    return gpu_of(message) is not None or (out is not None and out["gpu"] is not None)
+
+
+def computes(message: Message) -> bool:
+    """A Custom operator is the job's own Python, whose calls are seen. Sparse zeros hold nothing."""
+    out = message.get("out")
+    is_sparse_zeros = not message["inputs"] and out is not None and out["storage"] != "default"
+    return message["operator"] != "Custom" and not is_sparse_zeros
+
+
+def call_of(message: Message) -> Call:
+    """Some operators learn from `out` what a rehearsal, which has none, must be told."""
+    operator, inputs, out = message["operator"], tuple(map(tensor_of, message["inputs"])), message.get("out")
+    attributes = {name: value for name, value in message["attributes"].items() if name != "ctx"}
+    if out and operator == "_copyto":
+        if out["storage"] != inputs[0].storage:
+            operator, attributes = "cast_storage", {"stype": out["storage"]}
+        elif out["dtype"] != inputs[0].dtype:
+            operator, attributes = "Cast", {"dtype": out["dtype"]}
+        else:
+            operator = "_copy"
+    elif out and not inputs:
+        if operator == "_set_value":
+            operator, attributes = "_full", {"value": attributes["src"]}
+        if operator in ("_full", "_zeros", "_ones") or operator.startswith("_random_"):
+            attributes.update(shape=str(tuple(out["shape"])), dtype=out["dtype"])
+    spelling = Spelling(numpy_mode=message["numpy"])
+    call = Call(operator, attributes, inputs, message["train"] and bool(inputs), message["where"], spelling)
+    # An input with no buffer of its own may still pass a gradient on, so each input gets one.
+    inputs = tuple(
+        each._replace(gradient=domains.gradient_storage(call, slot)) for slot, each in enumerate(inputs)
+    )
+    return in_its_mode(call._replace(inputs=inputs), message)
+
+
+def in_its_mode(call: Call, message: Message) -> Call:
+    """A rehearsal trains or does not. A job may also record without training, or train without recording."""
+    if call.operator not in BATCH_NORMS or message["train"] == message["train_mode"]:
+        return call
+    if message["train_mode"]:
+        return call._replace(train=True)
+    return call._replace(attributes={**call.attributes, "use_global_stats": "True"})
+
+
+def graph_of(message: Message) -> Graph:
+    inputs, parameters = [], []
+    for name, array, is_trained in zip(message["names"], message["inputs"], message["trained"]):
+        tensor = tensor_of(array, name)._replace(batch_axis=None)  # no batch is searched for
+        if is_trained or _PARAMETER.search(name):
+            has_gradient = is_trained and not name.endswith(("mean", "var"))
+            gradient = (tensor.gradient or "default") if has_gradient else None
+            parameters.append(tensor._replace(role="parameter", gradient=gradient))
+        else:
+            inputs.append(tensor._replace(gradient=None))
+    are_said = any("gradient" in array for array in message["inputs"])
+    return Graph(message["symbol"], tuple(inputs), tuple(parameters), fixed_gradients=are_said)
+
+
+def as_graph(call: Call) -> Graph:
+    """A graph of this one call, which shows what it does with sparse inputs."""
+    inputs = tuple(
+        each._replace(name=f"input {at}", batch_axis=None) for at, each in enumerate(call.inputs, 1)
+    )
+    node = {"op": call.operator, "name": call.operator, "attrs": call.attributes}
+    symbol = {
+        "nodes": [
+            *({"op": "null", "name": tensor.name, "inputs": []} for tensor in inputs),
+            {**node, "inputs": [[at, 0, 0] for at in range(len(inputs))]},
+        ],
+        "arg_nodes": list(range(len(inputs))),
+        "heads": [[len(inputs), 0, 0]],
+        "attrs": {"mxnet_version": ["int", 10500]},
+    }
+    return Graph(json.dumps(symbol), inputs)

@@ -1,0 +1,113 @@
+"""What only a live job shows, and needs no rehearsal."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator
+
+from ...facts import memory
+from ...patient import footprint
+from ...report import Finding, Remedy
+from ...rules.faults import PRECISION_INDEX, SPARSE_DENSIFIED
+from ...rules.gpu import FORK
+from ...rules.memory import HOST
+from ...units import MIB, format_bytes, format_shape
+from ...worker.guard_messages import Message
+from ...worker.spec.tensor import DTYPES, Shape, Tensor
+
+DENSE_WARNING_BYTES = 16 * MIB  # a smaller dense copy is not worth a word
+_LARGE_RESULT_BYTES = 256 * MIB
+_COMPARES = re.compile("equal|greater|less|logical")  # their result may be bool
+
+
+def rounded_ids(message: Message) -> Finding:
+    """Return a warning, since they may be prices or times. It is an error once they are used as indices."""
+    dtype, is_used = message["dtype"], "rounded_at" in message
+    change = f"{message['given']:,} becomes {message['stored']:,.0f}"
+    return PRECISION_INDEX.finding(
+        severity="error" if is_used else "warning",
+        basis="observed",
+        subject="array",
+        summary=f"Integers that {dtype} has rounded are used as indices"
+        if is_used
+        else f"Integers are silently rounded to {dtype} on their way into MXNet",
+        evidence=[
+            f"{message.get('rounded_at', message['where'])}: {change}",
+            *[f"{message['where']}: it is used as an index"] * is_used,
+            f"{dtype} holds every whole number only up to {DTYPES[dtype].exact_up_to:,}.",
+        ],
+    )
+
+
+def fork_after_gpu(message: Message) -> Finding:
+    """A warning: a child that keeps to the CPU, as most DataLoader workers do, comes to no harm."""
+    evidence = [f"{message['where']}: the process forks", f"{message['text']}: it first used the GPU"]
+    return FORK.finding(severity="warning", basis="observed", evidence=evidence)
+
+
+def gpu_in_a_fork(message: Message) -> Finding:
+    return FORK.finding(
+        severity="error",
+        basis="observed",
+        summary="A forked process uses the GPU after its parent has",
+        evidence=[f"{message['where']}: this call goes to the GPU, in a forked process"],
+    )
+
+
+def densified(operator: str, tensor: Tensor, where: str) -> Iterator[Finding]:
+    if tensor.dense_bytes < DENSE_WARNING_BYTES:
+        return
+    is_grave = tensor.dense_bytes > _usable_bytes()[0]
+    yield SPARSE_DENSIFIED.finding(
+        severity="error" if is_grave else "warning",
+        basis="predicted",
+        subject=operator,
+        summary=f"{operator} makes its sparse input dense",
+        evidence=[
+            f"{where}: {tensor.storage} {format_shape(tensor.shape)} "
+            f"becomes {format_bytes(tensor.dense_bytes)} ({tensor.dense_bytes:,} bytes)"
+        ],
+        remedies=[
+            Remedy("Use an operator with a sparse kernel here, such as sparse.dot, or sum with axis=0 or 1."),
+            *map(Remedy, SPARSE_DENSIFIED.cures),
+        ],
+    )
+
+
+def too_large_a_result(call: Message, largest: Shape) -> Iterator[Finding]:
+    """One that would not fit even if the job freed all that it holds, as its queue may be about to."""
+    inputs = call["inputs"]
+    if call.get("out") or any(
+        each["storage"] != "default" or each["shape"] == list(largest) for each in inputs
+    ):
+        return
+    dtype = call["attributes"].get("dtype")
+    if dtype not in DTYPES:
+        given = ["bool"] if _COMPARES.search(call["operator"]) else [each["dtype"] for each in inputs]
+        dtype = min(given, key=lambda name: DTYPES[name].item_bytes, default="float32")
+    result = Tensor(shape=largest, dtype=dtype)
+    if result.dense_bytes >= _LARGE_RESULT_BYTES:
+        doing = f"{call['where']}: {call['operator']} makes"
+        yield from too_large_to_hold(result, doing, freed_bytes=footprint.together([call["pid"]]))
+
+
+def too_large_to_hold(tensor: Tensor, doing: str, copies: int = 1, freed_bytes: int = 0) -> Iterator[Finding]:
+    (usable_bytes, bound_by), needed_bytes = _usable_bytes(), copies * tensor.dense_bytes
+    usable_bytes += freed_bytes
+    if needed_bytes > usable_bytes:
+        yield HOST.finding(
+            severity="error",
+            basis="predicted",
+            summary=f"An array needs {format_bytes(needed_bytes)}, of {format_bytes(usable_bytes)} usable",
+            evidence=[
+                f"{doing} {format_shape(tensor.shape)} {tensor.dtype}"
+                + (", by way of a converted copy in numpy" if copies > 1 else ""),
+                f"The limit that binds: {bound_by}.",
+            ],
+        )
+
+
+def _usable_bytes() -> tuple[int, str]:
+    """With swap: a job that would only be slow is not stopped."""
+    now = memory.collect()
+    return (now["usable_bytes"] or 0) + (now["swap_free_bytes"] or 0), now["bound_by"]

@@ -1,0 +1,151 @@
+"""Deciding which of the things that a job is about to do are rehearsed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import deque
+from typing import Hashable, NamedTuple
+
+from ...report import Finding
+from ...worker.guard_messages import Answer, Message
+from ...worker.operators import domains
+from ...worker.operators.small import is_small
+from . import credence, decoding, live_findings, packed_functions
+from .expected_errors import ExpectedError, ExpectedErrors
+from .ledger import Ledger
+from .rehearsing import Rehearsing
+from .sessions import Sessions
+from .shape_buckets import BucketKey, ShapeBuckets, bucket_key
+
+_MOST_GRAPHS_KEPT = 16
+_MOST_REMEMBERED = 20_000
+
+
+class Judgement(NamedTuple):
+    findings: list[Finding]
+    answer: Answer  # what else the job is to know of the call
+
+
+class Triage:
+    def __init__(self, sessions: Sessions, ledger: Ledger, *, stops: bool) -> None:
+        """`stops` says that a job does not make a call that would end it."""
+        self._sessions, self._ledger, self._stops = sessions, ledger, stops
+        self.expected_errors = ExpectedErrors(ledger)
+        self._buckets: ShapeBuckets[Message] = ShapeBuckets()
+        self._gpu_forkers: set[int] = set()
+        self._graphs: deque[Message] = deque(maxlen=_MOST_GRAPHS_KEPT)
+        self._id_slots: dict[Hashable, list[int]] = {}  # by family
+        self._errors: dict[BucketKey, list[Finding]] = {}
+
+    def findings(self, message: Message) -> Judgement:
+        about = message["about"]
+        if about == "ids":
+            return Judgement([live_findings.rounded_ids(message)], {})
+        if about == "fork":
+            self._gpu_forkers.add(message["origin"])
+            return Judgement([live_findings.fork_after_gpu(message)], {})
+        is_doomed_fork = message["pid"] != message["origin"] and message["origin"] in self._gpu_forkers
+        if is_doomed_fork and (decoding.touches_a_gpu(message) or packed_functions.device_of(message)):
+            return Judgement([live_findings.gpu_in_a_fork(message)], {})
+        if about == "unseen":
+            return self._untraced(message)
+        if about == "graph":
+            self._graphs.append(message)
+        key = _bucket_key(message)
+        known: Answer = {"id_slots": self._id_slots.get(key.family, [])}
+        if self._buckets.is_known(key):
+            return Judgement(self._errors.get(key, []), known)
+        if self._buckets.spares(key, message):
+            self._ledger.spared_calls += 1
+            return Judgement([], known)
+        found, answer = self.in_full(message)
+        errors = [each for each in found if self._ledger.has_error([each])]
+        if not (self._stops and any(map(self._ledger.is_fatal, errors))):
+            self._buckets.add(key)
+        if errors and len(self._errors) < _MOST_REMEMBERED:
+            self._errors[key] = errors
+        if answer.get("id_slots") and len(self._id_slots) < _MOST_REMEMBERED:
+            self._id_slots[key.family] = answer["id_slots"]
+        return Judgement(found, answer)
+
+    def in_full(self, message: Message) -> Judgement:
+        """Rehearse it, whatever has been rehearsed before."""
+        rehearsing = self._rehearsing(message)
+        if isinstance(rehearsing, Judgement):
+            return rehearsing
+        found, call = rehearsing.findings(), rehearsing.message
+        answer: Answer = {"id_slots": rehearsing.id_slots}
+        if call["about"] == "call":
+            made = decoding.call_of(call)
+            given = [each for slot, each in enumerate(call["inputs"]) if domains.counts(made, slot)]
+            answer["id_slots"] = [
+                slot for slot, array in enumerate(message["inputs"]) if any(array is each for each in given)
+            ]
+        if call is not message:
+            answer["call"] = call
+        return Judgement(found, answer)
+
+    def overdue(self) -> list[Message]:
+        """Return the largest of the calls that were spared."""
+        return self._buckets.take_largest()
+
+    def after_a_death(self, entry: Message, last_words: str, *, was_differentiated: bool) -> list[Finding]:
+        """Return the faults of one of the journal's entries."""
+        key = entry["pid"], entry.get("number")
+        graph = next((each for each in self._graphs if (each["pid"], each["number"]) == key), None)
+        if graph is None and entry["about"] not in ("call", "function"):
+            return []
+        rehearsing = self._rehearsing(graph or entry)
+        if isinstance(rehearsing, Judgement):
+            return rehearsing.findings
+        return rehearsing.after_a_death(last_words, was_differentiated=was_differentiated)
+
+    def _rehearsing(self, message: Message) -> Rehearsing | Judgement:
+        """Return what rehearses it or, where there can be no rehearsal, all that is known of it."""
+        # A copy is tried on the host, and a function is traced there, whichever device they are for.
+        on_the_host = message["about"] in ("copy", "function")
+        session = self._sessions.of(message, None if on_the_host else decoding.gpu_of(message))
+        if isinstance(session, str):
+            unjudged = f"{_named(message)} ({session})"
+            self.expected_errors.add(ExpectedError(message["where"], unjudged=unjudged))
+            return Judgement([], {})
+        if message["about"] != "function":
+            return Rehearsing(session, self._ledger, self.expected_errors, message)
+        call = packed_functions.as_call(session, message)
+        if not isinstance(call, packed_functions.Untraced):
+            return self._rehearsing(call)
+        if not call.crash:
+            return self._untraced(message)
+        finding = packed_functions.crash_finding(message, call)
+        self._ledger.add_crash(finding)
+        return Judgement([finding], {})
+
+    def _untraced(self, message: Message) -> Judgement:
+        if credence.only_has_to_run([decoding.tensor_of(each) for each in message.get("inputs", ())]):
+            self._ledger.count("small", _named(message))
+        else:
+            unjudged = f"{_named(message)} could not be traced"
+            self.expected_errors.add(ExpectedError(message["where"], unjudged=unjudged))
+        return Judgement([], {})
+
+
+def _named(message: Message) -> str:
+    return f"{message.get('operator', 'the copy')} at {message['where']}"
+
+
+def _bucket_key(message: Message) -> BucketKey:
+    attributes: dict[str, str] = {}
+    if message["about"] == "call":
+        call = decoding.call_of(message)
+        attributes = call.attributes
+        what: object = call.operator, call.train, is_small(call, on_gpu=decoding.gpu_of(message) is not None)
+    elif message["about"] == "function":
+        attributes = {str(at): json.dumps(each) for at, each in enumerate(message["arguments"])}
+        what = message["operator"], message["train"], message["train_mode"]
+    elif message["about"] == "graph":
+        what = hashlib.sha256(message["symbol"].encode()).digest(), message["train"], message["train_mode"]
+    else:
+        what = message["host_copies"]
+    place = message["where"], decoding.gpu_of(message) is None, tuple(sorted(message["settings"].items()))
+    return bucket_key((what, place), attributes, map(decoding.tensor_of, message["inputs"]))

@@ -1,0 +1,87 @@
+"""JSON values kept in the user's cache folder. A stale, damaged or unwritable cache costs only time."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+from typing import Any, Callable, TypeVar
+
+from ... import files
+from ...worker.spec import wire
+from . import eviction
+from .locks import Wait, locked
+
+T = TypeVar("T")
+
+
+def folder() -> str:
+    named = os.environ.get("XDG_CACHE_HOME", "")
+    if os.path.isabs(named):
+        base = named
+    elif os.name == "nt":
+        base = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~")
+    else:
+        base = os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
+    return os.path.join(base, "lt-doctor")
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(wire.encode(value), sort_keys=True).encode()).hexdigest()[:32]
+
+
+def remember(
+    kind: str,
+    key: object,
+    compute: Callable[[], T],
+    *,
+    keep: Callable[[T], bool],
+    wait: Wait,
+    is_current: Callable[[T], bool] = lambda value: True,
+) -> T:
+    """Return the value for `key`. Of all who ask at once, one computes it, and the others `wait` for that."""
+    name = digest(key)
+    path = os.path.join(folder(), "entries", name[:2], f"{kind}-{name}.json")
+    if not os.path.isabs(path):  # a user with no home
+        return compute()
+    value: T | None = _read(path)
+    if value is not None and is_current(value):
+        return value
+    with contextlib.suppress(OSError):
+        os.makedirs(folder(), mode=0o700, exist_ok=True)  # the mode is given only to the last folder
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    with locked(path + ".lock", wait):
+        value = _read(path)
+        if value is None or not is_current(value):
+            value = compute()
+            if keep(value):
+                _write(path, value)
+    return value
+
+
+def _seal(path: str, payload: bytes) -> bytes:
+    """Binds the text to its name, so that neither a changed digit nor a misplaced file is believed."""
+    return hashlib.sha256(os.path.basename(path).encode() + payload).hexdigest().encode()
+
+
+def _read(path: str) -> Any:
+    try:
+        with open(path, "rb") as file:
+            seal, _, payload = file.read().partition(b"\n")
+    except OSError:
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)  # eviction goes by the last use
+    return wire.decode(json.loads(payload)) if seal == _seal(path, payload) else None
+
+
+def _write(path: str, value: object) -> None:
+    payload = json.dumps(wire.encode(value)).encode()
+    sealed = _seal(path, payload) + b"\n" + payload
+    if len(sealed) <= eviction.SHARD_BYTES:
+        with contextlib.suppress(OSError):
+            files.replace(path, sealed)
+    eviction.trim(os.path.dirname(path))
+    eviction.drop_unsharded(folder())

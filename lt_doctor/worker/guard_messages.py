@@ -1,0 +1,157 @@
+"""What a job and its doctor say to each other: one JSON message a connection, and at most one answer.
+
+No descriptor stays open, so a job may fork, use threads and close what it likes.
+"""
+
+import json
+import os
+import select
+import socket
+from typing import Any, Callable, Dict, List, Optional, Tuple
+
+from .spec.compat import Literal, TypedDict
+
+SOCKET_NAME = "doctor"
+LAST_STEP = 0  # in the place of a fault's number, where --steps ends the job
+# A doctor that has gone must not end the job by SIGPIPE.
+_QUIETLY = getattr(socket, "MSG_NOSIGNAL", 0)
+_LOOK_MILLISECONDS = 100
+
+
+class _Label(TypedDict):
+    shape: List[int]
+    dtype: str
+    storage: Literal["default", "csr", "row_sparse"]
+    gpu: Optional[int]
+
+
+class Array(_Label, total=False):
+    gradient: Literal["default", "csr", "row_sparse"]  # the storage of its gradient, if it has one attached
+
+
+class Message(TypedDict, total=False):
+    """`about` says which of the other keys it has."""
+
+    about: Literal[
+        "start",
+        "cython",
+        "call",
+        "graph",
+        "function",
+        "copy",
+        "ids",
+        "fork",
+        "unseen",
+        "raised",
+        "stopping",
+        "end",
+        "finish",
+    ]
+    pid: int
+    origin: int  # the process that imported MXNet: this one, or one that it was forked from
+    where: str
+    settings: Dict[str, str]  # as settings.py reads them; a script may change them as it goes
+    # start
+    ignores_interrupt: bool
+    parent: int
+    python: str
+    path: List[str]
+    folder: str
+    environment: Dict[str, str]
+    # call, graph, copy, ids
+    operator: str
+    attributes: Dict[str, str]
+    inputs: List[Array]
+    out: Optional[Array]
+    train: bool  # gradients are recorded
+    train_mode: bool  # as BatchNorm asks for it
+    numpy: bool
+    # graph, and its entry in the journal
+    number: int  # counts the graphs of its process
+    symbol: str
+    names: List[str]
+    trained: List[bool]  # which inputs get a gradient
+    is_block: bool  # a hybridized block, and not a Module's executor
+    # function
+    arguments: List[Any]
+    # copy
+    host_copies: int  # how many new arrays of that size it puts into the host's memory
+    # ids
+    given: int
+    stored: float
+    dtype: str
+    rounded_at: str  # where they are now used as indices
+    # fork, raised, end
+    text: str
+    exception: Tuple[str, str]  # the type and the text of the one that has ended the process
+    # stopping
+    in_main_thread: bool
+    can_stop: bool  # the exception would reach the end of the job from here
+    has_work_to_lose: bool
+    fault: int
+    streams: List[int]  # the descriptors that it prints to
+
+
+class Answer(TypedDict, total=False):
+    stop: Literal["now", "when_safe"]
+    fault: int  # numbers the reasons for a stop
+    step_aside: bool
+    steps: Optional[int]  # end the job after this many backward passes
+    id_slots: List[int]  # the inputs that the call uses as indices
+    call: Message  # the operator that a function has turned out to be
+    report: Dict[str, Any]  # for `guard()`, where there is something new to raise or to warn of
+
+
+def tell(folder: str, message: Message) -> None:
+    with _connect(folder) as connection:
+        _write(connection, message)
+
+
+def ask(folder: str, message: Message, give_up: Callable[[], bool]) -> Answer:
+    """Return the answer, or an empty one once `give_up` says so."""
+    with _connect(folder) as connection:
+        connection.setblocking(False)
+        unsent = memoryview(json.dumps(message).encode())
+        while unsent:
+            if not _is_ready(connection, select.POLLOUT, give_up):
+                return {}
+            unsent = unsent[connection.send(unsent, _QUIETLY) :]
+        connection.shutdown(socket.SHUT_WR)
+        if not _is_ready(connection, select.POLLIN, give_up):
+            return {}
+        connection.setblocking(True)
+        answer: Answer = receive(connection)
+        return answer
+
+
+def receive(connection: socket.socket) -> Any:
+    return json.loads(b"".join(iter(lambda: connection.recv(1 << 16), b"")).decode())
+
+
+def reply(connection: socket.socket, answer: Answer) -> None:
+    _write(connection, answer)
+
+
+def _connect(folder: str) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.settimeout(None)  # whatever default the job has set
+        connection.connect(os.path.join(folder, SOCKET_NAME))
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _is_ready(connection: socket.socket, event: int, give_up: Callable[[], bool]) -> bool:
+    poll = select.poll()
+    poll.register(connection, event)
+    while not poll.poll(0 if give_up() else _LOOK_MILLISECONDS):
+        if give_up():
+            return False
+    return True
+
+
+def _write(connection: socket.socket, value: object) -> None:
+    connection.sendall(json.dumps(value).encode(), _QUIETLY)
+    connection.shutdown(socket.SHUT_WR)  # closing would not do: a fork may hold a copy

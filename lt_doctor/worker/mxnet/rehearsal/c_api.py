@@ -1,0 +1,183 @@
+"""MXNet's operators by their registered names, through the C API that 1.4 to 2.0 share."""
+
+import ctypes
+import functools
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+import mxnet as mx
+from mxnet.base import _LIB, c_handle_array, c_str_array, check_call
+
+from ...operators import domains
+from ...spec.call import Call
+from ...spec.error_text import short_error
+from ...spec.tensor import Tensor
+from ..shapes.graph import Node, is_known
+from ..shapes.inference import Operators, RejectedError, UnknownOperatorError
+
+# An operator's prefix, and the module of mx.nd that has its function.
+_MODULES = {f"_{name}_": name for name in ("contrib", "linalg", "image", "sparse")}
+_MODULES.update(_npi_="numpy._internal", _np_="numpy._op", _npx_="numpy_extension")
+# To make a symbol of these is a segfault.
+_WITHOUT_OUTPUT = ("reset_arrays",)
+# What `x[...] = value` comes down to. They write into their first input, and nowhere else.
+_IN_PLACE = ("_npi_boolean_mask_assign_scalar", "_npi_boolean_mask_assign_tensor", "_scatter_set_nd")
+
+_ALWAYS_NUMPY_SHAPES = bool(getattr(mx, "is_np_shape", bool)())  # as the import has left them
+
+
+class Description(NamedTuple):
+    name: str  # the one that a symbol has, where several are registered
+    inputs: List[str]
+    attributes: List[str]
+    count_attribute: str  # that says how many inputs it is given, if it takes any number
+
+
+def registered() -> List[str]:
+    count, names = ctypes.c_uint(), ctypes.POINTER(ctypes.c_char_p)()
+    check_call(_LIB.MXListAllOpNames(ctypes.byref(count), ctypes.byref(names)))
+    return [names[at].decode() for at in range(count.value)]
+
+
+@functools.lru_cache(maxsize=None)
+def _handle(operator: str) -> ctypes.c_void_p:
+    handle = ctypes.c_void_p()
+    if _LIB.NNGetOpHandle(operator.encode(), ctypes.byref(handle)):
+        raise UnknownOperatorError(f"this MXNet has no operator {operator}")
+    return handle
+
+
+@functools.lru_cache(maxsize=None)
+def describe(operator: str) -> Description:
+    name, about, counter, returned = (ctypes.c_char_p() for _ in range(4))
+    names, kinds, abouts = (ctypes.POINTER(ctypes.c_char_p)() for _ in range(3))
+    count = ctypes.c_uint()
+    answers = (name, about, count, names, kinds, abouts, counter, returned)
+    check_call(_LIB.MXSymbolGetAtomicSymbolInfo(_handle(operator), *map(ctypes.byref, answers)))
+    arguments = [(names[at].decode(), kinds[at]) for at in range(count.value)]
+    inputs = [word for word, kind in arguments if kind.startswith((b"NDArray", b"Symbol", b"ndarray"))]
+    attributes = [word for word, _ in arguments if word not in inputs]
+    return Description((name.value or b"").decode(), inputs, attributes, (counter.value or b"").decode())
+
+
+def input_names(call: Call) -> List[str]:
+    """All the inputs that it takes with these attributes. Raises MXNetError for a bad attribute."""
+    if call.operator in _WITHOUT_OUTPUT:
+        return ["data"] * len(call.inputs)
+    handle = ctypes.c_void_p()
+    check_call(
+        _LIB.MXSymbolCreateAtomicSymbol(
+            _handle(call.operator), *_pairs(call.attributes), ctypes.byref(handle)
+        )
+    )
+    symbol = mx.sym.Symbol(handle)
+    try:
+        symbol._compose(name="call")
+    except (mx.base.MXNetError, IndexError):  # the optimizers' updates name theirs only in their help
+        names = describe(call.operator).inputs
+        return names * len(call.inputs) if "multi_" in call.operator else names
+    return [name[len("call_") :] for name in symbol.list_inputs()]
+
+
+def function(operator: str) -> Tuple[str, bool]:
+    """How Python spells the function that MXNet generates for it, and whether that takes mx.np's arrays."""
+    for prefix, module in _MODULES.items():
+        if operator.startswith(prefix):
+            return f"nd.{module}.{operator[len(prefix) :]}", prefix.startswith("_np")
+    return f"nd.{'_internal.' * operator.startswith('_')}{operator}", False
+
+
+def use_shapes_for(call: Call) -> bool:
+    """Turn NumPy's shape semantics on or off, as the call needs, and say which."""
+    is_odd = any(not tensor.shape or 0 in tensor.shape for tensor in call.inputs)
+    return use_numpy_shapes(call.operator.startswith("_np") or is_odd)
+
+
+def use_numpy_shapes(wanted: bool) -> bool:
+    wanted = hasattr(mx, "set_np_shape") and (wanted or _ALWAYS_NUMPY_SHAPES)
+    if hasattr(mx, "set_np_shape") and wanted != mx.is_np_shape():
+        mx.set_np_shape(wanted)
+    return wanted
+
+
+@functools.lru_cache(maxsize=None)
+def _inference(numpy_shapes: bool) -> Operators:
+    return Operators(mx, numpy_shapes)
+
+
+def infer(call: Call, left_out: Sequence[int] = ()) -> Tuple[List[Tensor], Optional[List[Tensor]]]:
+    """The inputs as the operator needs them, and its outputs: None if only a run tells their shapes.
+
+    Raises RejectedError. The shapes of the inputs that are `left_out` are worked out from the others.
+    """
+    if call.operator in _WITHOUT_OUTPUT:
+        return list(call.inputs), None
+    if call.operator == "_copyto":  # it infers nothing, and has to be given its output
+        return list(call.inputs), [Tensor("y", each.shape, each.dtype) for each in call.inputs]
+    inference = _inference(use_shapes_for(call))
+    node = Node("call", call.operator, call.attributes, [(0, 0)] * len(call.inputs), [], {})
+    given = [None if slot in left_out else tensor.shape for slot, tensor in enumerate(call.inputs)]
+    try:
+        needed, shapes = inference.shapes(node, given)
+    except UnknownOperatorError as error:  # it is known, so the attributes are at fault
+        raise RejectedError(short_error(error)) from None
+    inputs = []
+    for tensor, own, shape in zip(call.inputs, given, needed):
+        shape = shape if is_known(shape) else own
+        if shape is None and all(each.dtype for each in call.inputs):  # a `beta` that is no layer's
+            return infer(call)
+        if shape is None:
+            raise RejectedError(f"the shape of {tensor.name} cannot be inferred")
+        inputs.append(tensor._replace(shape=shape))
+    typed = inference.dtypes(node, [tensor.dtype or None for tensor in call.inputs])
+    if typed:
+        inputs = [tensor._replace(dtype=tensor.dtype or dtype) for tensor, dtype in zip(inputs, typed[0])]
+    if "num_weights" in call.attributes or "num_tensors" in call.attributes:
+        return inputs, _updated_weights(call)
+    if not (typed and shapes and all(map(is_known, shapes))):
+        return inputs, None
+    names = ["y"] if len(shapes) == 1 else [f"y{at}" for at in range(len(shapes))]
+    return inputs, [Tensor(name, shape or (), dtype) for name, shape, dtype in zip(names, shapes, typed[1])]
+
+
+def _updated_weights(call: Call) -> List[Tensor]:
+    """An update of several weights cannot infer its outputs: it has to be given them."""
+    count = domains.number(call, "num_weights", None) or domains.number(call, "num_tensors", None) or 1
+    shared = 2 if call.operator.startswith("preloaded") else int("adamw" in call.operator)
+    each = max(1, (len(call.inputs) - shared) // count)
+    return [
+        Tensor(f"y{at}", own.shape, own.dtype) for at, own in enumerate(call.inputs[: count * each : each])
+    ]
+
+
+def invoke(call: Call, inputs: Sequence[Any], outputs: Optional[Sequence[Any]]) -> List[Any]:
+    """Into `outputs`, or into arrays of MXNet's own. Some operators, as np.vstack, refuse any others."""
+    is_sparse_update = call.operator.endswith("_update") and any(each.stype != "default" for each in inputs)
+    try:
+        return _invoke(
+            call, inputs, inputs[:1] if is_sparse_update or call.operator in _IN_PLACE else outputs
+        )
+    except mx.base.MXNetError as error:
+        if not outputs or "inconsistent" not in str(error):
+            raise
+    return _invoke(call, inputs, None)
+
+
+def _invoke(call: Call, inputs: Sequence[Any], outputs: Optional[Sequence[Any]]) -> List[Any]:
+    count = ctypes.c_int(len(outputs or ()))
+    handles = ctypes.POINTER(ctypes.c_void_p)()
+    if outputs:
+        handles = ctypes.cast(c_handle_array(outputs), ctypes.POINTER(ctypes.c_void_p))
+    storages = ctypes.POINTER(ctypes.c_int)()
+    run = getattr(_LIB, "MXImperativeInvokeEx", None) or _LIB.MXImperativeInvoke
+    given = (len(inputs), c_handle_array(inputs), ctypes.byref(count), ctypes.byref(handles))
+    check_call(run(_handle(call.operator), *given, *_pairs(call.attributes), ctypes.byref(storages)))
+    if outputs:
+        return list(outputs)
+    return [
+        mx.nd.sparse._ndarray_cls(ctypes.c_void_p(handles[at]), stype=storages[at])
+        for at in range(count.value)
+    ]
+
+
+def _pairs(attributes: Dict[str, str]) -> Tuple[int, Any, Any]:
+    return len(attributes), c_str_array(list(attributes)), c_str_array(list(attributes.values()))
