@@ -17,7 +17,7 @@ _HOMES = {
     "Report": "report",
     "__version__": "version",
     "check": "api",
-    "guard": "uses.run.in_process",
+    "guard": "commands.run.in_process",
     "preflight": "api",
 }
 

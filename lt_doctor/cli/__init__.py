@@ -10,12 +10,12 @@ _INTERRUPTED = 130
 def main() -> None:
     try:
         # Here, so that Ctrl-C during the imports is an exit code and no traceback.
-        from . import heaps, signals
+        from . import malloc_arenas, signals
     except KeyboardInterrupt:
         raise SystemExit(_INTERRUPTED) from None
     try:
         signals.install()
-        heaps.share_one()
+        malloc_arenas.limit_to_one()
         from .root import run
 
         code = run()

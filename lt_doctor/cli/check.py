@@ -11,7 +11,7 @@ from ..patient.locate import Patient
 from ..report import Level, Report, loading
 from . import options, values
 from .output import Output
-from .waiting import attended
+from .progress import session_with_progress
 
 
 @click.command("check", short_help="Examine an MXNet install and the box it runs on.")
@@ -49,7 +49,7 @@ def command(
     """Gather facts about an MXNet install, probe it with large tensors, and say what to do."""
     earlier = None if resume is None else _saved(resume)
     level = level or (earlier and earlier.level) or "standard"
-    with attended(patient, run) as session:
+    with session_with_progress(patient, run) as session:
         report = check(session, level, only, skip, require, time_limit=time_limit, earlier=earlier)
     return output.deliver(report)
 

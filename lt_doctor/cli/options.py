@@ -5,7 +5,7 @@
 @options.run_options         # run: RunOptions
 @options.report_options()    # output: Output
 def command(patient, run, output) -> int:
-    with attended(patient, run) as session:
+    with session_with_progress(patient, run) as session:
         report = check(session)
     return output.deliver(report)
 """

@@ -32,7 +32,7 @@ class Output(NamedTuple):
     def deliver(self, report: Report) -> int:
         """Write the report, and return the exit code that it stands for."""
         signals.hold()
-        from .. import redact  # here, since `waiting` compiles its patterns while the workers work
+        from .. import redact  # here, since `progress` compiles its patterns while the workers work
 
         report = registry.ignore(report, self.ignore)
         if self.redact:

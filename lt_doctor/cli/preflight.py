@@ -16,7 +16,7 @@ from ..patient.locate import Patient
 from ..worker.spec.tensor import DTYPES
 from . import options, values
 from .output import Output
-from .waiting import attended
+from .progress import session_with_progress
 
 
 def _batch_axis(text: str) -> tuple[str, int | None]:
@@ -106,6 +106,6 @@ def command(
         devices=[run.gpu],
         assume_memory=assume_memory,
     )
-    with attended(patient, run) as session:
+    with session_with_progress(patient, run) as session:
         report = assess(session, request)
     return output.deliver(report)

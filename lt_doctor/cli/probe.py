@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..patient.locate import Patient
 from . import destinations, options, values
 from .output import Output, save
-from .waiting import attended
+from .progress import session_with_progress
 
 
 @click.command("probe", short_help="Run probes or one call of yours: their limits and cures.")
@@ -65,7 +65,7 @@ def command(
         raise InputError(f"--repro writes the script of one probe, and {len(probes)} were named.")
     typed = None if call is None else typed_call.parse(call, inputs, train)
     write_script = None if repro is None else partial(save, "--repro", _repro_path(repro, output))
-    with attended(patient, run) as session:
+    with session_with_progress(patient, run) as session:
         if typed:
             report = typed_call.rehearse(session, typed, find_limit, write_script)
         else:

@@ -32,13 +32,13 @@ class Relay:
         signal.set_wakeup_fd(told, warn_on_full_buffer=False)
         self._asked_to_end: float | None = None
         self.was_interrupted = False
-        self._bystander = _bystander()
+        self._sentinel = _sentinel()
         for number in _numbers():
             if signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it, for the job too
                 signal.signal(number, self._receive)
 
-    def hand_on_to(self, send: Callable[[int], None]) -> None:
-        threading.Thread(target=self._hand_on, args=(send,), daemon=True).start()
+    def forward_to(self, send: Callable[[int], None]) -> None:
+        threading.Thread(target=self._forward, args=(send,), daemon=True).start()
 
     def is_hurried(self) -> bool:
         """Whether somebody has just asked for the end. A job may also take a signal and work on for days."""
@@ -49,7 +49,7 @@ class Relay:
         if signal.Signals(number).name in _ENDING:
             self._asked_to_end = time.monotonic()
 
-    def _hand_on(self, send: Callable[[int], None]) -> None:
+    def _forward(self, send: Callable[[int], None]) -> None:
         waiting: list[int] = []
         while True:
             while not waiting:
@@ -68,13 +68,13 @@ class Relay:
 
     def _reached_the_group(self) -> int | None:
         """The signal that did, if any."""
-        if self._bystander is None:
+        if self._sentinel is None:
             return None
         try:
-            status = self._bystander.wait(_GROUP_SECONDS)
+            status = self._sentinel.wait(_GROUP_SECONDS)
         except subprocess.TimeoutExpired:
             return None
-        self._bystander = _bystander()
+        self._sentinel = _sentinel()
         return abs(status)  # it is negative if the signal came before the traps were set
 
 
@@ -82,7 +82,7 @@ def _numbers() -> dict[int, str]:
     return {getattr(signal, f"SIG{name}").value: name for name in _NAMES}
 
 
-def _bystander() -> subprocess.Popen[bytes] | None:
+def _sentinel() -> subprocess.Popen[bytes] | None:
     """It also ends with us, when its input does."""
     code = "".join(f"trap 'exit {number}' {name}; " for number, name in _numbers().items()) + "read nothing"
     with contextlib.suppress(OSError):

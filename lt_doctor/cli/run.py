@@ -71,11 +71,11 @@ def command(
             trouble = str(error)
         relay = Relay()
         job = Job(words, place[0] if place else None)
-        relay.hand_on_to(job.send)
+        relay.forward_to(job.send)
         try:
             if place:
                 stack.enter_context(orphans.prevented(job.pid, place[0]))
-                report, status, has_died_of_it = _attend(
+                report, status, has_died_of_it = _supervise(
                     job, place, relay, run, on_error == "stop", steps, output.ignore
                 )
         except Exception as error:
@@ -83,7 +83,7 @@ def command(
         if trouble:
             if place:
                 place[1].close()  # the job finds nobody at the socket, and goes on alone
-            report, status = _unattended(job, trouble)
+            report, status = _unsupervised(job, trouble)
     code = _deliver(report, output)
     # A shell leaves its loop only for a command that the interrupt has killed.
     if relay.was_interrupted and (has_died_of_it or status == 128 + signal.SIGINT):
@@ -93,7 +93,7 @@ def command(
     return status or (code if is_gate else 0)
 
 
-def _attend(
+def _supervise(
     job: Job,
     place: tuple[str, socket.socket],
     relay: Relay,
@@ -111,7 +111,7 @@ def _attend(
     )
 
 
-def _unattended(job: Job, trouble: str) -> tuple[Report, int]:
+def _unsupervised(job: Job, trouble: str) -> tuple[Report, int]:
     """A fault of ours neither ends the job nor changes its exit status."""
     status = exit_status(job.wait() if job.returncode is None else job.returncode)
     note = f"The guard stepped aside after a fault of its own ({trouble})."

@@ -85,7 +85,7 @@ class Worker:
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._output = b""
         self._crashed_at = math.inf
-        self._greeted = False
+        self._has_answered = False
         self._oom_kills: int | None = None  # on this box, before the last request
         has_oom_group = watchdog.is_needed()
         arguments = [_WORKER_FOLDER, str(os.getpid()), str(has_oom_group), *patient.search_path]
@@ -150,12 +150,12 @@ class Worker:
             if self._process.poll() is not None:
                 self.close()
                 if not self._receive(reply):
-                    _certify(reply, self._process.returncode, self._oom_kills)
+                    _record_death(reply, self._process.returncode, self._oom_kills)
                     if self._watchdog and self._watchdog.has_killed:
                         reply.status = "evicted"
                         reply.error = "ended for lack of memory, to keep the container under its limit"
                 break
-            self._look(reply)
+            self._sample_memory(reply)
             before, looked = looked, time.monotonic()
             if reply.stopped or looked - before > _SUSPENDED_FROM_SECONDS:
                 suspended_seconds += looked - before
@@ -172,10 +172,10 @@ class Worker:
                 continue
             self.close()
             break
-        self._look(reply)
+        self._sample_memory(reply)
         reply.seconds = time.monotonic() - started
         reply.output, self._output = self._output.decode("utf-8", "replace"), b""
-        if not self._greeted and reply.status == "died" and (reply.returncode or 0) >= 0:
+        if not self._has_answered and reply.status == "died" and (reply.returncode or 0) >= 0:
             said = reply.output.strip().splitlines()[-1:] or [reply.error]
             raise InputError(f"{self._python} is not a working Python 3.6 or later ({said[0][:200]}).")
         return reply
@@ -204,14 +204,14 @@ class Worker:
                 message = self._messages.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 return False
-            self._greeted = True
+            self._has_answered = True
             reply.notes.update(message.get("note", {}))
             if "status" in message:
                 reply.status, reply.value = message["status"], wire.decode(message.get("value"))
                 reply.error = message.get("error", "")
                 return True
 
-    def _look(self, reply: Reply) -> None:
+    def _sample_memory(self, reply: Reply) -> None:
         now = footprint.measure(self._process.pid) if self._process.returncode is None else None
         if now is not None:
             reply.peak_bytes = max(reply.peak_bytes, now.physical_bytes + reply.notes.get("tile_bytes", 0))
@@ -239,7 +239,7 @@ def ask_once(
         return worker.ask(function, arguments, timeout=timeout)
 
 
-def _certify(reply: Reply, returncode: int, oom_kills_before: int | None) -> None:
+def _record_death(reply: Reply, returncode: int, oom_kills_before: int | None) -> None:
     reply.status, reply.returncode, reply.error = "died", returncode, deaths.describe(returncode)
     if deaths.was_oom_killed(returncode, oom_kills_before):
         reply.status, reply.error = "oom_killed", f"{reply.error}, by the kernel for want of memory"

@@ -11,7 +11,7 @@ _PROBE_CORE = ("id", "outcome", "skip_reason", "limit")
 _FINDING_CORE = ("id", "subject", "severity", "basis", "summary")
 
 
-def ever_shorter(data: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def abridgements(data: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The verdict always survives. Outcomes, facts and findings outlast the words about them."""
     yield data
     data = {**data, "abridged": True}

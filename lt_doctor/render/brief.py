@@ -21,10 +21,10 @@ def brief(report: Report) -> str:
 
 
 def _rows(finding: Finding, report: Report) -> Iterator[tuple[str, list[str]]]:
-    yield from wording.grounds(finding, report, whole=False)
+    yield from wording.evidence_rows(finding, report, whole=False)
     for remedy in finding.remedies:
         if remedy.verified is not False:
-            advice = f"{remedy.text} ({wording.trial(remedy)})" if remedy.verified else remedy.text
+            advice = f"{remedy.text} ({wording.verification(remedy)})" if remedy.verified else remedy.text
             to_paste = (*map(literal.command, remedy.commands), *literal.code(remedy.code))
             yield "fix", [advice, *(f"  {line}" for line in to_paste)]
     if repro := wording.repro(finding, report):

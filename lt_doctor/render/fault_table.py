@@ -96,7 +96,7 @@ def _cure(screen: Screen, finding: Finding) -> tuple[list[Line], list[Line]]:
         return screen.wrap("None that was tried here helped." if finding.remedies else "None is known."), []
     said = screen.wrap(remedy.text)
     if remedy.verified:
-        said[-1:] = screen.tag(said[-1:], wording.trial(remedy), "green")
+        said[-1:] = screen.tag(said[-1:], wording.verification(remedy), "green")
     return said, layout.to_paste(screen, remedy)
 
 

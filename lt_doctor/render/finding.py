@@ -10,7 +10,7 @@ from .screen import Line, Screen
 def lines(screen: Screen, finding: Finding, report: Report, verbose: bool) -> list[Line]:
     summary = screen.wrap(finding.summary, "bold", lead=layout.mark(finding.severity).on(screen))
     found = screen.tag(summary, wording.name(finding), "dim")
-    for label, said in wording.grounds(finding, report, whole=verbose):
+    for label, said in wording.evidence_rows(finding, report, whole=verbose):
         found += layout.labelled(screen, label, "\n".join(said))
     for remedy in finding.remedies:
         found += _remedy(screen, remedy)
@@ -25,8 +25,8 @@ def _remedy(screen: Screen, remedy: Remedy) -> list[Line]:
         said, to_paste = _beside(screen, "fix", to_paste), []
     else:
         said = layout.labelled(screen, "fix", remedy.text)
-    if trial := wording.trial(remedy):
-        said[-1:] = screen.tag(said[-1:], trial, "green" if remedy.verified else "red")
+    if verification := wording.verification(remedy):
+        said[-1:] = screen.tag(said[-1:], verification, "green" if remedy.verified else "red")
     indent = layout.indent(14 if screen.width >= layout.NARROW_COLUMNS else 4)
     return said + [indent + line for line in to_paste]
 

@@ -30,7 +30,7 @@ def render(report: Report, stream: IO[str] | None = None) -> str:
     # `show` can restore the prose from the JSON, but nothing restores the JSON. So once the passed probes
     # are cut down, the prose gives way first.
     shorter = (len(report.findings), _FINDINGS_IN_VIEW, 0, _VERDICT_ONLY)
-    for step, data in enumerate(abridge.ever_shorter(report.to_dict())):
+    for step, data in enumerate(abridge.abridgements(report.to_dict())):
         ending = f"\n\n{_json_block(data)}\n"
         for in_detail in (None, *shorter) if step else (None,):
             if len(body(in_detail)) + len(ending) <= MAX_CHARACTERS:
@@ -74,8 +74,8 @@ def _brief(finding: Finding) -> str:
 
 
 def _advice(remedy: Remedy) -> str:
-    trial = wording.trial(remedy)
-    return f"Fix: {prose(remedy.text)}" + (trial and f" **({trial})**")
+    verification = wording.verification(remedy)
+    return f"Fix: {prose(remedy.text)}" + (verification and f" **({verification})**")
 
 
 def _finding(finding: Finding, report: Report, ascii_only: bool) -> Iterator[str]:
@@ -114,7 +114,7 @@ def _tables(report: Report, all_probes: bool) -> Iterator[str]:
     if rows := workload.rows(report.workload):
         yield folded("Workload", _rows(rows))
     if report.probes:
-        listed, summed_up = wording.without_the_crowd(report.probes)
+        listed, summed_up = wording.summarise_passed_rehearsals(report.probes)
         cells = [_probe(probe) for probe in wording.probes_in_order(listed) if all_probes or probe.is_fault]
         listing = table(("Probe", "Outcome", "Case", "Detail", "Cost"), cells) if cells else ""
         yield folded(
@@ -125,7 +125,7 @@ def _tables(report: Report, all_probes: bool) -> Iterator[str]:
 
 
 def _probe(probe: ProbeResult) -> list[str]:
-    detail = "; ".join((*wording.remarks(probe), *wording.fine_print(probe)))
+    detail = "; ".join((*wording.remarks(probe), *wording.verbose_details(probe)))
     cells = (probe.outcome, wording.case(probe), detail, wording.cost(probe))
     return [code(wording.probe_name(probe)), *map(prose, cells)]
 

@@ -19,7 +19,7 @@ def short(screen: Screen, report: Report) -> list[Line]:
     untold = [probe for probe in report.probes if not (probe.is_fault and probe.id in told)]
     if were_named:
         return _tally(screen, report.probes) + _each(screen, untold, verbose=False)
-    groups = _alike([probe for probe in untold if not probe.is_conclusive])
+    groups = _by_outcome([probe for probe in untold if not probe.is_conclusive])
     lines = _tally(screen, report.probes)
     for group in groups[:_MOST_NAMED]:
         lines += _group(screen, group, verbose=False)
@@ -29,20 +29,20 @@ def short(screen: Screen, report: Report) -> list[Line]:
 
 
 def long(screen: Screen, probes: Sequence[ProbeResult]) -> list[Line]:
-    listed, summed_up = wording.without_the_crowd(probes)
+    listed, summed_up = wording.summarise_passed_rehearsals(probes)
     lines = _tally(screen, probes)
     if len(listed) <= wording.MOST_PROBES_IN_FULL:
         lines += _each(screen, listed, verbose=True)
     else:
-        lines += _each(screen, [probe for probe in listed if _is_singular(probe)], verbose=True)
-        for group in _alike([probe for probe in listed if not _is_singular(probe)]):
+        lines += _each(screen, [probe for probe in listed if _needs_own_row(probe)], verbose=True)
+        for group in _by_outcome([probe for probe in listed if not _needs_own_row(probe)]):
             lines += _group(screen, group, verbose=True)
     if summed_up:
         lines += screen.wrap(summed_up, lead=layout.indent(2) + layout.GOOD.on(screen))
     return lines
 
 
-def _is_singular(probe: ProbeResult) -> bool:
+def _needs_own_row(probe: ProbeResult) -> bool:
     return probe.limit is not None or (probe.call is not None and probe.outcome != "skipped")
 
 
@@ -50,7 +50,7 @@ def _tally(screen: Screen, probes: Sequence[ProbeResult]) -> list[Line]:
     return [[], *screen.wrap(wording.tally(probes), lead=layout.title("Probes"))] if probes else []
 
 
-def _alike(probes: Sequence[ProbeResult]) -> list[list[ProbeResult]]:
+def _by_outcome(probes: Sequence[ProbeResult]) -> list[list[ProbeResult]]:
     groups: dict[tuple[str, str], list[ProbeResult]] = {}
     for probe in wording.probes_in_order(probes):
         groups.setdefault((probe.outcome, "" if probe.outcome == "passed" else probe.detail), []).append(
@@ -86,7 +86,7 @@ def _each(screen: Screen, probes: Sequence[ProbeResult], verbose: bool) -> list[
         if verbose and screen.width >= 100 and (cost := wording.cost(probe)):
             said = screen.tag(said, cost, "dim")
         lines += said
-        for remark in (*wording.remarks(probe), *(wording.fine_print(probe) if verbose else ())):
+        for remark in (*wording.remarks(probe), *(wording.verbose_details(probe) if verbose else ())):
             lines += screen.wrap(remark, "dim", lead=layout.indent(6))
     return lines
 

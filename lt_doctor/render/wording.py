@@ -80,7 +80,7 @@ def places(finding: Finding, report: Report) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def grounds(finding: Finding, report: Report, *, whole: bool) -> list[tuple[str, list[str]]]:
+def evidence_rows(finding: Finding, report: Report, *, whole: bool) -> list[tuple[str, list[str]]]:
     """The labelled rows between a finding's summary and its cures."""
     where, evidence = places(finding, report), list(finding.evidence)
     if not whole:
@@ -110,7 +110,7 @@ def best_remedy(finding: Finding) -> Remedy | None:
     return next((remedy for remedy in ranked if remedy.verified is not False), None)
 
 
-def trial(remedy: Remedy) -> str:
+def verification(remedy: Remedy) -> str:
     return {True: "verified here", False: "tried here: did not help", None: ""}[remedy.verified]
 
 
@@ -166,7 +166,7 @@ def remarks(probe: ProbeResult) -> list[str]:
     return list(filter(None, said))
 
 
-def fine_print(probe: ProbeResult) -> list[str]:
+def verbose_details(probe: ProbeResult) -> list[str]:
     """What only the long forms say of a probe."""
     parts = (
         probe.id if probe.call else "",
@@ -187,16 +187,16 @@ def _bounds(found: Limit) -> str:
     return bounds and f"{bounds} elements"
 
 
-def without_the_crowd(probes: Sequence[ProbeResult]) -> tuple[list[ProbeResult], str]:
+def summarise_passed_rehearsals(probes: Sequence[ProbeResult]) -> tuple[list[ProbeResult], str]:
     """The probes to list, and a sentence in the place of a model's hundreds of rehearsals that passed."""
-    crowd = [probe for probe in probes if probe.call and probe.outcome == "passed"]
-    if len(crowd) <= MOST_PROBES_IN_FULL:
+    passed = [probe for probe in probes if probe.call and probe.outcome == "passed"]
+    if len(passed) <= MOST_PROBES_IN_FULL:
         return list(probes), ""
-    operators = Counter(probe.call["operator"] for probe in crowd if probe.call)
-    said = f"{len(crowd):,} rehearsals passed"
-    if cached := sum(probe.cached for probe in crowd):
+    operators = Counter(probe.call["operator"] for probe in passed if probe.call)
+    said = f"{len(passed):,} rehearsals passed"
+    if cached := sum(probe.cached for probe in passed):
         said += f", {cached:,} of them from the cache"
-    if errors := [probe.relative_error for probe in crowd if probe.relative_error is not None]:
+    if errors := [probe.relative_error for probe in passed if probe.relative_error is not None]:
         said += f", with a relative error of at most {max(errors):.2g}"
     said += ": " + ", ".join(f"{count:,} {operator}" for operator, count in operators.most_common())
     return [probe for probe in probes if not (probe.call and probe.outcome == "passed")], said

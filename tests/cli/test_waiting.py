@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lt_doctor.cli.waiting import status
+from lt_doctor.cli.progress import status
 from lt_doctor.engine.options import Progress
 
 from .running import Terminal, started, wait_for

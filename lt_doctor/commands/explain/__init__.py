@@ -10,9 +10,9 @@ from ...errors import InputError
 from ...report import Finding, Report
 from ...units import some_of
 from . import diagnosis, inputs, source
-from .messages import READERS
+from .messages import MATCHERS
+from .occurrences import Log
 from .scan import Scanner
-from .sighting import Log
 
 _MOST_NAMES = 5
 
@@ -24,7 +24,7 @@ def explain(*paths: str, whole_lines: bool = False) -> Report:
     """
     files = inputs.gather(paths)
     is_alone = len(files) == 1 and not files[0].is_in_a_folder
-    scanner = Scanner(READERS, whole_lines)
+    scanner = Scanner(MATCHERS, whole_lines)
     gaps: list[str] = []
     passed_over: list[str] = []
     for file in files:
@@ -54,11 +54,11 @@ def explain(*paths: str, whole_lines: bool = False) -> Report:
     if len(passed_over) == len(files):
         raise InputError(f"Cannot find a log: each file is empty, binary, code or a report ({named}).")
     notes = [f"Passed over as empty or no log: {named}."] if passed_over else []
-    return diagnosis.report(scanner.sightings, gaps, notes)
+    return diagnosis.report(scanner.occurrences, gaps, notes)
 
 
 def findings_in(text: str, whole_lines: bool = False) -> tuple[Finding, ...]:
     """The findings of a text that is in memory, the root first. Any text will do, an empty one too."""
-    scanner = Scanner(READERS, whole_lines)
+    scanner = Scanner(MATCHERS, whole_lines)
     scanner.feed(Log(""), source.text_blocks(text))
-    return diagnosis.report(scanner.sightings).findings
+    return diagnosis.report(scanner.occurrences).findings

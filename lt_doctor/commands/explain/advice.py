@@ -13,7 +13,7 @@ from ...rules.install import libraries, platforms, python, wheels
 from ...rules.registry import CAUSES
 from .messages import installs
 from .messages.crashes import Crash
-from .sighting import Advice, Sighting
+from .occurrences import Advice, Occurrence
 
 _CHECK = ("lt-doctor", "check", "--level")
 FIND_THE_OPERATOR = Remedy("To find the operator, run all probes on that box.", ((*_CHECK, "full"),))
@@ -32,13 +32,17 @@ _IN_THE_MODEL = (
 _IN_THE_JOB = (gpu.FORK, box.OPEN_FILES, install.NO_WHEEL, install.VERSION_MISMATCH, install.DUPLICATE_OPENMP)
 
 
-def own(group: Sequence[Sighting]) -> Advice | None:
+def of_the_message(group: Sequence[Occurrence]) -> Advice | None:
     """The advice of the message itself, where all the sightings of a cause agree on it."""
-    return group[0].seen.advice if all(each.seen.advice == group[0].seen.advice for each in group) else None
+    return (
+        group[0].meaning.advice
+        if all(each.meaning.advice == group[0].meaning.advice for each in group)
+        else None
+    )
 
 
-def remedies(cause: str, group: Sequence[Sighting], facts: Facts, probes: Sequence[str]) -> list[Remedy]:
-    advice = own(group)
+def remedies(cause: str, group: Sequence[Occurrence], facts: Facts, probes: Sequence[str]) -> list[Remedy]:
+    advice = of_the_message(group)
     if advice == installs.OLD_NUMPY:
         return [wheels.first_install(_with_python_of(group, facts))]
     if advice:
@@ -46,7 +50,7 @@ def remedies(cause: str, group: Sequence[Sighting], facts: Facts, probes: Sequen
     return [*_cures(cause, group, facts), *confirmation(cause, probes)]
 
 
-def _cures(cause: str, group: Sequence[Sighting], facts: Facts) -> Iterable[Remedy]:
+def _cures(cause: str, group: Sequence[Occurrence], facts: Facts) -> Iterable[Remedy]:
     if cause in (sizes.OVERFLOW.id, sizes.INT32_SIZES.id):
         return sizes.overflow_remedies(facts)
     if cause == install.NUMPY_INCOMPATIBLE.id:
@@ -54,23 +58,23 @@ def _cures(cause: str, group: Sequence[Sighting], facts: Facts) -> Iterable[Reme
     if cause == install.DISTUTILS_MISSING.id:
         return python.distutils_remedies(facts)
     if cause == install.MISSING_LIBRARIES.id:
-        return libraries.library_remedies(facts, [each.seen.value for each in group if each.seen.value])
-    if cause == gpu.DRIVER.id and (codes := [each.seen.value for each in group if each.seen.value]):
+        return libraries.library_remedies(facts, [each.meaning.value for each in group if each.meaning.value])
+    if cause == gpu.DRIVER.id and (codes := [each.meaning.value for each in group if each.meaning.value]):
         return cuda_errors.remedies(codes[0])
     usual = [Remedy(cure) for cure in CAUSES[cause].cures]
     platform = platforms.of(facts)
-    wants_cuda = cause == gpu.CPU_ONLY_BUILD.id or group[0].seen.value == installs.CUDA_WHEEL
+    wants_cuda = cause == gpu.CPU_ONLY_BUILD.id or group[0].meaning.value == installs.CUDA_WHEEL
     if wants_cuda:
         return usual if platform.may_be_linux_x86 else [_without_a_cuda_wheel(platform)]
     if cause == install.NOT_FOUND.id:
         return [_ANOTHER_PYTHON, wheels.first_install(facts)]
-    is_telling = platform.machine or platform.system not in (None, "Linux")
-    if cause in (install.NO_WHEEL.id, install.WRONG_PLATFORM.id) and is_telling:
+    is_informative = platform.machine or platform.system not in (None, "Linux")
+    if cause in (install.NO_WHEEL.id, install.WRONG_PLATFORM.id) and is_informative:
         return _for_the_platform(cause, platform, facts)
     return usual
 
 
-def _with_python_of(group: Sequence[Sighting], facts: Facts) -> Facts:
+def _with_python_of(group: Sequence[Occurrence], facts: Facts) -> Facts:
     """pkgutil has lacked ImpImporter since 3.12."""
     if facts["python"].get("version") or not any("ImpImporter" in each.quote for each in group):
         return facts

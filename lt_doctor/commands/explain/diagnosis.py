@@ -10,10 +10,10 @@ from ...report.facts import has_int64
 from ...rules import faults, gpu, memory, sizes
 from ...rules.install import causes as install
 from ...rules.registry import CAUSES
-from . import advice, shapes, weighing
+from . import advice, root_causes, shapes
 from .messages import build_facts, crashes
-from .sighting import Seen, Sighting
-from .weighing import NEAR_LINES, Evidence
+from .occurrences import Meaning, Occurrence
+from .root_causes import NEAR_LINES, Evidence
 
 _CONFIDENCES = ("certain", "likely", "possible")
 _MOST_QUOTES = 3
@@ -39,10 +39,10 @@ _OF_A_SIZE = (
 )
 
 
-def report(sightings: Sequence[Sighting], gaps: Sequence[str] = (), notes: Sequence[str] = ()) -> Report:
+def report(occurrences: Sequence[Occurrence], gaps: Sequence[str] = (), notes: Sequence[str] = ()) -> Report:
     """`gaps` say what was not read, and leave the report incomplete."""
-    facts, evidence = build_facts.facts(sightings), Evidence(sightings)
-    groups = weighing.causes(sightings, evidence, facts)
+    facts, evidence = build_facts.facts(occurrences), Evidence(occurrences)
+    groups = root_causes.causes(occurrences, evidence, facts)
     findings = [_finding(cause, group, evidence, facts) for cause, group in groups.items()]
     findings = [replace(finding, caused_by=_cause_of(groups[finding.id], groups)) for finding in findings]
     findings = _with_build_limit(_with_batch_norm(findings, groups, evidence), facts)
@@ -57,38 +57,38 @@ def report(sightings: Sequence[Sighting], gaps: Sequence[str] = (), notes: Seque
     return Report("explain", complete=not gaps, facts=facts, findings=tuple(findings), notes=(*gaps, *notes))
 
 
-def _cause_of(group: list[Sighting], groups: dict[str, list[Sighting]]) -> str | None:
+def _cause_of(group: list[Occurrence], groups: dict[str, list[Occurrence]]) -> str | None:
     first = group[0]
     for cause, others in groups.items():
         if others is group:
             continue
-        if first.seen.role != "error" and weighing.earlier(first, others):
+        if first.meaning.role != "error" and root_causes.earlier(first, others):
             return cause
-        if cause in _FOLLOWS_FROM.get(first.seen.kind, ()) and others[0].line <= first.line + NEAR_LINES:
+        if cause in _FOLLOWS_FROM.get(first.meaning.kind, ()) and others[0].line <= first.line + NEAR_LINES:
             return cause
     return None
 
 
-def _finding(cause: str, group: list[Sighting], evidence: Evidence, facts: Facts) -> Finding:
-    group = sorted(group, key=lambda sighting: _CONFIDENCES.index(sighting.seen.confidence))
+def _finding(cause: str, group: list[Occurrence], evidence: Evidence, facts: Facts) -> Finding:
+    group = sorted(group, key=lambda occurrence: _CONFIDENCES.index(occurrence.meaning.confidence))
     lines = _quotes(group)
-    if any(sighting.seen.kind != cause for sighting in group):
+    if any(occurrence.meaning.kind != cause for occurrence in group):
         lines.append("The features in this text have INT64 on: the job may have loaded another libmxnet.")
-    probes = list(dict.fromkeys(sighting.seen.probe for sighting in group if sighting.seen.probe))
+    probes = list(dict.fromkeys(occurrence.meaning.probe for occurrence in group if occurrence.meaning.probe))
     shape = _shape(cause, group, evidence)
-    own = advice.own(group)
+    own = advice.of_the_message(group)
     summary, remedies = own.summary if own else None, advice.remedies(cause, group, facts, probes)
     if cause == faults.CRASH_NATIVE.id:
         crash = _crash(group)
-        said = evidence.nearest(crashes.LARGE_TENSOR, group[0], NEAR_LINES)
+        mention = evidence.nearest(crashes.LARGE_TENSOR, group[0], NEAR_LINES)
         summary = f"The process crashes in {crash.library}" if crash.library else None
-        remedies = advice.for_a_crash(crash, bool(shape or said or evidence.of(sizes.OVERFLOW.id)))
+        remedies = advice.for_a_crash(crash, bool(shape or mention or evidence.of(sizes.OVERFLOW.id)))
         if not crash.is_under_mxnet:
             shape = None
-        elif said and not shape:
-            lines += _quotes([said])
+        elif mention and not shape:
+            lines += _quotes([mention])
     if shape:
-        elements = shape.seen.value.elements
+        elements = shape.meaning.value.elements
         size = f"{elements:,} elements: {sizes.over_by(elements)}" if elements else "no elements"
         lines.append(f"{shape.log.place(shape.line)}: the shape {shape.quote} has {size}.")
     finding = CAUSES[cause].finding(
@@ -99,52 +99,55 @@ def _finding(cause: str, group: list[Sighting], evidence: Evidence, facts: Facts
         remedies=remedies,
         probes=probes,
     )
-    return replace(finding, confidence=group[0].seen.confidence)
+    return replace(finding, confidence=group[0].meaning.confidence)
 
 
-def _crash(group: list[Sighting]) -> crashes.Crash:
+def _crash(group: list[Occurrence]) -> crashes.Crash:
     """The shell names a crash again after its stack."""
-    each: list[crashes.Crash] = [sighting.seen.value for sighting in group]
+    each: list[crashes.Crash] = [occurrence.meaning.value for occurrence in group]
     return next((crash for crash in each if crash.library), each[0])
 
 
-def _shape(cause: str, group: list[Sighting], evidence: Evidence) -> Sighting | None:
+def _shape(cause: str, group: list[Occurrence], evidence: Evidence) -> Occurrence | None:
     """The printed shape that bears on a cause whose own message has no size."""
     if cause == faults.CRASH_ZERO_SIZE.id:
         return evidence.nearest(shapes.EMPTY, group[0])
-    has_a_size = any(isinstance(each.seen.value, int) and each.seen.value for each in group)
-    if CAUSES[cause] in _OF_A_SIZE and not has_a_size and not advice.own(group):
+    has_a_size = any(isinstance(each.meaning.value, int) and each.meaning.value for each in group)
+    if CAUSES[cause] in _OF_A_SIZE and not has_a_size and not advice.of_the_message(group):
         return evidence.nearest(shapes.LARGE, group[0])
     return None
 
 
-def _quotes(group: list[Sighting]) -> list[str]:
+def _quotes(group: list[Occurrence]) -> list[str]:
     """A message that several logs hold is quoted from the first."""
-    alike: dict[Seen, list[Sighting]] = {}
-    for sighting in group:
-        alike.setdefault(sighting.seen, []).append(sighting)
+    by_meaning: dict[Meaning, list[Occurrence]] = {}
+    for occurrence in group:
+        by_meaning.setdefault(occurrence.meaning, []).append(occurrence)
     lines = []
-    for first, *others in list(alike.values())[:_MOST_QUOTES]:
+    for first, *others in list(by_meaning.values())[:_MOST_QUOTES]:
         again = [f"{first.count:,} times, to line {first.last_line}"] if first.count > 1 else []
         if more_logs := len({other.log for other in others} - {first.log}):
             again.append(f"and in {more_logs:,} more of the logs")
         times = f" ({', '.join(again)})" if again else ""
-        lines += [f"{first.log.place(first.line)}{times}: {first.quote}", *filter(None, [first.seen.detail])]
-    if len(alike) > _MOST_QUOTES:
+        lines += [
+            f"{first.log.place(first.line)}{times}: {first.quote}",
+            *filter(None, [first.meaning.detail]),
+        ]
+    if len(by_meaning) > _MOST_QUOTES:
         last = max(group, key=lambda each: each.last_line)
         lines.append(f"and more of the kind, up to {last.log.place(last.last_line)}")
     return lines
 
 
 def _with_batch_norm(
-    findings: list[Finding], groups: dict[str, list[Sighting]], evidence: Evidence
+    findings: list[Finding], groups: dict[str, list[Occurrence]], evidence: Evidence
 ) -> list[Finding]:
     """A crash with no error before it, and a call of BatchNorm near it, points to its parameters."""
     crash = next((f for f in findings if f.id == faults.CRASH_NATIVE.id and not f.caused_by), None)
     if crash is None or faults.SHAPE_MISMATCH.id in groups:
         return findings
     group = groups[crash.id]
-    is_heap = any(sighting.seen.value.how == "heap" for sighting in group)
+    is_heap = any(occurrence.meaning.value.how == "heap" for occurrence in group)
     call = evidence.nearest(crashes.BATCH_NORM_CALL, group[0], NEAR_LINES if is_heap else _BATCH_NORM_LINES)
     has_another_cause = _crash(group).library or (not is_heap and evidence.nearest(shapes.LARGE, group[0]))
     if call is None or has_another_cause or _crash(group).how == "division":

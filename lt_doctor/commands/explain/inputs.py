@@ -18,7 +18,7 @@ _REPORT = re.compile(
 )
 
 
-class Input(NamedTuple):
+class LogFile(NamedTuple):
     path: str
     name: str  # never a path, which could hold a user's name
     is_in_a_folder: bool
@@ -33,17 +33,17 @@ class Input(NamedTuple):
             return bool(_REPORT.match(file.read(100)))
 
 
-def gather(paths: Sequence[str]) -> list[Input]:
+def gather(paths: Sequence[str]) -> list[LogFile]:
     """Each file once, and a folder's in the order of their numbers."""
-    found: dict[str, Input] = {}
+    found: dict[str, LogFile] = {}
     for path in paths:
         is_folder = path != "-" and os.path.isdir(path)
         for file in _files_in(path) if is_folder else [path]:
             name = "standard input" if file == "-" else os.path.basename(file)
-            found.setdefault(os.path.realpath(file), Input(file, name, is_folder))
+            found.setdefault(os.path.realpath(file), LogFile(file, name, is_folder))
     if not found:
         raise InputError(f"Cannot read {paths[0]}: no file is to be seen in that folder.")
-    return list(_told_apart(list(found.values())))
+    return list(_with_unique_names(list(found.values())))
 
 
 def _files_in(folder: str) -> list[str]:
@@ -58,7 +58,7 @@ def _files_in(folder: str) -> list[str]:
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path))
 
 
-def _told_apart(inputs: list[Input]) -> Iterator[Input]:
+def _with_unique_names(inputs: list[LogFile]) -> Iterator[LogFile]:
     """Launchers write rank.0/stderr, rank.1/stderr and so on."""
     in_all = Counter(each.name for each in inputs)
     so_far: Counter[str] = Counter()

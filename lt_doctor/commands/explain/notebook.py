@@ -17,7 +17,7 @@ _START = re.compile(
 )
 
 
-def opens_one(head: bytes) -> bool:
+def is_notebook(head: bytes) -> bool:
     return bool(_START.match(head))
 
 

@@ -2,8 +2,8 @@
 
 Patterns are too slow to run on every line. So each reader names phrases, and is called only where
 one of them stands. Phrases are sought among the log's letters alone, which also finds a wrapped one.
-Most of a log is a few wordings said again with other numbers. So a block is searched only if it has a
-new wording, and a message that has been read often enough is only counted.
+Most of a log is a few templates said again with other numbers. So a block is searched only if it has a
+new template, and a message that has been read often enough is only counted.
 """
 
 from __future__ import annotations
@@ -17,114 +17,114 @@ from typing import Callable, Iterable, NamedTuple, Sequence
 
 from ...errors import InputError
 from ...units import KIB, MIB
-from . import gist, lines, shapes
-from .passage import Passage
-from .sighting import Log, Reader, Seen, Sighting
+from . import lines, numeric_keys, shapes
+from .excerpts import Excerpt
+from .occurrences import Log, Matcher, Meaning, Occurrence
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _NOT_LETTERS = bytes(set(range(256)) - set(string.ascii_letters.encode()))
-# Addresses and ids are numbers too, so a wording lacks their letters.
+# Addresses and ids are numbers too, so a template lacks their letters.
 _HEXADECIMAL = b"abcdef"
-_NOT_OF_A_WORDING = _NOT_LETTERS.replace(b"\n", b"") + _HEXADECIMAL
+_NOT_OF_A_TEMPLATE = _NOT_LETTERS.replace(b"\n", b"") + _HEXADECIMAL
 _CONTEXT_BYTES = 16 * KIB
-_HARMLESS_BYTES = 2 * MIB
+_IRRELEVANT_BYTES = 2 * MIB
 _READINGS_OF_A_MESSAGE = 100
 _LETTERS_AROUND_A_PHRASE = 64  # with these, it is one message
 _MOST_MESSAGES_REMEMBERED = 10_000
-_MOST_SIGHTINGS_OF_A_KIND = 40
-# Shapes have no phrase. They are sought in this many blocks with new wordings, and around each new symptom.
+_MOST_OCCURRENCES_OF_A_KIND = 40
+# Shapes have no phrase. They are sought in this many blocks with new templates, and around each new symptom.
 _BLOCKS_WITH_SHAPES = 16
 
 
 @dataclass
 class _Message:
     readings: int = 0
-    sighting: Sighting | None = None
+    occurrence: Occurrence | None = None
 
 
-class _Worn(NamedTuple):
-    """A wording that is read no more, unless its numbers have a new gist."""
+class _RepeatedLine(NamedTuple):
+    """A template that is read no more, unless its numbers have a new gist."""
 
-    gist: Callable[[list[bytes]], Sequence[object]]
-    sightings: dict[object, list[Sighting]]
+    keys_of: Callable[[list[bytes]], Sequence[object]]
+    occurrences: dict[object, list[Occurrence]]
 
     def count_in(self, texts: list[bytes], places: list[int], first_number: int) -> list[int]:
         """Counts the lines at these places whose gist is known, and returns their places."""
-        gists, counted = self.gist([texts[at] for at in places]), []
-        for said in self.sightings.keys() & gists:
-            alike = [at for at, each in zip(places, gists) if each == said]
-            counted += alike
-            for sighting in self.sightings[said]:
-                sighting.count += len(alike)
-                sighting.last_line = max(sighting.last_line, first_number + alike[-1])
+        keys, counted = self.keys_of([texts[at] for at in places]), []
+        for key in self.occurrences.keys() & keys:
+            matching = [at for at, each in zip(places, keys) if each == key]
+            counted += matching
+            for occurrence in self.occurrences[key]:
+                occurrence.count += len(matching)
+                occurrence.last_line = max(occurrence.last_line, first_number + matching[-1])
         return counted
 
 
 @dataclass
-class _Harmless:
-    """The wordings of lines that hold no phrase."""
+class _IrrelevantLines:
+    """The templates of lines that hold no phrase."""
 
-    wordings: set[bytes] = field(default_factory=set)
+    templates: set[bytes] = field(default_factory=set)
     size_bytes: int = 0
 
-    def add(self, wordings: Iterable[bytes]) -> None:
-        if self.size_bytes > _HARMLESS_BYTES:
-            self.wordings, self.size_bytes = set(), 0
-        new = set(wordings) - self.wordings
-        self.wordings |= new
+    def add(self, templates: Iterable[bytes]) -> None:
+        if self.size_bytes > _IRRELEVANT_BYTES:
+            self.templates, self.size_bytes = set(), 0
+        new = set(templates) - self.templates
+        self.templates |= new
         self.size_bytes += sum(map(len, new)) + 32 * len(new)
 
 
 class Scanner:
-    def __init__(self, readers: Sequence[Reader], whole_lines: bool) -> None:
+    def __init__(self, matchers: Sequence[Matcher], whole_lines: bool) -> None:
         try:
             # Here, since the other commands install and run where it has no wheel.
             from ahocorasick_rs import BytesAhoCorasick, Implementation
         except ImportError:
             raise InputError("Reading a log needs ahocorasick-rs: `pip install ahocorasick-rs`.") from None
-        by_phrase: dict[bytes, list[Reader]] = {}
-        for reader in readers:
-            for phrase in reader.phrases:
-                by_phrase.setdefault(_letters(phrase.encode()), []).append(reader)
+        by_phrase: dict[bytes, list[Matcher]] = {}
+        for matcher in matchers:
+            for phrase in matcher.phrases:
+                by_phrase.setdefault(_letters(phrase.encode()), []).append(matcher)
         self._phrases = BytesAhoCorasick(list(by_phrase), implementation=Implementation.DFA)
-        self._readers = list(by_phrase.values())
+        self._matchers = list(by_phrase.values())
         self._whole_lines = whole_lines
-        self._harmless = _Harmless()
-        self._by_log: dict[Log, dict[str, dict[Seen, Sighting]]] = {}
+        self._irrelevant = _IrrelevantLines()
+        self._by_log: dict[Log, dict[str, dict[Meaning, Occurrence]]] = {}
 
     @property
-    def sightings(self) -> list[Sighting]:
+    def occurrences(self) -> list[Occurrence]:
         """Log by log, in the order of their lines."""
         logs = ([each for kind in log.values() for each in kind.values()] for log in self._by_log.values())
-        return [each for log in logs for each in sorted(log, key=lambda sighting: sighting.line)]
+        return [each for log in logs for each in sorted(log, key=lambda occurrence: occurrence.line)]
 
     def feed(self, log: Log, blocks: Iterable[bytes]) -> None:
         self._log, self._by_kind = log, self._by_log.setdefault(log, {})
         self._messages: dict[object, _Message] = {}
-        self._worn: dict[bytes, _Worn] = {}
+        self._repeated: dict[bytes, _RepeatedLine] = {}
         self._searches = 0
-        self._reach = _LETTERS_AROUND_A_PHRASE
+        self._context_letters = _LETTERS_AROUND_A_PHRASE
         before, block, number = b"", b"", 1
         try:
             for after in blocks:
-                number += self._take(before, block, after, number)
+                number += self._scan_block(before, block, after, number)
                 before, block = block, after
         except KeyboardInterrupt:
-            self._take(before, block, b"", number)
+            self._scan_block(before, block, b"", number)
             raise
-        self._take(before, block, b"", number)
+        self._scan_block(before, block, b"", number)
 
-    def _take(self, before: bytes, block: bytes, after: bytes, number: int) -> int:
+    def _scan_block(self, before: bytes, block: bytes, after: bytes, number: int) -> int:
         """Returns the count of its line ends."""
-        wordings = _wordings(block)
-        line_ends = len(wordings) - 1
-        is_known = self._harmless.wordings.issuperset(wordings)
-        if not is_known and self._worn:
-            block, wordings = self._without_worn_lines(block, wordings, number)
+        templates = _templates(block)
+        line_ends = len(templates) - 1
+        is_known = self._irrelevant.templates.issuperset(templates)
+        if not is_known and self._repeated:
+            block, templates = self._without_repeated_lines(block, templates, number)
         # A log's first block is searched in any case, for its shapes.
         if block and not (is_known and self._searches):
             kinds = len(self._by_kind)
-            self._search(before, block, after, number, wordings)
+            self._search(before, block, after, number, templates)
             self._searches += 1
             if len(self._by_kind) > kinds and before:
                 self._find_shapes(before, number - before.count(b"\n"))
@@ -132,114 +132,116 @@ class Scanner:
                 self._find_shapes(block, number)
         return line_ends
 
-    def _without_worn_lines(
-        self, block: bytes, wordings: list[bytes], number: int
+    def _without_repeated_lines(
+        self, block: bytes, templates: list[bytes], number: int
     ) -> tuple[bytes, list[bytes]]:
         """Counts them, and leaves their lines empty. Nothing is left of a block that has nothing new."""
         texts = block.split(b"\n")
         places: defaultdict[bytes, list[int]] = defaultdict(list)
-        for at, wording in enumerate(wordings):
-            places[wording].append(at)
-        is_known = self._harmless.wordings.issuperset(places.keys() - self._worn.keys() - {b""})
+        for at, template in enumerate(templates):
+            places[template].append(at)
+        is_known = self._irrelevant.templates.issuperset(places.keys() - self._repeated.keys() - {b""})
         counted: list[int] = []
-        for wording in places.keys() & self._worn.keys():
-            own = self._worn[wording].count_in(texts, places[wording], number)
-            is_known = is_known and len(own) == len(places[wording])
+        for template in places.keys() & self._repeated.keys():
+            own = self._repeated[template].count_in(texts, places[template], number)
+            is_known = is_known and len(own) == len(places[template])
             counted += own
         if is_known:
             return b"", []
         for at in counted:
-            texts[at] = wordings[at] = b""
-        return b"\n".join(texts), wordings
+            texts[at] = templates[at] = b""
+        return b"\n".join(texts), templates
 
-    def _search(self, before: bytes, raw: bytes, after: bytes, number: int, wordings: list[bytes]) -> None:
+    def _search(self, before: bytes, raw: bytes, after: bytes, number: int, templates: list[bytes]) -> None:
         block, after = lines.unwrap(raw), lines.unwrap(after[:_CONTEXT_BYTES])
         letters = _letters(block + after[: lines.PIECE_BYTES])
         found = self._phrases.find_matches_as_indexes(letters, overlapping=True)
         if not found:
-            self._harmless.add(wordings)
+            self._irrelevant.add(templates)
             return
         before = lines.unwrap(before[-_CONTEXT_BYTES:])
         earlier, own = lines.pieces(before, number - before.count(b"\n")), lines.pieces(block, number)
-        pieces = earlier + own + lines.pieces(after, number + len(wordings) - 1)
+        pieces = earlier + own + lines.pieces(after, number + len(templates) - 1)
         ends = list(itertools.accumulate(len(_letters(piece.raw)) for piece in own))
-        hits: dict[int, dict[Reader, bytes]] = {}
+        hits: dict[int, dict[Matcher, bytes]] = {}
         for phrase, start, end in found:
             if (at := bisect.bisect(ends, start)) < len(own):
                 near = letters[
-                    max(start - self._reach, ends[at - 1] if at else 0) : min(end + self._reach, ends[at])
+                    max(start - self._context_letters, ends[at - 1] if at else 0) : min(
+                        end + self._context_letters, ends[at]
+                    )
                 ]
                 hits.setdefault(at, {}).update(
-                    dict.fromkeys(self._readers[phrase], near.translate(None, _HEXADECIMAL))
+                    dict.fromkeys(self._matchers[phrase], near.translate(None, _HEXADECIMAL))
                 )
         by_line: dict[int, list[_Message]] = {}
         for at in sorted(hits):
-            said = gist.of_sizes([own[at].raw])[0], gist.of_a_status([own[at].raw])[0]
-            for reader, near in hits[at].items():
-                message = self._read(reader, Passage(pieces, len(earlier) + at), (reader.read, near, said))
+            key = numeric_keys.sizes_wrap([own[at].raw])[0], numeric_keys.exit_statuses([own[at].raw])[0]
+            for matcher, near in hits[at].items():
+                message = self._read(matcher, Excerpt(pieces, len(earlier) + at), (matcher.read, near, key))
                 by_line.setdefault(own[at].number - number, []).append(message)
-        self._remember(raw.split(b"\n"), wordings, by_line)
+        self._remember(raw.split(b"\n"), templates, by_line)
 
     def _remember(
-        self, texts: list[bytes], wordings: list[bytes], by_line: dict[int, list[_Message]]
+        self, texts: list[bytes], templates: list[bytes], by_line: dict[int, list[_Message]]
     ) -> None:
-        telling = {wordings[at] for at in by_line}
-        self._harmless.add(set(wordings) - telling)
-        if len(self._worn) > _MOST_MESSAGES_REMEMBERED:
-            self._worn.clear()
+        relevant = {templates[at] for at in by_line}
+        self._irrelevant.add(set(templates) - relevant)
+        if len(self._repeated) > _MOST_MESSAGES_REMEMBERED:
+            self._repeated.clear()
         for at, messages in by_line.items():
-            is_worn = all(message.readings == _READINGS_OF_A_MESSAGE for message in messages)
-            if not is_worn or len(wordings[at]) > 4 * KIB:
+            is_repeated = all(message.readings == _READINGS_OF_A_MESSAGE for message in messages)
+            if not is_repeated or len(templates[at]) > 4 * KIB:
                 continue
-            sightings = [*filter(None, dict.fromkeys(message.sighting for message in messages))]
-            has_a_status = gist.has_a_status(texts[at])
-            if has_a_status or any(not each.seen.kind.startswith("fact.") for each in sightings):
-                look = gist.of_a_status if has_a_status else gist.of_sizes
-                worn = self._worn.setdefault(wordings[at], _Worn(look, {}))
-                worn.sightings[look([texts[at]])[0]] = sightings
-            elif wordings[at] not in self._worn:
-                self._harmless.add([wordings[at]])
+            occurrences = [*filter(None, dict.fromkeys(message.occurrence for message in messages))]
+            has_exit_status = numeric_keys.has_exit_status(texts[at])
+            if has_exit_status or any(not each.meaning.kind.startswith("fact.") for each in occurrences):
+                keys_of = numeric_keys.exit_statuses if has_exit_status else numeric_keys.sizes_wrap
+                repeated = self._repeated.setdefault(templates[at], _RepeatedLine(keys_of, {}))
+                repeated.occurrences[keys_of([texts[at]])[0]] = occurrences
+            elif templates[at] not in self._repeated:
+                self._irrelevant.add([templates[at]])
 
-    def _read(self, reader: Reader, passage: Passage, key: object) -> _Message:
+    def _read(self, matcher: Matcher, excerpt: Excerpt, key: object) -> _Message:
         if len(self._messages) > _MOST_MESSAGES_REMEMBERED:
             self._messages.clear()
-            self._reach //= 4  # an id or a name makes each line a new message
+            self._context_letters //= 4  # an id or a name makes each line a new message
         message = self._messages.get(key) or self._messages.setdefault(key, _Message())
         if message.readings < _READINGS_OF_A_MESSAGE:
             message.readings += 1
-            seen = reader.read(passage)
-            message.sighting = seen and self._sighted(seen, passage)
-        if message.sighting and passage.number > message.sighting.last_line:
-            message.sighting.count += 1
-            message.sighting.last_line = passage.number
+            meaning = matcher.read(excerpt)
+            message.occurrence = meaning and self._occurrence(meaning, excerpt)
+        if message.occurrence and excerpt.number > message.occurrence.last_line:
+            message.occurrence.count += 1
+            message.occurrence.last_line = excerpt.number
         return message
 
-    def _sighted(self, seen: Seen, passage: Passage) -> Sighting:
-        if known := self._by_kind.get(seen.kind, {}).get(seen):
+    def _occurrence(self, meaning: Meaning, excerpt: Excerpt) -> Occurrence:
+        if known := self._by_kind.get(meaning.kind, {}).get(meaning):
             return known
-        quote = passage.whole_lines if self._whole_lines else passage.quote
-        # A process may be killed long after its last line, so an ending has only its own line's time.
-        time = passage.time(before=40 if seen.role == "error" else 0)
-        return self._keep(Sighting(seen, quote, self._log, passage.number, passage.number, time))
+        quote = excerpt.whole_lines if self._whole_lines else excerpt.quote
+        # A process may be killed long after its last line, so a death has only its own line's time.
+        time = excerpt.time(before=40 if meaning.role == "error" else 0)
+        return self._keep(Occurrence(meaning, quote, self._log, excerpt.number, excerpt.number, time))
 
     def _find_shapes(self, block: bytes, number: int) -> None:
         text, start = lines.unwrap(block).decode("utf-8", "ignore"), 0
         for shape in shapes.printed(text):
             if shape.clue:
                 number, start = number + text.count("\n", start, shape.start), shape.start
-                seen = Seen(shape.clue, value=shape._replace(start=0))
-                sighting = self._keep(Sighting(seen, str(shape), self._log, number, number))
-                sighting.last_line = max(sighting.last_line, number)
+                meaning = Meaning(shape.clue, value=shape._replace(start=0))
+                occurrence = self._keep(Occurrence(meaning, str(shape), self._log, number, number))
+                occurrence.last_line = max(occurrence.last_line, number)
 
-    def _keep(self, sighting: Sighting) -> Sighting:
-        of_kind = self._by_kind.setdefault(sighting.seen.kind, {})
-        if sighting.seen not in of_kind and len(of_kind) >= _MOST_SIGHTINGS_OF_A_KIND:
+    def _keep(self, occurrence: Occurrence) -> Occurrence:
+        of_kind = self._by_kind.setdefault(occurrence.meaning.kind, {})
+        if occurrence.meaning not in of_kind and len(of_kind) >= _MOST_OCCURRENCES_OF_A_KIND:
             of_kind.popitem()  # the first ones stay, and the latest
-        return of_kind.setdefault(sighting.seen, sighting)
+        return of_kind.setdefault(occurrence.meaning, occurrence)
 
 
-def _wordings(block: bytes) -> list[bytes]:
-    return block.translate(None, _NOT_OF_A_WORDING).split(b"\n")
+def _templates(block: bytes) -> list[bytes]:
+    return block.translate(None, _NOT_OF_A_TEMPLATE).split(b"\n")
 
 
 def _letters(text: bytes) -> bytes:

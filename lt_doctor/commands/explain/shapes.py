@@ -33,7 +33,7 @@ _BEFORE_A_SHAPE = re.compile(
 )
 
 
-class Shape(NamedTuple):
+class PrintedShape(NamedTuple):
     lengths: tuple[int, ...]
     start: int  # in the text
 
@@ -51,7 +51,7 @@ class Shape(NamedTuple):
         return format_shape(self.lengths)
 
 
-def printed(text: str) -> Iterator[Shape]:
+def printed(text: str) -> Iterator[PrintedShape]:
     for match in _SHAPE.finditer(text):
         form = match.lastgroup or ""
         before = text[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]
@@ -65,7 +65,7 @@ def printed(text: str) -> Iterator[Shape]:
         powers = re.findall(r"(\d+)(?: ?\*\* ?(\d+))?", numbers.replace("_", ""))
         lengths = tuple(int(base) ** int(exponent or 1) for base, exponent in powers)
         if 0 not in lengths or form == "printed" or _is_of_an_empty_array(form, lengths, before):
-            yield Shape(lengths, match.start())
+            yield PrintedShape(lengths, match.start())
 
 
 def _is_of_an_empty_array(form: str, lengths: tuple[int, ...], before: str) -> bool:

@@ -56,7 +56,7 @@ class Source:
             packing = filetype.guess_extension(file.peek())
             raw = self._unpacked(file, packing) if packing in _UNPACKERS else _chunks(file)
             head, chunks = _peek(_checked(_as_utf8(raw)))
-            self.is_notebook = notebook.opens_one(head)
+            self.is_notebook = notebook.is_notebook(head)
             yield from _whole_lines(_sliced(notebook.outputs(chunks)) if self.is_notebook else chunks)
 
     def _open(self) -> BufferedReader:

@@ -15,7 +15,7 @@ from typing import IO, Literal, NamedTuple
 
 from ...errors import InputError
 from ...worker.spec.tensor import DTYPES, Origin, Tensor
-from .alike import grouped
+from .array_groups import grouped
 from .notation import as_shape, dtype_name
 
 MAX_HEADER_BYTES = 10_000  # numpy's own limit

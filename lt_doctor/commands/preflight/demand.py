@@ -46,7 +46,7 @@ def on_device(
         if sizing:
             optimizer = request.updates if request.train else None
             one = footprint(sizing, optimizer=optimizer, batch=batch, workspace_bytes=workspace_bytes)
-            parts.update(of_contexts(one, *_crowding(request)))
+            parts.update(of_contexts(one, *_fullest_device(request)))
         total_bytes = _sum(list(parts.values()))
         return Demand(budget, total_bytes, {name: part for name, part in parts.items() if part.high})
 
@@ -63,7 +63,7 @@ def on_device(
     )
 
 
-def _crowding(request: Request) -> tuple[int, float]:
+def _fullest_device(request: Request) -> tuple[int, float]:
     """How many contexts the fullest device has, and their batch as a multiple of the busiest context's."""
     shares = request.graph.shares if request.graph else (1,)
     on_gpus = any(gpu is not None for gpu in request.devices)

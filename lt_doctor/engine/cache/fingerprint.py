@@ -28,7 +28,7 @@ _PACKAGE = re.compile(
 _CPU_LINES = (b"model", b"flags", b"Features", b"CPU part", b"microcode")
 
 
-def surroundings(patient: Patient) -> list[Any]:
+def before_start(patient: Patient) -> list[Any]:
     """What is known before the patient has ever run: this names its entry in the cache."""
     return [
         __version__,

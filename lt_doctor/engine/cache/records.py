@@ -27,16 +27,16 @@ class _Entry(TypedDict):
 class Records:
     def __init__(self, patient: Patient, wait: Wait) -> None:
         self._patient = patient
-        surroundings = fingerprint.surroundings(patient)
+        before_start = fingerprint.before_start(patient)
         entry = store.remember(
             "facts",
-            surroundings,
+            before_start,
             self._examine,
-            keep=self._is_settled,
+            keep=self._can_be_kept,
             wait=wait,
             is_current=self._is_current,
         )
-        self.key = store.digest([surroundings, entry["files"]])
+        self.key = store.digest([before_start, entry["files"]])
         self.facts = _with_present_state(entry["facts"], patient)
 
     def _examine(self) -> _Entry:
@@ -52,7 +52,7 @@ class Records:
         files = store.digest(fingerprint.files(self._patient, own_path, lasting))
         return {"facts": lasting, "own_path": own_path, "files": files}
 
-    def _is_settled(self, entry: _Entry) -> bool:
+    def _can_be_kept(self, entry: _Entry) -> bool:
         facts = entry["facts"]
         # A version manager's shim may run another interpreter next time, with nothing here changed.
         is_shim = os.path.basename(os.path.dirname(self._patient.python)) == "shims"

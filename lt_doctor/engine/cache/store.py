@@ -61,7 +61,7 @@ def remember(
     return value
 
 
-def _seal(path: str, payload: bytes) -> bytes:
+def _checksum(path: str, payload: bytes) -> bytes:
     """Binds the text to its name, so that neither a changed digit nor a misplaced file is believed."""
     return hashlib.sha256(os.path.basename(path).encode() + payload).hexdigest().encode()
 
@@ -69,19 +69,19 @@ def _seal(path: str, payload: bytes) -> bytes:
 def _read(path: str) -> Any:
     try:
         with open(path, "rb") as file:
-            seal, _, payload = file.read().partition(b"\n")
+            checksum, _, payload = file.read().partition(b"\n")
     except OSError:
         return None
     with contextlib.suppress(OSError):
         os.utime(path)  # eviction goes by the last use
-    return wire.decode(json.loads(payload)) if seal == _seal(path, payload) else None
+    return wire.decode(json.loads(payload)) if checksum == _checksum(path, payload) else None
 
 
 def _write(path: str, value: object) -> None:
     payload = json.dumps(wire.encode(value)).encode()
-    sealed = _seal(path, payload) + b"\n" + payload
-    if len(sealed) <= eviction.SHARD_BYTES:
+    content = _checksum(path, payload) + b"\n" + payload
+    if len(content) <= eviction.SHARD_BYTES:
         with contextlib.suppress(OSError):
-            files.replace(path, sealed)
+            files.replace(path, content)
     eviction.trim(os.path.dirname(path))
     eviction.drop_unsharded(folder())

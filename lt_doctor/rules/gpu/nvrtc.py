@@ -51,7 +51,7 @@ def fails(facts: Facts, gpus: list[Gpu]) -> Finding | None:
             *describe([gpu for gpu in gpus if gpu.get("compute_capability") in failed]),
             f"Expect {what} to fail.",
         ],
-        remedies=[*([] if is_vital else [_NO_FUSION]), _mend(facts, first, [*filter(None, kinds)])],
+        remedies=[*([] if is_vital else [_NO_FUSION]), _remedy(facts, first, [*filter(None, kinds)])],
     )
 
 
@@ -82,7 +82,7 @@ def _release(facts: Facts) -> tuple[int, ...]:
     return parse_version((facts.get("nvrtc") or {}).get("version"))
 
 
-def _mend(facts: Facts, trial: NvrtcTrial, capabilities: list[str]) -> Remedy:
+def _remedy(facts: Facts, trial: NvrtcTrial, capabilities: list[str]) -> Remedy:
     release, newest = _release(facts), max(map(parse_version, capabilities))
     if wheel := cuda.other_nvrtc(facts, release, newest):
         return wheel

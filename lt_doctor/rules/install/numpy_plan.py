@@ -16,7 +16,7 @@ LAST_WITH_OLD_NUMPY, _LAST_WITH_NUMPY_1 = (3, 11), (3, 12)
 _RESTORE_BOOL = 'import numpy; vars(numpy).setdefault("bool", bool)'
 
 
-class Plan(NamedTuple):
+class NumpyPlan(NamedTuple):
     version: str | None  # None: any that this Python can have
     is_installed: bool = False
 
@@ -29,7 +29,7 @@ class Plan(NamedTuple):
         return commands.release(self.version) >= (1, 24)
 
 
-def choose(facts: Facts, *, may_keep_old: bool = True) -> Plan | None:
+def choose(facts: Facts, *, may_keep_old: bool = True) -> NumpyPlan | None:
     """None if no numpy suits them all. No other package is ever changed to make room for one."""
     plans = (
         plan
@@ -47,7 +47,7 @@ def obstacles(facts: Facts) -> list[str]:
     return dependents.objections(facts, "numpy", OLD_NUMPY)
 
 
-def restore_bool(facts: Facts, plan: Plan) -> list[commands.Words]:
+def restore_bool(facts: Facts, plan: NumpyPlan) -> list[commands.Words]:
     """Python runs a .pth file's import lines at every start. A log does not tell where to put one."""
     folder = facts.get("python", {}).get("site_packages")
     if not folder or not plan.restores_bool:
@@ -55,26 +55,26 @@ def restore_bool(facts: Facts, plan: Plan) -> list[commands.Words]:
     return [("echo", _RESTORE_BOOL, Verbatim(">"), os.path.join(folder, "mxnet-numpy-bool.pth"))]
 
 
-def _candidates(facts: Facts, may_keep_old: bool) -> Iterator[Plan]:
+def _candidates(facts: Facts, may_keep_old: bool) -> Iterator[NumpyPlan]:
     """The best first."""
     python, installed = commands.python_release(facts), facts.get("numpy", {}).get("version")
     release = commands.release(installed)
     if python > _LAST_WITH_NUMPY_1:
         return
     if may_keep_old and (1, 17) <= release < (1, 24):
-        yield Plan(installed, is_installed=True)
+        yield NumpyPlan(installed, is_installed=True)
     if python and python < (3, 8):
-        yield Plan(None)
+        yield NumpyPlan(None)
         return
     if python <= LAST_WITH_OLD_NUMPY:
-        yield Plan(OLD_NUMPY)
+        yield NumpyPlan(OLD_NUMPY)
     if (1, 24) <= release < (2, 0):
-        yield Plan(installed, is_installed=True)
+        yield NumpyPlan(installed, is_installed=True)
     if python >= (3, 9) and installed != _LAST_NUMPY_1:
-        yield Plan(_LAST_NUMPY_1)
+        yield NumpyPlan(_LAST_NUMPY_1)
 
 
-def _can_restore_bool(facts: Facts, plan: Plan) -> bool:
+def _can_restore_bool(facts: Facts, plan: NumpyPlan) -> bool:
     if platforms.of(facts).system == "Windows":  # its shells would not write the file as it is meant
         return False
     # A .pth file runs before the later site folders are on the path, so numpy must lie beside it.

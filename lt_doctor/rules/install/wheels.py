@@ -103,12 +103,14 @@ def _has_a_wheel(facts: Facts) -> bool:
     return platforms.of(facts).may_be_linux_x86 or bool(mxnet.get("imports") or mxnet.get("library_version"))
 
 
-def _numpy_beside_another_wheel(facts: Facts) -> numpy_plan.Plan | None:
+def _numpy_beside_another_wheel(facts: Facts) -> numpy_plan.NumpyPlan | None:
     """Where MXNet imports, its numpy stays: nobody has looked at what else needs it."""
     installed = facts.get("numpy", {}).get("version")
     if not facts.get("mxnet", {}).get("imports") or commands.release(installed) < (1, 17):
         return numpy_plan.choose(facts)
-    return numpy_plan.Plan(installed, is_installed=True) if commands.release(installed) < (2, 0) else None
+    return (
+        numpy_plan.NumpyPlan(installed, is_installed=True) if commands.release(installed) < (2, 0) else None
+    )
 
 
 def _create(facts: Facts, name: str, wheel: str) -> tuple[str, tuple[commands.Words, ...]]:

@@ -8,9 +8,9 @@ import re
 from ....rules import faults, sizes
 from ....units import format_bytes, format_shape
 from .. import shapes
-from ..passage import Passage
-from ..sighting import Reader, Seen
-from .saying import says
+from ..excerpts import Excerpt
+from ..occurrences import Matcher, Meaning
+from .message_pattern import symptom
 
 # Failures that a large shape elsewhere in the text makes an overflow.
 NO_NUMBERS, NOT_CONVERTED = "clue.size_failure", "clue.not_converted"
@@ -33,12 +33,12 @@ _OF_A_CONDITION = r"(?:[\w.<>=!()\[\]*+&|{},%-]|::)"
 _CONDITION = rf"(?={_OF_A_CONDITION}{{0,160}}?[=<>]){_OF_A_CONDITION}{{1,160}}?"
 
 
-def _overflow(elements: int, said: str) -> Seen:
+def _overflow(elements: int, said: str) -> Meaning:
     detail = f"{said} agree mod 2^32, so the true size is {elements:,} elements: {sizes.over_by(elements)}."
-    return Seen(sizes.OVERFLOW.id, detail=detail, value=elements, probe=COPY)
+    return Meaning(sizes.OVERFLOW.id, detail=detail, value=elements, probe=COPY)
 
 
-def compare(first: list[int], second: list[int]) -> Seen:
+def compare(first: list[int], second: list[int]) -> Meaning:
     """Two shapes, or two sizes, that MXNet found to differ."""
     said = " and ".join(format_shape(n) if len(n) != 1 else f"{n[0]:,}" for n in (first, second))
     lengths = [a if a == b else sizes.wrapped_count(a, b) for a, b in zip(first, second)]
@@ -46,15 +46,15 @@ def compare(first: list[int], second: list[int]) -> Seen:
         return _overflow(math.prod(length for length in lengths if length and length > 0), said)
     if elements := sizes.wrapped_count(math.prod(first), math.prod(second)):
         return _overflow(elements, f"The sizes of {said}")
-    return Seen(faults.SHAPE_MISMATCH.id, detail=f"{said} do not agree mod 2^32, so this is no overflow.")
+    return Meaning(faults.SHAPE_MISMATCH.id, detail=f"{said} do not agree mod 2^32, so this is no overflow.")
 
 
 def _numbers(text: str) -> list[int]:
     return [int(number) for number in re.findall(_N, text)]
 
 
-def _failed_check(passage: Passage) -> Seen | None:
-    check = passage.find(
+def _failed_check(excerpt: Excerpt) -> Meaning | None:
+    check = excerpt.find(
         rf"Check failed: (?: (?P<code>{_CONDITION}) | (?P<gap>{_WITHIN_A_CHECK}{{0,300}}?) )"
         rf"\( (?P<first>{_N}|{_SHAPE}) vs\.? (?P<second>{_N}|{_SHAPE}) \)"
         rf"(?= (?P<message>{_WITHIN_A_CHECK}{{0,250}})) (?: :? (?:{_SIZE_FAILURE}))?"
@@ -65,10 +65,10 @@ def _failed_check(passage: Passage) -> Seen | None:
     first, second = _numbers(check["first"]), _numbers(check["second"])
     is_bound = "<" in re.sub(r"<[\w:]+>|<<", "", condition)
     if is_bound and re.search(_GUARD.replace(" ", "") + "|themaximumindex", message):
-        return None  # the guard's own reader has it
-    seen = compare(first, second)
-    if seen.kind == sizes.OVERFLOW.id:
-        return seen
+        return None  # the guard's own matcher has it
+    meaning = compare(first, second)
+    if meaning.kind == sizes.OVERFLOW.id:
+        return meaning
     if (
         is_bound
         and len(first) == 1
@@ -76,18 +76,18 @@ def _failed_check(passage: Passage) -> Seen | None:
         and re.search(_OTHER_LIMIT, condition + message)
     ):
         detail = f"The operator refuses {first[0]:,} elements: {sizes.over_by(first[0])}."
-        return Seen(sizes.OVERFLOW.id, detail=detail, value=first[0])
+        return Meaning(sizes.OVERFLOW.id, detail=detail, value=first[0])
     if "dimsizemustbe>=-1" in message and -(2**31) <= first[0] < -(2**24):
         detail = f"A length of {first[0]:,} is what 32 bits make of {first[0] + 2**32:,}, or of 2^32 more."
-        return Seen(sizes.OVERFLOW.id, "likely", detail, first[0] + 2**32, COPY)
+        return Meaning(sizes.OVERFLOW.id, "likely", detail, first[0] + 2**32, COPY)
     # A vector's size() counts arguments, and ftruncate's size is a file's.
     of_tensors = re.sub(r"\w+(?:\.|->)size\(\)|ftruncate.*", "", condition)
     is_of_sizes = re.search(r"(?i)shape|size|ndim", of_tensors) and "==" in condition
-    return seen if is_of_sizes or "targetshapesize" in message else None
+    return meaning if is_of_sizes or "targetshapesize" in message else None
 
 
-def _size_guard(passage: Passage) -> Seen | None:
-    found = passage.find(
+def _size_guard(excerpt: Excerpt) -> Meaning | None:
+    found = excerpt.find(
         rf"(?: \( (?P<elements>\d{{10,20}}) vs\. \d+ \) … )?"
         rf"(?:{_GUARD} | exceeds the maximum index\. Try setting)",
         before=4,
@@ -96,10 +96,10 @@ def _size_guard(passage: Passage) -> Seen | None:
         return None
     elements = int(found["elements"] or 0)
     detail = f"The tensor has {elements:,} elements: {sizes.over_by(elements)}." if elements else ""
-    return Seen(sizes.INT32_SIZES.id, detail=detail, value=elements, probe=COPY)
+    return Meaning(sizes.INT32_SIZES.id, detail=detail, value=elements, probe=COPY)
 
 
-def _two_shapes(passage: Passage) -> Seen | None:
+def _two_shapes(excerpt: Excerpt) -> Meaning | None:
     first, second = f"(?P<first>{_SHAPE}|{_N})", f"(?P<second>{_SHAPE}|{_N})"
     wordings = (
         rf"Shape inconsistent, Provided = {first} , inferred shape = {second}",
@@ -118,70 +118,70 @@ def _two_shapes(passage: Passage) -> Seen | None:
         rf"Shape of labels {first} does not match shape of predictions {second}",
         rf"not consistent with target, eshape: {first} dshape: {second}",
     )
-    found = next(filter(None, map(passage.find, wordings)), None)
+    found = next(filter(None, map(excerpt.find, wordings)), None)
     return found and compare(_numbers(found["first"]), _numbers(found["second"]))
 
 
-def _two_operands(passage: Passage) -> Seen | None:
+def _two_operands(excerpt: Excerpt) -> Meaning | None:
     """Some checks, and all of the oldest releases', do not print the two lengths that differ."""
-    found = passage.find(
+    found = excerpt.find(
         rf"dot shape error (?: \(shape mismatch\))? : {_SHAPE} X {_SHAPE}"
         rf"| Incorrect shape\[\d\]: {_SHAPE} \. \(first input shape: {_SHAPE} \)"
     )
-    return Seen(faults.SHAPE_MISMATCH.id) if found and not _has_the_numbers(passage) else None
+    return Meaning(faults.SHAPE_MISMATCH.id) if found and not _has_the_numbers(excerpt) else None
 
 
-def _copied_bytes(passage: Passage) -> Seen | None:
+def _copied_bytes(excerpt: Excerpt) -> Meaning | None:
     """Someone has pasted only the end of the failed check."""
-    found = passage.find(rf"copying size mismatch, from: ({_N}) bytes, to: ({_N}) bytes")
-    if found is None or _has_the_numbers(passage):
+    found = excerpt.find(rf"copying size mismatch, from: ({_N}) bytes, to: ({_N}) bytes")
+    if found is None or _has_the_numbers(excerpt):
         return None
     first, second = sorted(int(number) for number in found.groups())
     if first == second or (second - first) % 2**32:
         return compare([first], [second])
     size = format_bytes(first if second >= 2**63 else second)
-    return Seen(sizes.OVERFLOW.id, detail=f"These agree mod 2^32. The tensor has {size}.", probe=COPY)
+    return Meaning(sizes.OVERFLOW.id, detail=f"These agree mod 2^32. The tensor has {size}.", probe=COPY)
 
 
-def _has_the_numbers(passage: Passage) -> bool:
-    return bool(re.search(rf"\({_N}vs", passage.text(4, 0)))
+def _has_the_numbers(excerpt: Excerpt) -> bool:
+    return bool(re.search(rf"\({_N}vs", excerpt.text(4, 0)))
 
 
-def _without_numbers(passage: Passage) -> Seen | None:
+def _without_numbers(excerpt: Excerpt) -> Meaning | None:
     """Where the log has the numbers too, they settle it, and this is left out."""
-    if passage.find(r"Check failed: size == to->Size\(\) (?! \( -?\d)") or passage.find(_SIZE_FAILURE):
-        return None if _has_the_numbers(passage) else Seen(NO_NUMBERS)
+    if excerpt.find(r"Check failed: size == to->Size\(\) (?! \( -?\d)") or excerpt.find(_SIZE_FAILURE):
+        return None if _has_the_numbers(excerpt) else Meaning(NO_NUMBERS)
     return None
 
 
-def _not_converted(passage: Passage) -> Seen | None:
+def _not_converted(excerpt: Excerpt) -> Meaning | None:
     """NDArrayIter swallows whatever nd.array raises, and blames the type."""
-    found = passage.find(
+    found = excerpt.find(
         r"Invalid type '(?: < (?:class|type) ' numpy [a-z._]{0,20} (?:ndarray|memmap|matrix) ' > )?' "
         r"for (?:data|label|…) , "
         r"should be NDArray"
     )
     is_beside_a_shape = any(
-        len(each.lengths) > 1 for each in shapes.printed("\n".join(passage.lines(30, 10)))
+        len(each.lengths) > 1 for each in shapes.printed("\n".join(excerpt.lines(30, 10)))
     )
-    return found and Seen(NOT_CONVERTED, value=is_beside_a_shape, role="ending")
+    return found and Meaning(NOT_CONVERTED, value=is_beside_a_shape, role="death")
 
 
-def _budget(passage: Passage) -> Seen | None:
-    found = passage.find(r"@allocated … Evaluated: (?P<used>\d{1,20}) <=? (?P<budget>\d{1,20})")
+def _budget(excerpt: Excerpt) -> Meaning | None:
+    found = excerpt.find(r"@allocated … Evaluated: (?P<used>\d{1,20}) <=? (?P<budget>\d{1,20})")
     if found is None or int(found["used"]) < int(found["budget"]):
         return None
     used, budget = (format_bytes(int(number)) for number in found.group("used", "budget"))
     detail = (
         f"{used} was allocated against a budget of {budget}. These are bytes in all, not a tensor's size."
     )
-    return Seen("memory.allocation-churn", detail=detail, probe="batch_norm.allocation")
+    return Meaning("memory.allocation-churn", detail=detail, probe="batch_norm.allocation")
 
 
-READERS = (
-    Reader(("Check failed",), _failed_check),
-    Reader(("larger than 2^31 elements", "exceeds the maximum index"), _size_guard),
-    Reader(
+MATCHERS = (
+    Matcher(("Check failed",), _failed_check),
+    Matcher(("larger than 2^31 elements", "exceeds the maximum index"), _size_guard),
+    Matcher(
         (
             "Shape inconsistent",
             "Incompatible attr in node",
@@ -198,9 +198,9 @@ READERS = (
         ),
         _two_shapes,
     ),
-    Reader(("dot shape error", "Incorrect shape"), _two_operands),
-    Reader(("copying size mismatch",), _copied_bytes),
-    Reader(
+    Matcher(("dot shape error", "Incorrect shape"), _two_operands),
+    Matcher(("copying size mismatch",), _copied_bytes),
+    Matcher(
         (
             "Check failed",
             "size mismatch",
@@ -215,9 +215,9 @@ READERS = (
         ),
         _without_numbers,
     ),
-    Reader(("Expression: @allocated",), _budget),
-    Reader(("Invalid type",), _not_converted),
-    says(
+    Matcher(("Expression: @allocated",), _budget),
+    Matcher(("Invalid type",), _not_converted),
+    symptom(
         sizes.OVERFLOW,
         "is greater than maximum",
         r"OverflowError: (?:unsigned int|signed integer) is greater than maximum",
@@ -225,13 +225,13 @@ READERS = (
         "One length of a shape does not fit a 32-bit integer.",
         probe=COPY,
     ),
-    says(
+    symptom(
         sizes.OVERFLOW,
         "Large matrix dimensions|does not support large|Support is not support for|not supported by Linear",
         r"Large matrix dimensions | does not support large (?:input)? (?:dimensions|tensors)"
         r"| Large Tensor Support is not support for | Large tensors are not supported by Linear Algebra",
     ),
-    says(
+    symptom(
         faults.PRECISION_INDEX,
         "not have a sufficient precision to represent the indices",
         probe="topk.precision",

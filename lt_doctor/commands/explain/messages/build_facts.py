@@ -9,8 +9,8 @@ from ....report import Facts
 from ....report.facts import normalise_features
 from ....rules.requirements import FEATURES
 from ....worker.spec.answers import Python
-from ..passage import Passage
-from ..sighting import Reader, Seen, Sighting
+from ..excerpts import Excerpt
+from ..occurrences import Matcher, Meaning, Occurrence
 
 # Each one's value is pairs of a name and what is said of it. The surer kind wins.
 _STATED, _HINTED, _GUESSED = "fact.stated", "fact.hinted", "fact.guessed"
@@ -77,87 +77,91 @@ _FEATURE = "({})\ufe0f?({})".format(
 )
 
 
-def _features(passage: Passage) -> Seen | None:
-    text = passage.text(45, 8)
-    if asked := passage.find(
+def _features(excerpt: Excerpt) -> Meaning | None:
+    text = excerpt.text(45, 8)
+    if asked := excerpt.find(
         r"is_enabled \( ['\"] (?i:INT64_TENSOR_SIZE) ['\"] \)+ (?:Out\[\d+\]:)? (True|False)"
     ):
-        return Seen(_STATED, value=(("INT64_TENSOR_SIZE", asked[1] == "True"),))
-    if not passage.find("INT64_TENSOR_SIZE"):
+        return Meaning(_STATED, value=(("INT64_TENSOR_SIZE", asked[1] == "True"),))
+    if not excerpt.find("INT64_TENSOR_SIZE"):
         return None
-    return Seen(_STATED, value=tuple((name, _STATE[mark]) for mark, name in re.findall(_FEATURE, text)))
+    return Meaning(_STATED, value=tuple((name, _STATE[mark]) for mark, name in re.findall(_FEATURE, text)))
 
 
-def _version(name: str, heading: str) -> Reader:
-    def read(passage: Passage) -> Seen | None:
-        found = passage.find(rf"{heading} -+ \(?'? Version '?,? '? : '?,? '? ({_VERSION})")
-        return found and Seen(_STATED, value=((name, found[1]),))
+def _version(name: str, heading: str) -> Matcher:
+    def read(excerpt: Excerpt) -> Meaning | None:
+        found = excerpt.find(rf"{heading} -+ \(?'? Version '?,? '? : '?,? '? ({_VERSION})")
+        return found and Meaning(_STATED, value=((name, found[1]),))
 
-    return Reader((heading,), read)
-
-
-def _system(passage: Passage) -> Seen | None:
-    found = re.search(r"SystemInfo-.{0,200}?system[',:]+(Linux|Darwin|Windows)", passage.text(0, 3))
-    return found and Seen(_STATED, value=(("system", _SYSTEMS[found[1]]),))
+    return Matcher((heading,), read)
 
 
-def _bits(passage: Passage) -> Seen | None:
-    found = re.search(r"PythonInfo-.{0,300}?Arch[',:(]+(32|64)bit", passage.text(0, 5))
-    return found and Seen(_STATED, value=(("bits", int(found[1])),))
+def _system(excerpt: Excerpt) -> Meaning | None:
+    found = re.search(r"SystemInfo-.{0,200}?system[',:]+(Linux|Darwin|Windows)", excerpt.text(0, 3))
+    return found and Meaning(_STATED, value=(("system", _SYSTEMS[found[1]]),))
 
 
-def _machine(passage: Passage) -> Seen | None:
+def _bits(excerpt: Excerpt) -> Meaning | None:
+    found = re.search(r"PythonInfo-.{0,300}?Arch[',:(]+(32|64)bit", excerpt.text(0, 5))
+    return found and Meaning(_STATED, value=(("bits", int(found[1])),))
+
+
+def _machine(excerpt: Excerpt) -> Meaning | None:
     found = re.search(
-        r"HardwareInfo-[-(']*machine[',:]+(x86_64|aarch64|arm64|AMD64|ppc64le|armv7l)", passage.text(0, 2)
+        r"HardwareInfo-[-(']*machine[',:]+(x86_64|aarch64|arm64|AMD64|ppc64le|armv7l)", excerpt.text(0, 2)
     )
-    return found and Seen(_STATED, value=(("machine", found[1]),))
+    return found and Meaning(_STATED, value=(("machine", found[1]),))
 
 
-def _hints(passage: Passage) -> Seen | None:
-    said = [fact for fact, pattern in _HINTS.items() if re.search(pattern, passage.line)]
+def _hints(excerpt: Excerpt) -> Meaning | None:
+    stated = [fact for fact, pattern in _HINTS.items() if re.search(pattern, excerpt.line)]
     for name, pattern in _VERSION_HINTS.items():
-        if found := re.search(pattern, passage.line):
-            said.append((name, ".".join(filter(None, found.groups()))))
-    return Seen(_HINTED, value=tuple(said)) if said else None
+        if found := re.search(pattern, excerpt.line):
+            stated.append((name, ".".join(filter(None, found.groups()))))
+    return Meaning(_HINTED, value=tuple(stated)) if stated else None
 
 
-def _guesses(passage: Passage) -> Seen | None:
+def _guesses(excerpt: Excerpt) -> Meaning | None:
     """From lines that don't name MXNet, and so may be of another install."""
-    said: set[tuple[str, str]] = set()
-    for line in passage.lines(12, 30):
-        said.update(fact for fact, pattern in (*_HINTS.items(), *_FORM.items()) if re.search(pattern, line))
+    stated: set[tuple[str, str]] = set()
+    for line in excerpt.lines(12, 30):
+        stated.update(fact for fact, pattern in (*_HINTS.items(), *_FORM.items()) if re.search(pattern, line))
         if found := re.search(_ANY_PYTHON, line):
-            said.add(("python", ".".join(filter(None, found.groups()))))
-    return Seen(_GUESSED, value=tuple(sorted(said))) if said else None
+            stated.add(("python", ".".join(filter(None, found.groups()))))
+    return Meaning(_GUESSED, value=tuple(sorted(stated))) if stated else None
 
 
-def _listed(passage: Passage) -> Seen | None:
+def _listed(excerpt: Excerpt) -> Meaning | None:
     """numpy's line in pip's list counts only below MXNet's."""
-    if not re.match(rf"{_PACKAGE}(?: +|==)\d", passage.line):
+    if not re.match(rf"{_PACKAGE}(?: +|==)\d", excerpt.line):
         return None
-    found = re.search(_VERSION_HINTS["numpy"], "\n".join(passage.lines(0, 30)), re.MULTILINE)
-    return Seen(_HINTED, value=(("numpy", found[1]),)) if found and found[1] else None
+    found = re.search(_VERSION_HINTS["numpy"], "\n".join(excerpt.lines(0, 30)), re.MULTILINE)
+    return Meaning(_HINTED, value=(("numpy", found[1]),)) if found and found[1] else None
 
 
-READERS = (
-    Reader(("INT64_TENSOR_SIZE",), _features),
+MATCHERS = (
+    Matcher(("INT64_TENSOR_SIZE",), _features),
     _version("python", "Python Info"),
     _version("mxnet", "MXNet Info"),
-    Reader(("Python Info",), _bits),
-    Reader(("System Info",), _system),
-    Reader(("Hardware Info",), _machine),
-    Reader(_IN_A_LIST, _listed),
-    Reader((*_IN_A_LIST, *_WITH_HINTS.split("|")), _hints),
-    Reader(tuple(_WITH_GUESSES.split("|")), _guesses),
+    Matcher(("Python Info",), _bits),
+    Matcher(("System Info",), _system),
+    Matcher(("Hardware Info",), _machine),
+    Matcher(_IN_A_LIST, _listed),
+    Matcher((*_IN_A_LIST, *_WITH_HINTS.split("|")), _hints),
+    Matcher(tuple(_WITH_GUESSES.split("|")), _guesses),
 )
 
 
-def facts(sightings: Sequence[Sighting]) -> Facts:
+def facts(occurrences: Sequence[Occurrence]) -> Facts:
     """Where a text speaks of two installs, what they differ in is unknown."""
-    said = {**_said(sightings, _GUESSED), **_said(sightings, _HINTED), **_said(sightings, _STATED)}
-    known = {name: next(iter(values)) for name, values in said.items() if len(values) == 1}
+    stated = {
+        **_values_by_name(occurrences, _GUESSED),
+        **_values_by_name(occurrences, _HINTED),
+        **_values_by_name(occurrences, _STATED),
+    }
+    known = {name: next(iter(values)) for name, values in stated.items() if len(values) == 1}
     features = {name: bool(state) for name, state in known.items() if name in FEATURES}
-    unknown = {name: "the text has it both on and off" for name in FEATURES if len(said.get(name, ())) > 1}
+    unknown = {name: "the text has it both on and off" for name in FEATURES if len(stated.get(name, ())) > 1}
     python = Python(version=known.get("python"))
     if "bits" in known:
         python["bits"] = known["bits"]
@@ -174,8 +178,10 @@ def facts(sightings: Sequence[Sighting]) -> Facts:
     }
 
 
-def _said(sightings: Sequence[Sighting], kind: str) -> dict[str, set[Any]]:
-    said: dict[str, set[Any]] = {}
-    for name, value in (pair for each in sightings if each.seen.kind == kind for pair in each.seen.value):
-        said.setdefault(name, set()).add(value)
-    return said
+def _values_by_name(occurrences: Sequence[Occurrence], kind: str) -> dict[str, set[Any]]:
+    stated: dict[str, set[Any]] = {}
+    for name, value in (
+        pair for each in occurrences if each.meaning.kind == kind for pair in each.meaning.value
+    ):
+        stated.setdefault(name, set()).add(value)
+    return stated

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from ....report import Confidence
 from ....rules import box, faults
-from ..passage import Passage
-from ..sighting import Reader, Seen
-from .saying import clue, ended, ended_on_windows, is_denied, says
+from ..excerpts import Excerpt
+from ..occurrences import Matcher, Meaning
+from .message_pattern import clue, is_denied, killed_by, symptom, windows_exit
 
 BATCH_NORM_CALL, FATAL_ERROR, LARGE_TENSOR = "clue.batch_norm", "clue.fatal_error", "clue.large_tensor"
 STOPPED, SAID_EMPTY = "clue.stopped", "clue.said_empty"
@@ -30,9 +30,9 @@ class Crash(NamedTuple):
     is_under_mxnet: bool = True  # whether MXNet is among the callers
 
 
-def _crash(passage: Passage, how: Literal["fault", "heap", "division"]) -> Crash:
+def _crash(excerpt: Excerpt, how: Literal["fault", "heap", "division"]) -> Crash:
     frames: list[str] = []
-    for line in passage.lines(0, 45):
+    for line in excerpt.lines(0, 45):
         if _FRAME.search(line):
             if frames and re.search(r"\[bt\] \(0\)|^#0 ", line):
                 break  # another stack
@@ -49,83 +49,83 @@ def _crash(passage: Passage, how: Literal["fault", "heap", "division"]) -> Crash
     return Crash(how, libraries[0], any(name.startswith("libmxnet") for name in libraries))
 
 
-def _confidence(passage: Passage) -> Confidence:
+def _confidence(excerpt: Excerpt) -> Confidence:
     """Certain where a program wrote the last match, and likely where it stands in a sentence."""
-    if re.search(r"(?i)core dumped|: ?\d+$", passage.quote) or re.match(r" at [\da-f]+ ip ", passage.after):
+    if re.search(r"(?i)core dumped|: ?\d+$", excerpt.quote) or re.match(r" at [\da-f]+ ip ", excerpt.after):
         return "certain"
-    is_in_a_sentence = re.search(r"[A-Za-z]+ [`'\"]*$", passage.before) or re.match(
-        r"\w* [a-z]", passage.after
+    is_in_a_sentence = re.search(r"[A-Za-z]+ [`'\"]*$", excerpt.before) or re.match(
+        r"\w* [a-z]", excerpt.after
     )
     return "likely" if is_in_a_sentence else "certain"
 
 
-def _named(passage: Passage, words: str, signal: str) -> bool:
+def _named(excerpt: Excerpt, words: str, signal: str) -> bool:
     """Whether the words, or else the signal's name, stand here as such, and not in code or a denial."""
     ending = r"(?: : \d\d? (?!\d))? (?: \(core dumped\))?"
-    if not (passage.find(f"(?i: {words}) {ending}") or passage.search(rf"\b(?i:{signal})\b")):
+    if not (excerpt.find(f"(?i: {words}) {ending}") or excerpt.search(rf"\b(?i:{signal})\b")):
         return False
-    is_in_code = re.search(r"(?:[_/]|\bsignal[.(]|\bsigaction\()$", passage.before)
-    is_in_a_name = re.match(r"_|Logger| ?[Hh]andler|\.py", passage.after)
-    return not (is_in_code or is_in_a_name or is_denied(passage))
+    is_in_code = re.search(r"(?:[_/]|\bsignal[.(]|\bsigaction\()$", excerpt.before)
+    is_in_a_name = re.match(r"_|Logger| ?[Hh]andler|\.py", excerpt.after)
+    return not (is_in_code or is_in_a_name or is_denied(excerpt))
 
 
-def _segfault(passage: Passage) -> Seen | None:
-    if not _named(passage, "seg (?:ment(?:ation)?)? -? (?:fault|violation)", "SIGSEGV"):
+def _segfault(excerpt: Excerpt) -> Meaning | None:
+    if not _named(excerpt, "seg (?:ment(?:ation)?)? -? (?:fault|violation)", "SIGSEGV"):
         return None
-    return Seen(faults.CRASH_NATIVE.id, _confidence(passage), value=_crash(passage, "fault"), role="ending")
+    return Meaning(faults.CRASH_NATIVE.id, _confidence(excerpt), value=_crash(excerpt, "fault"), role="death")
 
 
-def _division(passage: Passage) -> Seen | None:
+def _division(excerpt: Excerpt) -> Meaning | None:
     words = "floating (?:-? point)? exception | exception: integer divide by zero | divide error ip"
-    if not _named(passage, words, "SIGFPE") or passage.after.startswith("s"):
+    if not _named(excerpt, words, "SIGFPE") or excerpt.after.startswith("s"):
         return None
-    return Seen(faults.CRASH_NATIVE.id, _confidence(passage), value=_crash(passage, "division"))
+    return Meaning(faults.CRASH_NATIVE.id, _confidence(excerpt), value=_crash(excerpt, "division"))
 
 
-def _heap(passage: Passage) -> Seen | None:
-    found = passage.find(
+def _heap(excerpt: Excerpt) -> Meaning | None:
+    found = excerpt.find(
         r"(?:malloc(?:_consolidate)?|realloc|free|munmap_chunk) \(\): (?:invalid|corrupted|memory corruption"
         r"|unaligned|mismatching|double free|unsorted|smallbin) (?:pointer|(?:next|chunk|top)? size)?"
         r"| double free or corruption | corrupted (?:size vs\. prev_size|double-linked list)"
         r"| sysmalloc: Assertion | pointer being freed was not allocated | checksum for freed object"
     )
-    return found and Seen(faults.CRASH_NATIVE.id, detail=_HEAP, value=_crash(passage, "heap"))
+    return found and Meaning(faults.CRASH_NATIVE.id, detail=_HEAP, value=_crash(excerpt, "heap"))
 
 
-def _illegal_instruction(passage: Passage) -> Seen | None:
-    if passage.find("an illegal instruction was encountered"):
+def _illegal_instruction(excerpt: Excerpt) -> Meaning | None:
+    if excerpt.find("an illegal instruction was encountered"):
         return None  # CUDA's words, about the GPU
     words = "illegal (?:hardware)? instruction | caught illegal operation | trap invalid opcode"
-    if not _named(passage, f"{words} | WinError -1073741795", "SIGILL"):
+    if not _named(excerpt, f"{words} | WinError -1073741795", "SIGILL"):
         return None
-    return Seen(box.MISSING_INSTRUCTIONS.id, _confidence(passage))
+    return Meaning(box.MISSING_INSTRUCTIONS.id, _confidence(excerpt))
 
 
-def _unless_after_an_error(abort: Reader) -> Reader:
+def _unless_after_an_error(abort: Matcher) -> Matcher:
     """Any error of Python's, R's or Java's, which no phrase could name."""
 
-    def read(passage: Passage) -> Seen | None:
-        is_after_one = any(_AN_ERROR.match(line) for line in passage.lines(_LINES_OF_AN_ERROR, 0)[:-1])
-        return None if is_after_one else abort.read(passage)
+    def read(excerpt: Excerpt) -> Meaning | None:
+        is_after_one = any(_AN_ERROR.match(line) for line in excerpt.lines(_LINES_OF_AN_ERROR, 0)[:-1])
+        return None if is_after_one else abort.read(excerpt)
 
-    return Reader(abort.phrases, read)
+    return Matcher(abort.phrases, read)
 
 
-def _batch_norm_call(passage: Passage) -> Seen | None:
+def _batch_norm_call(excerpt: Excerpt) -> Meaning | None:
     """A call or a stack frame. A printed network has `in_channels`, and is neither."""
-    found = passage.find(
+    found = excerpt.find(
         r"(?:batch_norm|BatchNorm) (?= \( (?!.{0,120}in_channels=))"
         r"| (?:op::|op\d+) (?:[A-Z]\w{0,7})? BatchNorm"
     )
-    return found and Seen(BATCH_NORM_CALL)
+    return found and Meaning(BATCH_NORM_CALL)
 
 
-READERS = (
-    Reader(
+MATCHERS = (
+    Matcher(
         ("segmentation fault", "segmentation violation", "segment fault", "segfault", "SIGSEGV"), _segfault
     ),
-    Reader(("point exception", "floating exception", "SIGFPE", "divide by zero", "divide error"), _division),
-    Reader(
+    Matcher(("point exception", "floating exception", "SIGFPE", "divide by zero", "divide error"), _division),
+    Matcher(
         (
             *("malloc", "realloc(): invalid", "free(): invalid", "free(): corrupted", "free(): unaligned"),
             *(
@@ -139,35 +139,37 @@ READERS = (
         ),
         _heap,
     ),
-    says(
+    symptom(
         faults.CRASH_NATIVE,
         "illegal memory access|exception: access violation|EXC_BAD_ACCESS",
         r"illegal memory access | exception: access violation | EXC_BAD_ACCESS",
         value=Crash("fault"),
     ),
     _unless_after_an_error(
-        says(
+        symptom(
             faults.CRASH_NATIVE,
             "core dumped|Abort trap",
             r"Aborted \(core dumped\) | Abort trap | abort \(core dumped\)",
             "likely",
             value=Crash("abort"),
-            role="echo",
+            role="side_effect",
         )
     ),
-    ended(faults.CRASH_NATIVE, 11, "SIGSEGV", value=Crash("fault")),
-    ended_on_windows(faults.CRASH_NATIVE, 0xC0000005, value=Crash("fault")),
-    ended_on_windows(faults.CRASH_NATIVE, 0xC0000374, detail=_HEAP, value=Crash("heap")),
-    ended_on_windows(faults.CRASH_NATIVE, 0xC0000094, value=Crash("division")),
-    ended(faults.CRASH_NATIVE, 8, "SIGFPE", value=Crash("division")),
-    _unless_after_an_error(ended(faults.CRASH_NATIVE, 6, "SIGABRT", role="echo", value=Crash("abort"))),
-    Reader(
+    killed_by(faults.CRASH_NATIVE, 11, "SIGSEGV", value=Crash("fault")),
+    windows_exit(faults.CRASH_NATIVE, 0xC0000005, value=Crash("fault")),
+    windows_exit(faults.CRASH_NATIVE, 0xC0000374, detail=_HEAP, value=Crash("heap")),
+    windows_exit(faults.CRASH_NATIVE, 0xC0000094, value=Crash("division")),
+    killed_by(faults.CRASH_NATIVE, 8, "SIGFPE", value=Crash("division")),
+    _unless_after_an_error(
+        killed_by(faults.CRASH_NATIVE, 6, "SIGABRT", role="side_effect", value=Crash("abort"))
+    ),
+    Matcher(
         ("illegal instruction", "illegal hardware", "caught illegal", "SIGILL", "invalid opcode", "WinError"),
         _illegal_instruction,
     ),
-    ended(box.MISSING_INSTRUCTIONS, 4, "SIGILL"),
-    ended_on_windows(box.MISSING_INSTRUCTIONS, 0xC000001D),
-    Reader(("batch_norm",), _batch_norm_call),
+    killed_by(box.MISSING_INSTRUCTIONS, 4, "SIGILL"),
+    windows_exit(box.MISSING_INSTRUCTIONS, 0xC000001D),
+    Matcher(("batch_norm",), _batch_norm_call),
     clue(
         FATAL_ERROR,
         "terminate called|terminating with uncaught|MXNetError|Check failed|Assertion|Fatal Python error",

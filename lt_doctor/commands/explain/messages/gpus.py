@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from ....rules import gpu
-from ..passage import Passage
-from ..sighting import Advice, Reader, Seen
-from .saying import says
+from ..excerpts import Excerpt
+from ..occurrences import Advice, Matcher, Meaning
+from .message_pattern import symptom
 
 _RESOURCES = Advice(
     "A GPU kernel needs more registers than this GPU has for one block",
@@ -41,52 +41,52 @@ _DRIVER_ERRORS = {
 }
 
 
-def _initialization(passage: Passage) -> Seen | None:
-    if not passage.find(r"(?:CUDA: | ErrStr: | failed:? ) initialization error | CUDA_ERROR_NOT_INITIALIZED"):
+def _initialization(excerpt: Excerpt) -> Meaning | None:
+    if not excerpt.find(r"(?:CUDA: | ErrStr: | failed:? ) initialization error | CUDA_ERROR_NOT_INITIALIZED"):
         return None
     if re.search(
-        r"(?i)multiprocessing|ForkPool|dataloader|num_workers|\bfork", " ".join(passage.lines(60, 30))
+        r"(?i)multiprocessing|ForkPool|dataloader|num_workers|\bfork", " ".join(excerpt.lines(60, 30))
     ):
-        return Seen(gpu.FORK.id, "likely")
-    return Seen(
+        return Meaning(gpu.FORK.id, "likely")
+    return Meaning(
         gpu.FORK.id, "possible", "If the job starts no other process, the driver is at fault instead."
     )
 
 
-READERS = (
-    says(
+MATCHERS = (
+    symptom(
         gpu.LAUNCH_LIMIT,
         "too large launch parameter",
         r"too large launch parameter (?: : (?P<code>\w{0,40}) \[ [\d,]+ \] , \[ [\d,]+ \] )?",
     ),
-    says(gpu.LAUNCH_LIMIT, "invalid configuration argument", confidence="possible"),
-    says(
+    symptom(gpu.LAUNCH_LIMIT, "invalid configuration argument", confidence="possible"),
+    symptom(
         gpu.LAUNCH_LIMIT, "too many resources requested for launch|LAUNCH_OUT_OF_RESOURCES", advice=_RESOURCES
     ),
-    says(gpu.ARCHITECTURE, "no kernel image is available|CUDA_ERROR_NO_BINARY_FOR_GPU"),
-    says(gpu.ARCHITECTURE, "invalid device function|STATUS_ARCH_MISMATCH", confidence="likely"),
-    says(
+    symptom(gpu.ARCHITECTURE, "no kernel image is available|CUDA_ERROR_NO_BINARY_FOR_GPU"),
+    symptom(gpu.ARCHITECTURE, "invalid device function|STATUS_ARCH_MISMATCH", confidence="likely"),
+    symptom(
         gpu.NVRTC,
         "NVRTC Compilation failed|invalid value for --gpu-architecture|UNSUPPORTED_PTX_VERSION"
         "|PTX was compiled with an unsupported toolchain",
     ),
-    says(
+    symptom(
         gpu.DRIVER,
         "driver version is insufficient|no CUDA-capable device|GPU usage requires at least 1 GPU"
         "|CUDA_ERROR_NO_DEVICE",
     ),
-    *(says(gpu.DRIVER, words, value=code) for code, words in _DRIVER_ERRORS.items()),
-    says(gpu.DRIVER, "CUDA: unknown error|CUDA_ERROR_UNKNOWN", confidence="possible", value=999),
-    says(
+    *(symptom(gpu.DRIVER, words, value=code) for code, words in _DRIVER_ERRORS.items()),
+    symptom(gpu.DRIVER, "CUDA: unknown error|CUDA_ERROR_UNKNOWN", confidence="possible", value=999),
+    symptom(
         gpu.DRIVER,
         "invalid device ordinal|Invalid GPU Id|Incorrect Device ID|CUDA_ERROR_INVALID_DEVICE",
         r"invalid device ordinal | Incorrect Device ID | CUDA_ERROR_INVALID_DEVICE"
         r"| Invalid GPU Id: \d+ (?: , Valid device id should be less than device_count: \d{1,2})?",
         advice=_ORDINAL,
     ),
-    says(gpu.DRIVER, "devices are busy or unavailable|is/are busy or unavailable", advice=_BUSY),
-    Reader(("initialization error", "CUDA_ERROR_NOT_INITIALIZED"), _initialization),
-    says(
+    symptom(gpu.DRIVER, "devices are busy or unavailable|is/are busy or unavailable", advice=_BUSY),
+    Matcher(("initialization error", "CUDA_ERROR_NOT_INITIALIZED"), _initialization),
+    symptom(
         gpu.CPU_ONLY_BUILD,
         "GPU support is disabled|GPU is not enable|compile with CUDA enabled|USE_CUDA=1 to enable GPU"
         "|Compile with USE_CUDA=1 to use|use GPU in a CPU-only build|USE_CUDA=1 to have CUDA",
@@ -94,12 +94,12 @@ READERS = (
         r"| use GPU in a CPU-only build"
         r"| (?:Compile with)? USE_CUDA=1 to (?:enable GPU|have CUDA) | Compile with USE_CUDA=1 to use",
     ),
-    says(
+    symptom(
         gpu.CPU_ONLY_BUILD,
         "to have CUDA runtime compilation|USE_NVRTC=1 for MXRtc",
         confidence="likely",
     ),
-    says(
+    symptom(
         gpu.CPU_ONLY_BUILD,
         "is not implemented for GPU|cannot be run; requires at least one of",
         r"(?:Operator (?P<code>\w{1,60}?))? (?: is not implemented for GPU"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from ....rules.install import causes as install
-from ..passage import Passage
-from ..sighting import Advice, Reader, Seen
-from .saying import clue, says
+from ..excerpts import Excerpt
+from ..occurrences import Advice, Matcher, Meaning
+from .message_pattern import clue, symptom
 
 NUMPY_NOT_BUILT, INSTALLING = "clue.numpy_not_built", "clue.installing"
 CUDA_WHEEL = "cuda"
@@ -58,88 +58,90 @@ _OPERATOR = Advice(
 )
 
 
-def _is_of_another_library(passage: Passage) -> bool:
+def _is_of_another_library(excerpt: Excerpt) -> bool:
     """Whether the loader names a file before the last match, and not MXNet's own."""
-    named = re.search(r"([\w.+-]{1,100})\.so[\d.]*: $", passage.before)
+    named = re.search(r"([\w.+-]{1,100})\.so[\d.]*: $", excerpt.before)
     return bool(named and not named[1].startswith("libmxnet"))
 
 
-def _numpy(passage: Passage) -> Seen | None:
-    found = passage.find(
+def _numpy(excerpt: Excerpt) -> Meaning | None:
+    found = excerpt.find(
         r"module '?numpy'? has no attribute '(\w{1,30})' | AttributeError: `?np\.(\w{1,30})`? was removed"
     )
     if found is None:
         return None
-    if "mxnet" in passage.text(12, 0):
-        return Seen(install.NUMPY_INCOMPATIBLE.id)
+    if "mxnet" in excerpt.text(12, 0):
+        return Meaning(install.NUMPY_INCOMPATIBLE.id)
     is_mxnets = (found[1] or found[2]) in ("bool", "PZERO", "NZERO")
-    return Seen(install.NUMPY_INCOMPATIBLE.id, "likely") if is_mxnets else None
+    return Meaning(install.NUMPY_INCOMPATIBLE.id, "likely") if is_mxnets else None
 
 
-def _numpy_not_built(passage: Passage) -> Seen | None:
-    found = passage.find(
+def _numpy_not_built(excerpt: Excerpt) -> Meaning | None:
+    found = excerpt.find(
         r"(?:Failed building wheel for | Could not build wheels for | Failed to build) numpy"
         r"| install for numpy (?: \.\.\. error | did not run successfully)"
     )
-    return found and Seen(NUMPY_NOT_BUILT, "likely", advice=OLD_NUMPY)
+    return found and Meaning(NUMPY_NOT_BUILT, "likely", advice=OLD_NUMPY)
 
 
-def _library(passage: Passage) -> Seen | None:
+def _library(excerpt: Excerpt) -> Meaning | None:
     # TensorFlow, Open MPI and the loader say this of libraries that they can do without.
-    if re.search(r"dlerror|\(ignored\)|mca_base_component|LD_PRELOADcannot", passage.text(1, 1)):
+    if re.search(r"dlerror|\(ignored\)|mca_base_component|LD_PRELOADcannot", excerpt.text(1, 1)):
         return None
     # The last branch is the same message in another language.
     name = r"(lib[\w+.-]{1,60}?\.so[\d.]{0,12})"
     problem = r"(?:: cannot open shared object file| => not found|(?=: [^\x00-\x7f]))"
-    found = passage.search(rf"(?<![\w+.-]){name}{problem}") or passage.find(
+    found = excerpt.search(rf"(?<![\w+.-]){name}{problem}") or excerpt.find(
         r"(lib (?:(?!lib)[\w+.-]){1,60}? \.so[\d.]{0,12})"
         r"(?: : cannot open shared object file | => not found)"
     )
     # Wrapping breaks a name once, at the end of a line. Any other words are no name.
-    if found is None or not any(found[1] in "".join(passage.lines(*pair)) for pair in ((1, 0), (0, 1))):
-        return passage.find("cannot open shared object file") and Seen(install.MISSING_LIBRARIES.id, "likely")
-    if found[1] == "libmxnet.so" and passage.before.endswith("/"):
+    if found is None or not any(found[1] in "".join(excerpt.lines(*pair)) for pair in ((1, 0), (0, 1))):
+        return excerpt.find("cannot open shared object file") and Meaning(
+            install.MISSING_LIBRARIES.id, "likely"
+        )
+    if found[1] == "libmxnet.so" and excerpt.before.endswith("/"):
         detail = "MXNet loads this file only once it has found it. The loader says so of another CPU's code."
-        return Seen(install.WRONG_PLATFORM.id, "likely", detail)
-    return Seen(install.MISSING_LIBRARIES.id, value=found[1])
+        return Meaning(install.WRONG_PLATFORM.id, "likely", detail)
+    return Meaning(install.MISSING_LIBRARIES.id, value=found[1])
 
 
-def _symbol(passage: Passage) -> Seen | None:
+def _symbol(excerpt: Excerpt) -> Meaning | None:
     """Whose symbol it is, and who misses it, tell three causes apart."""
-    found = passage.search(
+    found = excerpt.search(
         r"(?:undefined symbol|Symbol not found): ?(\w{1,200})|function '(MX\w+)' not found"
         r"|(MX\w+)\): symbol not found|symbol (\w{1,200}),? version [\w.]+ not defined"
-    ) or passage.find("undefined symbol: (?= (\\w+))")
-    if found is None or re.search(r"\(ignored\)|dlerror", passage.text(0, 1)):
+    ) or excerpt.find("undefined symbol: (?= (\\w+))")
+    if found is None or re.search(r"\(ignored\)|dlerror", excerpt.text(0, 1)):
         return None
     symbol = next(filter(None, found.groups()))
-    if re.match(r"_?_Z\w{1,5}(?:mxnet|dmlc|nnvm)|(?:MX|NN)[A-Z]", symbol) and _is_of_another_library(passage):
-        return Seen(install.VERSION_MISMATCH.id, advice=_PLUGIN)
+    if re.match(r"_?_Z\w{1,5}(?:mxnet|dmlc|nnvm)|(?:MX|NN)[A-Z]", symbol) and _is_of_another_library(excerpt):
+        return Meaning(install.VERSION_MISMATCH.id, advice=_PLUGIN)
     if re.match(r"(?:MX|NN)[A-Z]", symbol):
         detail = "MXNet's Python files are of another version than the libmxnet that they loaded."
-        return Seen(install.CONFLICTING_PACKAGES.id, "likely", detail)
-    if re.search(r"libmxnet|mxnet[/\\]base\.py|_load_lib", passage.text(14, 2)):
+        return Meaning(install.CONFLICTING_PACKAGES.id, "likely", detail)
+    if re.search(r"libmxnet|mxnet[/\\]base\.py|_load_lib", excerpt.text(14, 2)):
         advice = _SYMBOL_ON_MACOS if found[0].startswith("Symbol") else _SYMBOL
-        return Seen(install.MISSING_LIBRARIES.id, "likely", advice=advice)
+        return Meaning(install.MISSING_LIBRARIES.id, "likely", advice=advice)
     return None
 
 
-def _missing_name(passage: Passage) -> Seen | None:
+def _missing_name(excerpt: Excerpt) -> Meaning | None:
     """Something is asked of MXNet that this release doesn't have."""
-    if re.search(r"partiallyinitialized|unknownlocation|isnotapackage", passage.text(0, 1)):
+    if re.search(r"partiallyinitialized|unknownlocation|isnotapackage", excerpt.text(0, 1)):
         return None
-    asked = " ".join(passage.lines(8, 0))
-    folders = re.findall(r"(?:site|dist)-packages[/\\]+(\w+)", " ".join(passage.lines(40, 0)[:-1]))
-    is_a_toolkit = bool(folders) and folders[-1] != "mxnet" and "-packages" in " ".join(passage.lines(9, 0))
-    if found := passage.search(r"cannot import name '?(\w+)'?(?: from '(mxnet[\w.]*)')?"):
+    asked = " ".join(excerpt.lines(8, 0))
+    folders = re.findall(r"(?:site|dist)-packages[/\\]+(\w+)", " ".join(excerpt.lines(40, 0)[:-1]))
+    is_a_toolkit = bool(folders) and folders[-1] != "mxnet" and "-packages" in " ".join(excerpt.lines(9, 0))
+    if found := excerpt.search(r"cannot import name '?(\w+)'?(?: from '(mxnet[\w.]*)')?"):
         name = found[1]
         if re.search(rf"mxnet[/\\]\w+\.py(?!.*\.py).*from \. import {name}\b", asked):
-            return Seen(install.INCOMPLETE.id, "likely", "MXNet lacks one of its own modules.")
+            return Meaning(install.INCOMPLETE.id, "likely", "MXNet lacks one of its own modules.")
         if not found[2] and (
-            " from '" in passage.line or not re.search(rf"from mxnet\S* import .*{name}", asked)
+            " from '" in excerpt.line or not re.search(rf"from mxnet\S* import .*{name}", asked)
         ):
             return None
-    elif found := passage.search(
+    elif found := excerpt.search(
         r"(?:No module named '?mxnet\.([\w.]+)'?|module 'mxnet(?:\.[\w.]+)?' has no attribute '(\w+)')"
     ):
         name = (found[1] or found[2]).partition(".")[0]
@@ -149,74 +151,74 @@ def _missing_name(passage: Passage) -> Seen | None:
         return None
     # In the user's own script it may be a slip of the pen.
     if is_a_toolkit or re.fullmatch(_OF_SOME_RELEASES, name):
-        return Seen(install.VERSION_MISMATCH.id, "likely", advice=TOOLKIT)
-    return Seen(install.VERSION_MISMATCH.id, "possible", "Or the name is misspelt.", advice=TOOLKIT)
+        return Meaning(install.VERSION_MISMATCH.id, "likely", advice=TOOLKIT)
+    return Meaning(install.VERSION_MISMATCH.id, "possible", "Or the name is misspelt.", advice=TOOLKIT)
 
 
-def _no_wheel(passage: Passage) -> Seen | None:
-    if re.search(r"Retrying\(|CouldnotfetchURL|ConnectionError|SSLError|ProxyError", passage.text(12, 0)):
+def _no_wheel(excerpt: Excerpt) -> Meaning | None:
+    if re.search(r"Retrying\(|CouldnotfetchURL|ConnectionError|SSLError|ProxyError", excerpt.text(12, 0)):
         return None  # pip could not reach its index
     wanted = rf"{_PACKAGE}(?![\w-])(?:[=<>~!]=?[\d.*]+(?:(?:a|b|rc|post)\d+)?,?)*"
-    found = passage.search(
+    found = excerpt.search(
         rf"(?:satisfies the requirement|No matching distribution found for|installation candidates for) "
         rf"{wanted}"
         r"(?: \(from versions: (?:none|\d[\d.abrcpost, ]{0,300})?\))?"
         rf"|{wanted}(?:…)(?:has no wheels|doesn't have a source distribution or wheel)"
-    ) or passage.find(rf"not available from current channels: - {_PACKAGE} (?!-[a-z])")
-    return found and Seen(
+    ) or excerpt.find(rf"not available from current channels: - {_PACKAGE} (?!-[a-z])")
+    return found and Meaning(
         install.NO_WHEEL.id, value=CUDA_WHEEL if re.search(r"mxnet[-_]cu", found[0]) else None
     )
 
 
-def _wrong_platform(passage: Passage) -> Seen | None:
-    found = passage.find(
+def _wrong_platform(excerpt: Excerpt) -> Meaning | None:
+    found = excerpt.find(
         r"(?:Win|\[)Error 193 | not a valid Win32 application | not (?:a|valid) mach-o file"
         r"| but wrong architecture"
         r"| incompatible architecture (?: \(have '?(?:x86_64|arm64e?)'?, need '?(?:x86_64|arm64e?)'? )?"
         r"| wrong ELF class (?: : ELFCLASS\d\d)? | invalid ELF header | ELF file OS ABI invalid"
         r"| unknown file type, first eight bytes: (?:0x[\dA-F]{2}){1,4} | mxnet … is not a supported wheel"
     )
-    if found is None or "LD_PRELOAD" in passage.line:
+    if found is None or "LD_PRELOAD" in excerpt.line:
         return None
-    if not _is_of_another_library(passage):
-        return Seen(install.WRONG_PLATFORM.id)
-    is_for_mxnet = re.search(r"libmxnet|_load_lib", passage.text(14, 0))
-    return Seen(install.MISSING_LIBRARIES.id, "likely", advice=_UNLOADABLE) if is_for_mxnet else None
+    if not _is_of_another_library(excerpt):
+        return Meaning(install.WRONG_PLATFORM.id)
+    is_for_mxnet = re.search(r"libmxnet|_load_lib", excerpt.text(14, 0))
+    return Meaning(install.MISSING_LIBRARIES.id, "likely", advice=_UNLOADABLE) if is_for_mxnet else None
 
 
-def _two_packages(passage: Passage) -> Seen | None:
+def _two_packages(excerpt: Excerpt) -> Meaning | None:
     """In the output of pip list or pip freeze."""
     listed = rf"^({_PACKAGE})(?: +|==)\d[\d.abrcpost]*"
-    names = sorted({found[1] for line in passage.lines(2, 2) if (found := re.match(listed, line))})
-    if len(names) < 2 or not passage.search(listed):
+    names = sorted({found[1] for line in excerpt.lines(2, 2) if (found := re.match(listed, line))})
+    if len(names) < 2 or not excerpt.search(listed):
         return None
-    return Seen(install.CONFLICTING_PACKAGES.id, "likely", f"Listed together: {', '.join(names)}.")
+    return Meaning(install.CONFLICTING_PACKAGES.id, "likely", f"Listed together: {', '.join(names)}.")
 
 
-READERS = (
-    says(install.NOT_FOUND, "No module named", r"No module named (?: 'mxnet' | mxnet (?![a-z._]))"),
-    says(
+MATCHERS = (
+    symptom(install.NOT_FOUND, "No module named", r"No module named (?: 'mxnet' | mxnet (?![a-z._]))"),
+    symptom(
         install.NOT_FOUND,
         "import dependency mxnet|due to missing mxnet|mxnet to be installed",
         r"Unable to import (?: dependency mxnet | modules due to missing `?mxnet`? (?!.{0,40}Legacy))"
         r"| requires mxnet to be installed which is missing",
         "likely",
-        role="ending",
+        role="death",
     ),
-    says(install.DISTUTILS_MISSING, "No module named", r"No module named '? distutils '?"),
-    Reader(("numpy has no attribute", "was removed in the NumPy"), _numpy),
-    says(
+    symptom(install.DISTUTILS_MISSING, "No module named", r"No module named '? distutils '?"),
+    Matcher(("numpy has no attribute", "was removed in the NumPy"), _numpy),
+    symptom(
         install.NUMPY_INCOMPATIBLE,
         "has no attribute 'ImpImporter'",
         confidence="possible",
         detail="An old package does not build on Python 3.12. MXNet's numpy pin is one.",
         advice=OLD_NUMPY,
     ),
-    Reader(("wheel for numpy", "wheels for numpy", "to build numpy", "install for numpy"), _numpy_not_built),
+    Matcher(("wheel for numpy", "wheels for numpy", "to build numpy", "install for numpy"), _numpy_not_built),
     clue(INSTALLING, "Collecting mxnet|install mxnet", "(?:Collecting|install) mxnet"),
-    Reader(("cannot open shared object", "so => not found", "OSError: lib"), _library),
-    Reader(("undefined symbol", "symbol not found", "not defined in file", "function 'MX"), _symbol),
-    says(
+    Matcher(("cannot open shared object", "so => not found", "OSError: lib"), _library),
+    Matcher(("undefined symbol", "symbol not found", "not defined in file", "function 'MX"), _symbol),
+    symptom(
         install.MISSING_LIBRARIES,
         "WinError|WindowsError|Library not loaded|version GLIBC|version CXXABI|Could not find module",
         r"\[? (?:Win)?Error 12[67] \] | Library not loaded: "
@@ -224,14 +226,14 @@ READERS = (
         r"| version `? (?:GLIBC|GLIBCXX|CXXABI)_[\d.]+ '? not found"
         r"| Could not find module … libmxnet (?:\.dll)?",
     ),
-    Reader(
+    Matcher(
         (
             *("WinError", "WindowsError", "valid Win32", "mach-o", "incompatible architecture", "ELF class"),
             *("ELF header", "ELF file OS", "unknown file type", "not a supported wheel"),
         ),
         _wrong_platform,
     ),
-    Reader(
+    Matcher(
         (
             "requirement mxnet",
             "found for mxnet",
@@ -242,8 +244,8 @@ READERS = (
         ),
         _no_wheel,
     ),
-    Reader(("cannot import name", "No module named mxnet", "has no attribute"), _missing_name),
-    says(
+    Matcher(("cannot import name", "No module named mxnet", "has no attribute"), _missing_name),
+    symptom(
         install.VERSION_MISMATCH,
         "Legacy mxnet|requires mxnet|requirement mxnet|installed with version|detected MXNet"
         "|Installed MXNet version|use mxnet|install mxnet|upgrade mxnet",
@@ -257,41 +259,43 @@ READERS = (
         "likely",
         advice=TOOLKIT,
     ),
-    says(install.VERSION_MISMATCH, "horovod.mxnet has not been built", confidence="likely", advice=_PLUGIN),
-    says(
+    symptom(
+        install.VERSION_MISMATCH, "horovod.mxnet has not been built", confidence="likely", advice=_PLUGIN
+    ),
+    symptom(
         install.VERSION_MISMATCH,
         "is not registered",
         r"nullptr\)? :? Operator (?P<code>\w{1,60}?) is not registered",
         "likely",
         advice=_OPERATOR,
     ),
-    says(
+    symptom(
         install.DUPLICATE_OPENMP,
         "OMP: Error|multiple copies of the OpenMP",
         r"OMP: Error \#15 (?: : Initializing lib\w{1,8}\.\w{1,5} , "
         r"but found lib\w{1,8}\.\w{1,5}? already initialized)?"
         r"| multiple copies of the OpenMP runtime",
     ),
-    says(
+    symptom(
         install.DUPLICATE_OPENMP,
         "Assertion failure at kmp|is incompatible with libgomp",
         r"Assertion failure at kmp_\w{1,20}\.cpp | INTEL is incompatible with libgomp",
         "likely",
     ),
-    Reader(("mxnet-cu", "mxnet-mkl", "mxnet-native"), _two_packages),
-    says(
+    Matcher(("mxnet-cu", "mxnet-mkl", "mxnet-native"), _two_packages),
+    symptom(
         install.CONFLICTING_PACKAGES,
         "partially initialized module|is not a package",
         r"partially initialized module 'mxnet' | 'mxnet' is not a package",
         "likely",
         "The `mxnet` that was imported is a local file.",
     ),
-    says(
+    symptom(
         install.INCOMPLETE,
         "mxnet has no attribute|unknown location",
         rf"(?<!initialized) module 'mxnet' has no attribute '{_BASICS}' | from 'mxnet' \(unknown location\)?",
         "likely",
         "The `mxnet` package is empty, as when one of two MXNet packages has been removed.",
     ),
-    says(install.INCOMPLETE, "Cannot find the MXNet library|RuntimeError: Cannot find the files"),
+    symptom(install.INCOMPLETE, "Cannot find the MXNet library|RuntimeError: Cannot find the files"),
 )

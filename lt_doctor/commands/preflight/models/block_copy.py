@@ -34,10 +34,10 @@ class BlockCopy:
 
     def _make(self, value: Any) -> Any:
         if isinstance(value, self._gluon.Parameter):
-            twin = object.__new__(type(value))
-            vars(twin).update(vars(value), **_PARAMETER_STATE)
-            self.parameters.append(twin)
-            return twin
+            duplicate = object.__new__(type(value))
+            vars(duplicate).update(vars(value), **_PARAMETER_STATE)
+            self.parameters.append(duplicate)
+            return duplicate
         if isinstance(value, self._gluon.Block):
             return self._block(value)
         if isinstance(value, weakref.ref):
@@ -55,29 +55,31 @@ class BlockCopy:
         return self._mutable(value)
 
     def _block(self, block: Any) -> Any:
-        twin = self._copies[id(block)] = object.__new__(type(block))
+        duplicate = self._copies[id(block)] = object.__new__(type(block))
         # Hooks are there for their side effects. A SymbolBlock is nothing but its cached graph.
         fresh: dict[str, Any] = {"_forward_hooks": {}, "_forward_pre_hooks": {}}
         fresh.update({name: value for name, value in _BLOCK_STATE.items() if name in vars(block)})
         if not isinstance(block, self._gluon.SymbolBlock):
             fresh["_cached_graph"] = ()
         kept = {name: self._copy(value) for name, value in vars(block).items() if name not in fresh}
-        vars(twin).update(kept, **fresh)
-        self.blocks.append(twin)
-        return twin
+        vars(duplicate).update(kept, **fresh)
+        self.blocks.append(duplicate)
+        return duplicate
 
     def _closure(self, function: types.FunctionType) -> Any:
         """`lambda x: self.body(x)` has to reach the copy of `self`."""
         if not function.__closure__:
             return function
         cells = tuple(types.CellType() for _ in function.__closure__)
-        twin = types.FunctionType(function.__code__, function.__globals__, None, function.__defaults__, cells)
-        twin.__kwdefaults__ = function.__kwdefaults__
-        self._copies[id(function)] = functools.update_wrapper(twin, function)
+        duplicate = types.FunctionType(
+            function.__code__, function.__globals__, None, function.__defaults__, cells
+        )
+        duplicate.__kwdefaults__ = function.__kwdefaults__
+        self._copies[id(function)] = functools.update_wrapper(duplicate, function)
         for cell, original in zip(cells, function.__closure__):
             with contextlib.suppress(ValueError):  # an empty cell
                 cell.cell_contents = self._copy(original.cell_contents)
-        return twin
+        return duplicate
 
     def _mutable(self, value: Any) -> Any:
         """A container or a plain object, which forward may write to. Arrays and resources are shared."""
@@ -87,19 +89,19 @@ class BlockCopy:
         if is_shared or hasattr(type(value), "__array__") or not (is_container or is_plain):
             return value
         try:
-            twin = self._copies[id(value)] = copy.copy(value)
+            duplicate = self._copies[id(value)] = copy.copy(value)
         except Exception:  # the user's class, refusing in its own way
             return value
-        if twin is value:
+        if duplicate is value:
             return value
         if isinstance(value, list):
-            list.__setitem__(twin, slice(None), map(self._copy, value))
+            list.__setitem__(duplicate, slice(None), map(self._copy, value))
         elif isinstance(value, dict):
             for key, item in list(value.items()):
-                dict.__setitem__(twin, key, self._copy(item))
+                dict.__setitem__(duplicate, key, self._copy(item))
         if is_plain:
-            vars(twin).update({name: self._copy(item) for name, item in list(vars(value).items())})
-        return twin
+            vars(duplicate).update({name: self._copy(item) for name, item in list(vars(value).items())})
+        return duplicate
 
 
 def named_parameters(block: Any) -> dict[str, Any]:

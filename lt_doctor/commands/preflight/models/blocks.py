@@ -17,14 +17,14 @@ from ..declared import Argument, Feed
 from . import gluon1, gluon2
 from .block_copy import named_parameters
 from .inputs import (
-    Mode,
     Traced,
-    apart_from_labels,
+    TraceOptions,
     check_distinct,
     listed,
     missing_shapes,
     picked,
     splits,
+    trace_without_labels,
     with_default_names,
 )
 from .isolation import ForbiddenError, apart
@@ -37,12 +37,12 @@ class Signature(NamedTuple):
     takes_more: bool  # any number of them
 
 
-def trace_block(mxnet: Any, block: Any, feed: Feed, mode: Mode) -> Traced:
+def trace_block(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> Traced:
     if isinstance(block, mxnet.gluon.SymbolBlock) and type(block).forward is mxnet.gluon.SymbolBlock.forward:
         variables, symbol = block._cached_graph
         names = [variable.name for variable in variables]
-        return apart_from_labels(
-            feed, mode, lambda inputs: trace_symbol(mxnet, symbol, inputs, _parameters(block), names)
+        return trace_without_labels(
+            feed, options, lambda inputs: trace_symbol(mxnet, symbol, inputs, _parameters(block), names)
         )
     check_distinct(feed.tensors)
     own = signature(block)
@@ -51,7 +51,7 @@ def trace_block(mxnet: Any, block: Any, feed: Feed, mode: Mode) -> Traced:
     failures: list[Traced] = []
     errors = []
     whole = picked(feed, given)
-    for inputs, labels in (way for each in (whole, *_unpacked(whole)) for way in splits(each, mode)):
+    for inputs, labels in (way for each in (whole, *_unpacked(whole)) for way in splits(each, options)):
         if any(each.name in own.names for each in labels.arguments):
             continue
         try:
@@ -59,7 +59,7 @@ def trace_block(mxnet: Any, block: Any, feed: Feed, mode: Mode) -> Traced:
         except InputError as error:
             errors.append(error)
             continue
-        traced = Traced(call(mxnet, block, arguments, mode), labels)
+        traced = Traced(call(mxnet, block, arguments, options), labels)
         if traced.graph.symbol is not None:
             return traced
         failures.append(traced)
@@ -75,13 +75,13 @@ def _unpacked(feed: Feed) -> Iterator[Feed]:
         yield feed._replace(arguments=[*(Argument("", nest) for nest in first.nest), *rest])
 
 
-def call(mxnet: Any, block: Any, feed: Feed, mode: Mode) -> Graph:
+def call(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> Graph:
     """The block is traced on one context's part of the batch, and the graph's inputs are the whole."""
     parameters, whole = _parameters(block), tuple(feed.tensors)
-    share = feed._replace(tensors=list(in_one_context(whole, mode.shares)))
+    share = feed._replace(tensors=list(in_one_context(whole, options.shares)))
     gluon = gluon2 if hasattr(mxnet, "_deferred_compute") else gluon1
     try:
-        graph: Graph = apart(mxnet, lambda: gluon.trace(mxnet, block, share, parameters, mode.train))
+        graph: Graph = apart(mxnet, lambda: gluon.trace(mxnet, block, share, parameters, options.train))
     except (Exception, ForbiddenError, SystemExit) as error:  # forward is the user's code
         return Graph(None, whole, parameters, obstacle=_obstacle(mxnet, block, error))
     inputs = tuple(tensor._replace(dtype=fed.dtype) for tensor, fed in zip(whole, graph.inputs))

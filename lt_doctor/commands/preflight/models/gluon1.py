@@ -31,8 +31,8 @@ def trace(mxnet: Any, block: Any, feed: Feed, parameters: tuple[Tensor, ...], tr
 
 
 def _call(mxnet: Any, block: Any, feed: Feed, train: bool) -> Any:
-    twin = BlockCopy(mxnet, block)
-    own = set(map(id, twin.parameters))
+    duplicate = BlockCopy(mxnet, block)
+    own = set(map(id, duplicate.parameters))
 
     def objection(module: str, function: str, frame: FrameType) -> str | None:
         if module == "mxnet.ndarray.register" and not function.startswith("_verify"):
@@ -49,7 +49,7 @@ def _call(mxnet: Any, block: Any, feed: Feed, train: bool) -> Any:
     if numpy_mode(mxnet)[1]:
         variables = [variable.as_np_ndarray() for variable in variables]
     with mxnet.autograd.record() if train else mxnet.autograd.pause(), forbidding(objection):
-        returned = twin.block(*(filled(each.nest, variables) for each in feed.arguments))
+        returned = duplicate.block(*(filled(each.nest, variables) for each in feed.arguments))
     outputs = list(tensors_in(returned, mxnet.sym.Symbol))
     if not outputs:
         raise ForbiddenError("returns no tensor")

@@ -35,31 +35,33 @@ class _RejectedError(Exception):
 
 
 def trace(mxnet: Any, block: Any, feed: Feed, parameters: tuple[Tensor, ...], train: bool) -> Graph:
-    inputs, new_run = tuple(feed.tensors), partial(_Run, mxnet, block, feed.arguments, train)
+    inputs, new_pass = tuple(feed.tensors), partial(_ForwardPass, mxnet, block, feed.arguments, train)
     set_numpy_mode(mxnet, True, True)
 
     def clashes(attempt: tuple[Tensor, ...]) -> int:
         try:
-            new_run().symbol(attempt)
+            new_pass().symbol(attempt)
         except Exception:  # deferred compute checks dtypes, and stops at the first that is wrong
             return 1
         return 0
 
-    fed, run = settled(inputs, parameters, clashes), new_run()
+    fed, run = settled(inputs, parameters, clashes), new_pass()
     try:
         symbol = run.symbol(fed)
     except _RejectedError as error:
         return Graph(None, inputs, parameters, rejection=error.args[0])
-    fixed_batch = _follow_the_batch(new_run, fed, symbol)
+    fixed_batch = _follow_the_batch(new_pass, fed, symbol)
     everything = (*parameters, *run.constants)
     return Graph(json.dumps(symbol), fed, everything, None, fixed_batch, needs_caller(symbol))
 
 
-def _follow_the_batch(new_run: Callable[[], _Run], inputs: tuple[Tensor, ...], symbol: Any) -> str | None:
+def _follow_the_batch(
+    new_pass: Callable[[], _ForwardPass], inputs: tuple[Tensor, ...], symbol: Any
+) -> str | None:
     """Any use of `x.shape` is baked into the symbol. Note how each moves with the batch, or say why not."""
     for factor in (2, 3):
         try:
-            other = new_run().symbol(tuple(_scaled(each, factor) for each in inputs))
+            other = new_pass().symbol(tuple(_scaled(each, factor) for each in inputs))
         except (Exception, ForbiddenError):
             return f"the model does not run at {factor} times this batch"
         if [(n["op"], n["inputs"]) for n in other["nodes"]] != [
@@ -85,24 +87,24 @@ def _scaled(tensor: Tensor, factor: int) -> Tensor:
     return tensor._replace(shape=shape)
 
 
-class _Run:
+class _ForwardPass:
     """One forward pass of a fresh copy."""
 
     def __init__(self, mxnet: Any, block: Any, arguments: list[Argument], train: bool) -> None:
         self._arguments, self._train = arguments, train
         self._mxnet, self._deferred = mxnet, mxnet._deferred_compute
         self.constants: list[Tensor] = []
-        self._twin = BlockCopy(mxnet, block)
-        self._paths = dict(_paths(self._twin.block, ""))
+        self._copy = BlockCopy(mxnet, block)
+        self._paths = dict(_paths(self._copy.block, ""))
         self._calls: list[tuple[Any, Any]] = []  # the blocks now running, with their arguments
         # MXNet numbers its nodes. From each of these numbers on, they belong to that block.
         self._starts: list[int] = []
         self._owners: list[str] = []
         self._marker = self._variable("marker", (1,), "float32")
-        names = {id(parameter): name for name, parameter in named_parameters(self._twin.block).items()}
-        for count, parameter in enumerate(self._twin.parameters):
+        names = {id(parameter): name for name, parameter in named_parameters(self._copy.block).items()}
+        for count, parameter in enumerate(self._copy.parameters):
             self._stand_in(parameter, names.get(id(parameter), f"unregistered{count}.{parameter._name}"))
-        for each in self._twin.blocks:
+        for each in self._copy.blocks:
             self._prepare(each)
 
     def symbol(self, inputs: tuple[Tensor, ...]) -> Any:
@@ -111,7 +113,7 @@ class _Run:
             with self._mxnet.autograd.pause(self._train), self._deferred.context(), forbidding(
                 self._objection
             ):
-                returned = self._twin.block(*(filled(each.nest, arrays) for each in self._arguments))
+                returned = self._copy.block(*(filled(each.nest, arrays) for each in self._arguments))
         except self._mxnet.MXNetError as error:
             if not (self._calls and _ABOUT_INPUTS.search(short_error(error))) or "eferred" in short_error(
                 error
@@ -166,21 +168,21 @@ class _Run:
 
     def _objection(self, module: str, function: str, frame: FrameType) -> str | None:
         if (module, function) == ("mxnet.autograd", "is_recording") and self._train:
-            self._seem_to_record(frame)
+            self._pretend_to_record(frame)
         if function in _READS_VALUES:
             return "reads a tensor's values, which are not known before it runs"
         if function in _SHAPED_BY_VALUES:
             return "makes a tensor whose shape depends on the data"
         if module == "mxnet.gluon.parameter" and function in ("data", "shape", "_finish_deferred_init"):
             parameter = frame.f_locals["self"]
-            if not any(parameter is own for own in self._twin.parameters):
+            if not any(parameter is own for own in self._copy.parameters):
                 return "calls a layer that is not part of it"
         return "seeds MXNet's generator" if function == "seed" else None
 
-    def _seem_to_record(self, asking: FrameType) -> None:
+    def _pretend_to_record(self, frame: FrameType) -> None:
         """Deferred compute refuses to record, so recording is on only while the model's own code asks."""
         autograd = self._mxnet.autograd
-        is_mxnets = asking.f_back and asking.f_back.f_globals.get("__name__", "").startswith("mxnet.")
+        is_mxnets = frame.f_back and frame.f_back.f_globals.get("__name__", "").startswith("mxnet.")
 
         def on_event(_frame: FrameType, event: str, _argument: object) -> Any:
             if event == "return":
@@ -190,7 +192,7 @@ class _Run:
         # Inside the model's own autograd.pause(), training is off too.
         if not is_mxnets and autograd.is_training():
             autograd.set_recording(True)
-            asking.f_trace = on_event
+            frame.f_trace = on_event
 
     def _enter(self, block: Any, arguments: Any) -> None:
         self._calls.append((block, arguments))

@@ -14,7 +14,7 @@ from ..declared import Argument, Feed, Nest, positions_in
 _NAMES_SHOWN = 12
 
 
-class Mode(NamedTuple):
+class TraceOptions(NamedTuple):
     """How the model is run."""
 
     train: bool = False
@@ -27,31 +27,35 @@ class Traced(NamedTuple):
     labels: Feed  # what the model itself does not take
 
 
-def splits(feed: Feed, mode: Mode) -> Iterator[tuple[Feed, Feed]]:
+def splits(feed: Feed, options: TraceOptions) -> Iterator[tuple[Feed, Feed]]:
     """The ways to part the model's arguments from the labels after them, the likeliest first."""
     arguments = feed.arguments
     certain = sum(each.part == "label" for each in arguments)
     # A spare shape is more likely a slip than a label, unless it is called one or a loss is there to read it.
     spare = [
-        mode.label_count is not None
+        options.label_count is not None
         or is_label(each.name)
         or all(feed.tensors[at].origin.kind != "shape" for at in positions_in(each.nest))
         for each in arguments[1:]
     ]
     most = next((count for count, may_be in enumerate(reversed(spare)) if not may_be), len(spare))
     hinted = sum(each.part != "input" or is_label(each.name) for each in arguments[1:])
-    likeliest = certain or hinted if mode.label_count is None else certain or max(mode.label_count, hinted)
+    likeliest = (
+        certain or hinted if options.label_count is None else certain or max(options.label_count, hinted)
+    )
     for count in sorted(range(most + 1), key=lambda count: abs(count - likeliest)):
         cut = len(arguments) - count
         yield picked(feed, arguments[:cut]), _as_labels(picked(feed, arguments[cut:]))
 
 
-def apart_from_labels(feed: Feed, mode: Mode, trace: Callable[[Sequence[Tensor]], Graph]) -> Traced:
+def trace_without_labels(
+    feed: Feed, options: TraceOptions, trace: Callable[[Sequence[Tensor]], Graph]
+) -> Traced:
     """For a model that is a symbol. Its own loss may read the labels, so it gets all that it has room for."""
-    if mode.label_count is None:
-        ways = sorted(splits(feed, mode), key=lambda way: len(way[1].arguments))
+    if options.label_count is None:
+        ways = sorted(splits(feed, options), key=lambda way: len(way[1].arguments))
     else:
-        ways = list(splits(feed, mode))
+        ways = list(splits(feed, options))
     errors = []
     for inputs, labels in ways:
         try:

@@ -12,7 +12,7 @@ from ....worker.spec.sizing import Graph, busiest_share, in_one_context, resized
 from ....worker.spec.tensor import Tensor
 from ..declared import Feed
 from . import blocks
-from .inputs import Mode, filled, listed
+from .inputs import TraceOptions, filled, listed
 from .isolation import apart
 
 _PREFIX = "loss."
@@ -46,7 +46,7 @@ def with_loss(mxnet: Any, graph: Graph, loss: Any, labels: Feed) -> Graph:
     moved = range(len(predictions), len(predictions) + len(shares))
     feed.arguments.extend(each._replace(nest=filled(each.nest, moved)) for each in labels.arguments)
     feed.tensors.extend(shares)
-    traced = blocks.call(mxnet, loss, feed, Mode(graph.train))
+    traced = blocks.call(mxnet, loss, feed, TraceOptions(graph.train))
     if traced.rejection:
         return graph._replace(rejection=traced.rejection)
     if traced.symbol is None:

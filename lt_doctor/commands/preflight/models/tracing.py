@@ -12,7 +12,7 @@ from ....worker.spec.sizing import Graph
 from ....worker.spec.tensor import Origin, Tensor
 from ..declared import Feed, kind_of
 from . import blocks, losses, modules, symbols
-from .inputs import Mode, Traced, apart_from_labels
+from .inputs import Traced, TraceOptions, trace_without_labels
 
 
 def trace(
@@ -27,8 +27,8 @@ def trace(
     mxnet = sys.modules.get("mxnet") if hasattr(sys.modules.get("mxnet"), "gluon") else None
     if loss is not None and not (mxnet and isinstance(loss, mxnet.gluon.Block)):
         raise InputError(f"A loss is a Gluon loss or a Block, not {kind_of(loss)}.")
-    mode = Mode(train, shares, None if loss is None else losses.label_count(loss))
-    graph, labels = _model(mxnet, model, feed, mode)
+    options = TraceOptions(train, shares, None if loss is None else losses.label_count(loss))
+    graph, labels = _model(mxnet, model, feed, options)
     graph = graph._replace(inputs=(*graph.inputs, *labels.tensors), shares=shares, train=train)
     if graph.batch is not None and graph.batch < len(shares):
         raise InputError(f"A batch of {graph.batch:,} cannot be split over {len(shares):,} contexts.")
@@ -37,16 +37,16 @@ def trace(
     return graph._replace(inputs=_as_cached(graph.inputs))
 
 
-def _model(mxnet: Any, model: Any, feed: Feed, mode: Mode) -> Traced:
+def _model(mxnet: Any, model: Any, feed: Feed, options: TraceOptions) -> Traced:
     if isinstance(model, (str, os.PathLike)):
-        return apart_from_labels(feed, mode, partial(symbols.trace_file, model))
+        return trace_without_labels(feed, options, partial(symbols.trace_file, model))
     if mxnet is not None:
         if isinstance(model, mxnet.sym.Symbol):
-            return apart_from_labels(feed, mode, partial(symbols.trace_symbol, mxnet, model))
+            return trace_without_labels(feed, options, partial(symbols.trace_symbol, mxnet, model))
         if isinstance(model, mxnet.gluon.Block):
-            return blocks.trace_block(mxnet, model, feed, mode)
+            return blocks.trace_block(mxnet, model, feed, options)
         if hasattr(mxnet, "mod") and isinstance(model, mxnet.mod.BaseModule):
-            return apart_from_labels(feed, mode, partial(modules.trace_module, mxnet, model))
+            return trace_without_labels(feed, options, partial(modules.trace_module, mxnet, model))
     raise InputError(
         f"A model is a symbol file's path, a Symbol, a Module or a Gluon Block, not {kind_of(model)}."
     )

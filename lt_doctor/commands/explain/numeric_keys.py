@@ -17,7 +17,7 @@ _STATUS = re.compile(rb"(?i)(?:code|status|signal|exited|with)[ :=(']{1,4}(13\d|
 _OF_A_STATUS = re.compile(rb"(?i)exit|signal|return ?code|zero code")
 
 
-def of_sizes(lines: list[bytes]) -> list[bool]:
+def sizes_wrap(lines: list[bytes]) -> list[bool]:
     """For each, whether two of its sizes differ, and agree mod 2^32. They are taken at once, for speed."""
     wraps = [each != 0 and each % 2**32 == 0 for each in _differences(b"\n".join(lines))]
     if not any(wraps):
@@ -26,15 +26,15 @@ def of_sizes(lines: list[bytes]) -> list[bool]:
         return wraps
     pairs_a_line, odd = divmod(len(wraps), len(lines))
     if odd:
-        return [of_sizes([line])[0] for line in lines]
+        return [sizes_wrap([line])[0] for line in lines]
     return [any(wraps[at : at + pairs_a_line]) for at in range(0, len(wraps), pairs_a_line)]
 
 
-def of_a_status(lines: list[bytes]) -> list[tuple[bytes, ...]]:
+def exit_statuses(lines: list[bytes]) -> list[tuple[bytes, ...]]:
     return list(map(tuple, map(_STATUS.findall, lines)))
 
 
-def has_a_status(line: bytes) -> bool:
+def has_exit_status(line: bytes) -> bool:
     return bool(_OF_A_STATUS.search(line))
 
 

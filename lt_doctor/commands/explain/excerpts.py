@@ -16,7 +16,7 @@ _WORDS_SIDE_BY_SIDE = re.compile(r"[\w)\]]\s+\w")
 _MOMENT = re.compile(r"(?:(\d{4}[-/]\d\d[-/]\d\d)[T ])?(?<![\d:])([0-2]\d:[0-5]\d:[0-5]\d(?:[.,]\d+)?)")
 
 
-class Passage:
+class Excerpt:
     """A pattern's match is quoted, so it holds only a message's own words and numbers.
 
     Whatever else it has to step over is written `…`, which stands for up to 200 characters and is not
@@ -40,12 +40,12 @@ class Passage:
 
     def text(self, before: int, after: int) -> str:
         """Without any white space, so that it is the same however it was wrapped."""
-        return "".join(_squeezed(self.lines(before, after)))
+        return "".join(_without_spaces(self.lines(before, after)))
 
     def find(self, pattern: str, before: int = 2, after: int = 5) -> Match[str] | None:
         """A match in `text` that touches this line. Spaces in the pattern are only for its reader."""
         spaced, first = self.lines(before, after), max(0, self._at - before)
-        parts = _squeezed(spaced)
+        parts = _without_spaces(spaced)
         ends = list(itertools.accumulate(map(len, parts)))
         for match in _compiled(pattern.replace(" ", "")).finditer("".join(parts)):
             start, last = (bisect.bisect(ends, at) for at in (match.start(), match.end() - 1))
@@ -60,12 +60,12 @@ class Passage:
         match = _compiled(pattern).search(self.line)
         if match:
             self._quoted = range(self._at, self._at + 1)
-            self._cut(self.line, _said(match))
+            self._cut(self.line, _quoted_spans(match))
         return match
 
     def _keep(self, match: Match[str], spaced: list[str], parts: list[str]) -> None:
         """Finds the match again in the text that has its spaces."""
-        text = "\n".join(line + ";" * _was_parted(line, part) for line, part in zip(spaced, parts))
+        text = "\n".join(line + ";" * _has_separator(line, part) for line, part in zip(spaced, parts))
         offsets = [at for at, character in enumerate(text) if not character.isspace()]
 
         def spaced_span(start: int, end: int) -> tuple[int, int]:
@@ -73,7 +73,7 @@ class Passage:
 
         code = text[slice(*spaced_span(*match.span("code")))] if match.groupdict().get("code") else ""
         left_out = ("gap", "code") if _WORDS_SIDE_BY_SIDE.search(code) else ("gap",)
-        self._cut(text, [spaced_span(*span) for span in _said(match, left_out)])
+        self._cut(text, [spaced_span(*span) for span in _quoted_spans(match, left_out)])
 
     def _cut(self, text: str, spans: list[tuple[int, int]]) -> None:
         self.quote = " ".join(text[slice(*spans[0])].split())
@@ -121,7 +121,7 @@ def _compiled(pattern: str) -> Pattern[str]:
     return re.compile(re.sub("…", lambda _: f"(?P<gap{next(gaps)}>.{{0,200}}?)", pattern))
 
 
-def _said(match: Match[str], left_out: tuple[str, ...] = ("gap",)) -> list[tuple[int, int]]:
+def _quoted_spans(match: Match[str], left_out: tuple[str, ...] = ("gap",)) -> list[tuple[int, int]]:
     """The match's spans between the groups whose names begin so."""
     gaps = (
         match.span(name) for name, text in match.groupdict().items() if text and name.startswith(left_out)
@@ -130,7 +130,7 @@ def _said(match: Match[str], left_out: tuple[str, ...] = ("gap",)) -> list[tuple
     return [(start, end) for start, end in zip(edges[::2], edges[1::2]) if start < end]
 
 
-def _squeezed(spaced: list[str]) -> list[str]:
+def _without_spaces(spaced: list[str]) -> list[str]:
     """A number at the end of a line goes on in the next only inside brackets."""
     parts = ["".join(line.split()) for line in spaced]
     for at in range(1, len(parts)):
@@ -139,5 +139,5 @@ def _squeezed(spaced: list[str]) -> list[str]:
     return parts
 
 
-def _was_parted(line: str, part: str) -> bool:
+def _has_separator(line: str, part: str) -> bool:
     return part.endswith(";") and not line.endswith(";")

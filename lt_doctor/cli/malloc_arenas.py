@@ -5,7 +5,7 @@ import sys
 _M_ARENA_MAX = -8
 
 
-def share_one() -> None:
+def limit_to_one() -> None:
     """glibc maps 64 MiB for each thread's heap while that fits. A later thread may then find no room
     for its first frame, and Python waits for its start forever."""
     if sys.platform != "linux":

@@ -23,10 +23,10 @@ _BAR_COLUMNS, _BAR_FROM_COLUMNS = 16, 70
 
 
 @contextlib.contextmanager
-def attended(patient: Patient, options: RunOptions) -> Iterator[Session]:
+def session_with_progress(patient: Patient, options: RunOptions) -> Iterator[Session]:
     """A session whose progress is shown, and that still has a report after Ctrl-C."""
     display = _Display()
-    thread = threading.Thread(target=display.pass_the_time, daemon=True)
+    thread = threading.Thread(target=display.run, daemon=True)
     with contextlib.suppress(RuntimeError):  # no room for a thread: the work matters, and this doesn't
         thread.start()
     try:
@@ -68,7 +68,7 @@ class _Display:
         else:
             self._bar.console.out(f"lt-doctor: {message}", highlight=False)
 
-    def pass_the_time(self) -> None:
+    def run(self) -> None:
         # The first tick is the worker's head start: an import here would hold the GIL against its launch.
         if self.finished.wait(_TICK_SECONDS):
             return

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from ....rules import box, memory, sizes
-from ..passage import Passage
-from ..sighting import Reader, Seen
-from .saying import ended, says
+from ..excerpts import Excerpt
+from ..occurrences import Matcher, Meaning
+from .message_pattern import killed_by, symptom
 
 NOT_ALLOCATED = "clue.not_allocated"  # which memory is not said
 
@@ -20,92 +20,92 @@ _WORKSPACE = (
 )
 
 
-def _killed(passage: Passage) -> Seen | None:
-    if passage.search(r"tasks? [\d,-]+: Killed\b"):
-        return Seen(memory.HOST.id, "likely", _KILLED, probe=_RELEASE, role="echo")
-    found = passage.search(
+def _killed(excerpt: Excerpt) -> Meaning | None:
+    if excerpt.search(r"tasks? [\d,-]+: Killed\b"):
+        return Meaning(memory.HOST.id, "likely", _KILLED, probe=_RELEASE, role="side_effect")
+    found = excerpt.search(
         r"(?<![A-Za-z] )Killed(?:: 9)?(?=[`\",]*(?:$|  ))|(?<=\d )Killed(?= )"
         r"|(?:(?<=zsh: )|(?<=\d ))killed(?=  )"
     )
-    return found and Seen(memory.HOST.id, "likely", _KILLED, probe=_RELEASE, role="ending")
+    return found and Meaning(memory.HOST.id, "likely", _KILLED, probe=_RELEASE, role="death")
 
 
-def _allocation_failed(passage: Passage) -> Seen | None:
+def _allocation_failed(excerpt: Excerpt) -> Meaning | None:
     """2.0 has one message for both memories, and ends it with CUDA's words or the system's."""
-    if passage.find("Memory allocation failed:? out of memory"):
-        return Seen(memory.GPU.id)
-    if passage.find(
+    if excerpt.find("Memory allocation failed:? out of memory"):
+        return Meaning(memory.GPU.id)
+    if excerpt.find(
         r"Memory allocation failed:? (?: Cannot allocate memory | Not enough space | Success | No such file"
         r"| Invalid argument | Resource temporarily | No error ) "
         r"| (?: \( 12 vs\. 0 \) | \(ret\) == \(0\) | != (?:NULL|nullptr) ) :? "
         r"(?:Allocation|AlignedMallocPitch) failed"
     ):
-        return Seen(memory.HOST.id, probe=_RELEASE)
-    if not passage.find("Memory allocation failed") or re.match(r" [a-z]|.*(?:CUDA|GPU)", passage.after):
+        return Meaning(memory.HOST.id, probe=_RELEASE)
+    if not excerpt.find("Memory allocation failed") or re.match(r" [a-z]|.*(?:CUDA|GPU)", excerpt.after):
         return None  # CUDA's words for another error follow
-    if re.search(r"pooled_storage_manager|MXNetError", passage.text(2, 0)):
+    if re.search(r"pooled_storage_manager|MXNetError", excerpt.text(2, 0)):
         detail = (
             "In the releases that word it so, this pool serves the GPUs. It says the same of host memory."
         )
-        return Seen(memory.GPU.id, "likely", detail)
-    return Seen(NOT_ALLOCATED)
+        return Meaning(memory.GPU.id, "likely", detail)
+    return Meaning(NOT_ALLOCATED)
 
 
-def _workspace(passage: Passage) -> Seen | None:
-    is_sorting = re.search(r"\b(?:topk|argsort)\(|nd\.sort\(|TopK", "\n".join(passage.lines(12, 12)))
-    if is_sorting and passage.find("Failed to allocate CPU Memory"):
-        return Seen(sizes.WORKSPACE.id, "possible", _WORKSPACE)
+def _workspace(excerpt: Excerpt) -> Meaning | None:
+    is_sorting = re.search(r"\b(?:topk|argsort)\(|nd\.sort\(|TopK", "\n".join(excerpt.lines(12, 12)))
+    if is_sorting and excerpt.find("Failed to allocate CPU Memory"):
+        return Meaning(sizes.WORKSPACE.id, "possible", _WORKSPACE)
     return None
 
 
-def _shared(passage: Passage) -> Seen | None:
+def _shared(excerpt: Excerpt) -> Meaning | None:
     not_for_room = "Too many open files|Permission denied|not permitted|File exists|Read-only|name too long"
-    if passage.find(rf"Failed to (?:open|map) shared memory … (?:{not_for_room})"):
+    if excerpt.find(rf"Failed to (?:open|map) shared memory … (?:{not_for_room})"):
         return None
-    found = passage.find(r"Failed to (?:open|map) shared memory | insufficient shared memory")
-    return found and Seen(memory.SHARED.id)
+    found = excerpt.find(r"Failed to (?:open|map) shared memory | insufficient shared memory")
+    return found and Meaning(memory.SHARED.id)
 
 
-def _full_shm(passage: Passage) -> Seen | None:
-    is_shm = re.search(r"/dev/shm|SemLock|shm_open|cpu_shared", passage.text(6, 1))
-    return Seen(memory.SHARED.id, "likely") if is_shm and passage.find("No space left on device") else None
+def _full_shm(excerpt: Excerpt) -> Meaning | None:
+    is_shm = re.search(r"/dev/shm|SemLock|shm_open|cpu_shared", excerpt.text(6, 1))
+    return Meaning(memory.SHARED.id, "likely") if is_shm and excerpt.find("No space left on device") else None
 
 
-def _lost_worker(passage: Passage) -> Seen | None:
+def _lost_worker(excerpt: Excerpt) -> Meaning | None:
     """The loader asks a worker for a batch's file descriptor, and the worker is gone."""
-    traceback = passage.text(120, 0).rpartition("(mostrecentcalllast)")[2]
+    traceback = excerpt.text(120, 0).rpartition("(mostrecentcalllast)")[2]
     gone = "Connection (?:reset by peer|refused) | (?<!except) EOFError"
     if re.search("rebuild_ndarray|fetcher_loop", traceback):
-        found = passage.find(rf"{gone} | FileNotFoundError: \[Errno 2\]")
+        found = excerpt.find(rf"{gone} | FileNotFoundError: \[Errno 2\]")
     elif re.search(r"gluon.data.dataloader\.py.*multiprocessing.(?:connection|reduction)\.py", traceback):
-        found = passage.find(gone)
+        found = excerpt.find(gone)
     else:
         return None
-    return Seen(memory.SHARED.id, "likely", _WORKER, role="ending") if found else None
+    return Meaning(memory.SHARED.id, "likely", _WORKER, role="death") if found else None
 
 
-READERS = (
-    says(
+MATCHERS = (
+    symptom(
         memory.GPU,
         "out of memory",
         r"(?: cudaMalloc (?:retry)? failed | CUDA (?:error)? | cudaSuccess (?=.{0,80}outofmemory) … ) :? "
         "out of memory | (?: ErrStr: | Cuda failure '? ) out of memory",
     ),
-    says(
+    symptom(
         memory.GPU,
         "STATUS_ALLOC_FAILED|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation",
         r"(?:CU[A-Z]{2,6}_)? STATUS_ALLOC_FAILED | CUDA_ERROR_OUT_OF_MEMORY | cudaErrorMemoryAllocation",
     ),
-    says(
+    symptom(
         memory.GPU,
         "Failed to find any|Failed to find a",
         r"Failed to find an?y? (?:forward|backprop-to-(?:filter|data)|backward(?:filter|data)?) "
         r"(?:de)? convolution algorithm",
         "likely",
     ),
-    Reader(("allocation failed", "MallocPitch failed"), _allocation_failed),
-    Reader(("Failed to allocate CPU",), _workspace),
-    says(
+    Matcher(("allocation failed", "MallocPitch failed"), _allocation_failed),
+    Matcher(("Failed to allocate CPU",), _workspace),
+    symptom(
         memory.HOST,
         "to allocate|bad_alloc|MemoryError|Cannot allocate|out of memory|oom-kill|OUT_OF_ME+",
         r"Failed to allocate CPU Memory | std::bad_alloc | (?<!OutOf) MemoryError"
@@ -116,7 +116,7 @@ READERS = (
         r"| tasks? [\d,-]+ : Out Of Memory | (?<!ERROR_) OUT_OF_ME (?:MORY|\+)",
         probe=_RELEASE,
     ),
-    says(
+    symptom(
         memory.HOST,
         "memory limit|TERM_MEMLIMIT|instance type with more memory|exceeded limit",
         r"[Ee]xceeded (?:job|step|virtual)? memory limit (?!at some point) (?: \( \d+ > \d+ \))?"
@@ -124,23 +124,23 @@ READERS = (
         r"| job killed: v?mem \d+ (?:kb)? exceeded limit",
         probe=_RELEASE,
     ),
-    says(
+    symptom(
         memory.HOST,
         "limit at some point",
         "Exceeded (?:job|step) memory limit at some point",
         "possible",
         "Slurm also says this of a job that ended well, whose cached files filled its limit.",
-        role="ending",
+        role="death",
     ),
-    Reader(("Killed",), _killed),
-    ended(memory.HOST, 9, "SIGKILL", _KILLED, "echo"),
-    says(memory.SHARED, "Worker timed out after", "Worker timed out", "likely", _WORKER, role="ending"),
-    says(memory.SHARED, "bus error", r"(?i: bus error)", "likely", role="ending"),
-    says(memory.SHARED, "ftruncate", r"ftruncate \(fid, size\) == 0 \( -1 vs\. 0 \)", "likely"),
-    ended(memory.SHARED, 7, "SIGBUS"),
-    Reader(("shared memory",), _shared),
-    Reader(("No space left",), _full_shm),
-    Reader(("Connection reset", "Connection refused", "EOFError", "FileNotFoundError"), _lost_worker),
-    says(box.OPEN_FILES, "Too many open files", "(?i: too many open files)"),
-    says(box.OPEN_FILES, "items of ancdata", "received 0 items of ancdata", "likely"),
+    Matcher(("Killed",), _killed),
+    killed_by(memory.HOST, 9, "SIGKILL", _KILLED, "side_effect"),
+    symptom(memory.SHARED, "Worker timed out after", "Worker timed out", "likely", _WORKER, role="death"),
+    symptom(memory.SHARED, "bus error", r"(?i: bus error)", "likely", role="death"),
+    symptom(memory.SHARED, "ftruncate", r"ftruncate \(fid, size\) == 0 \( -1 vs\. 0 \)", "likely"),
+    killed_by(memory.SHARED, 7, "SIGBUS"),
+    Matcher(("shared memory",), _shared),
+    Matcher(("No space left",), _full_shm),
+    Matcher(("Connection reset", "Connection refused", "EOFError", "FileNotFoundError"), _lost_worker),
+    symptom(box.OPEN_FILES, "Too many open files", "(?i: too many open files)"),
+    symptom(box.OPEN_FILES, "items of ancdata", "received 0 items of ancdata", "likely"),
 )

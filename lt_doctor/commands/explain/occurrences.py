@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Callable, Literal, NamedTuple
 
 from ...report import Confidence
-from .passage import Passage
+from .excerpts import Excerpt
 
 
 class Advice(NamedTuple):
@@ -16,7 +16,7 @@ class Advice(NamedTuple):
     cures: tuple[str, ...] = ()
 
 
-class Seen(NamedTuple):
+class Meaning(NamedTuple):
     """What a reader makes of a passage."""
 
     kind: str  # a finding id, or the name of a fact or a clue
@@ -26,13 +26,13 @@ class Seen(NamedTuple):
     probe: str | None = None  # the one that would confirm it
     # An ending is how a process died, which an earlier error may account for.
     # An echo is an ending that any error brings about: its abort, or the launcher's kill of the other ranks.
-    role: Literal["error", "ending", "echo"] = "error"
+    role: Literal["error", "death", "side_effect"] = "error"
     advice: Advice | None = None
 
 
-class Reader(NamedTuple):
+class Matcher(NamedTuple):
     phrases: tuple[str, ...]
-    read: Callable[[Passage], Seen | None]
+    read: Callable[[Excerpt], Meaning | None]
 
 
 @dataclass(eq=False)
@@ -45,10 +45,10 @@ class Log:
 
 
 @dataclass(eq=False)
-class Sighting:
+class Occurrence:
     """One message, however often a log says it."""
 
-    seen: Seen
+    meaning: Meaning
     quote: str
     log: Log
     line: int
@@ -56,7 +56,7 @@ class Sighting:
     time: tuple[str, str] | None = None  # the date, which may be empty, and the time of day
     count: int = 1
 
-    def lines_from(self, other: Sighting) -> float:
+    def lines_from(self, other: Occurrence) -> float:
         if self.log is not other.log:
             return float("inf")
         return max(0, self.line - other.last_line, other.line - self.last_line)

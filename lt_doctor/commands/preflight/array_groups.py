@@ -7,9 +7,9 @@ from typing import Callable, Hashable
 from ...units import INT32_MAX_ELEMENTS
 from ...worker.spec.tensor import Shape, Tensor
 
-MOST_KEPT_APART = 32
+MAX_GROUPS = 32
 # What like arrays have in common besides their dtype, from the closest likeness to the loosest.
-_LIKENESSES: tuple[Callable[[Shape], Hashable], ...] = (
+_GROUP_KEYS: tuple[Callable[[Shape], Hashable], ...] = (
     lambda shape: shape,
     lambda shape: shape[1:],
     len,
@@ -20,13 +20,13 @@ _LIKENESSES: tuple[Callable[[Shape], Hashable], ...] = (
 def grouped(archive: str, arrays: list[tuple[str, Tensor]]) -> list[Tensor]:
     """`arrays` has each one's key in the archive. One that is past the 32-bit limit always stands alone."""
     groups = [[each] for each in arrays]
-    for bucket_key in _LIKENESSES:
-        if len(groups) <= MOST_KEPT_APART:
+    for group_key in _GROUP_KEYS:
+        if len(groups) <= MAX_GROUPS:
             break
         kinds: dict[Hashable, list[tuple[str, Tensor]]] = {}
         for group in groups:
             key, tensor = group[0]
-            kind = tensor.dtype, tensor.origin.reordered, bucket_key(tensor.shape)
+            kind = tensor.dtype, tensor.origin.reordered, group_key(tensor.shape)
             kinds.setdefault(key if tensor.elements > INT32_MAX_ELEMENTS else kind, []).extend(group)
         groups = list(kinds.values())
     return [_as_one(archive, group) for group in groups]

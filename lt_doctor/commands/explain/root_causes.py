@@ -1,0 +1,166 @@
+"""Which sightings are causes, given the rest of the text, and which of them came first."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Iterable, Sequence
+
+from ...report import Facts
+from ...report.facts import has_int64
+from ...rules import box, faults, gpu, memory, sizes
+from ...rules.install import causes as install
+from ...rules.registry import CAUSES
+from . import shapes
+from .messages import arithmetic, crashes, installs, out_of_memory
+from .occurrences import Meaning, Occurrence
+
+# One failure, with its stack traces from many ranks, or one pasted issue.
+NEAR_LINES = 400
+_MISMATCH_FIRST = (
+    "The message has no numbers, and the text shows no tensor of 2^31 elements. If the job has one, its "
+    "size overflowed instead: `lt-doctor preflight --shape` tells."
+)
+_WHICH_MEMORY = "In MXNet these are the words of the GPUs' pool. From another library they mean host memory."
+_SWALLOWED = (
+    "NDArrayIter says this whenever nd.array fails, as it does from 2^31 elements. The type is right."
+)
+
+
+class Evidence:
+    """All that the logs show."""
+
+    def __init__(self, occurrences: Sequence[Occurrence]) -> None:
+        self._by_kind: dict[str, list[Occurrence]] = {}
+        for occurrence in occurrences:
+            self._by_kind.setdefault(occurrence.meaning.kind, []).append(occurrence)
+
+    def of(self, *kinds: str) -> list[Occurrence]:
+        return [occurrence for kind in kinds for occurrence in self._by_kind.get(kind, ())]
+
+    def nearest(self, kind: str, to: Occurrence, within: float = 2**62) -> Occurrence | None:
+        """In the same log."""
+        found = min(self.of(kind), key=to.lines_from, default=None)
+        return found if found and to.lines_from(found) <= within else None
+
+
+def causes(
+    occurrences: Sequence[Occurrence], evidence: Evidence, facts: Facts
+) -> dict[str, list[Occurrence]]:
+    """The sightings of each cause. The first to happen leads, among the causes and within each."""
+    disambiguated = (replace(each, meaning=_disambiguated(each, evidence, facts)) for each in occurrences)
+    symptoms = [each for each in disambiguated if each.meaning.kind in CAUSES]
+    errors = [each for each in symptoms if _is_an_error(each)] + evidence.of(crashes.FATAL_ERROR)
+    by_log: dict[object, list[Occurrence]] = {}
+    for each in symptoms:
+        by_log.setdefault(each.log, []).append(each)
+    groups: dict[str, list[Occurrence]] = {}
+    for occurrence in _in_order(symptoms):
+        kind, is_certain = occurrence.meaning.kind, occurrence.meaning.confidence == "certain"
+        if occurrence.meaning.role == "side_effect" and _is_a_side_effect(occurrence, errors, evidence):
+            continue
+        if (
+            not is_certain
+            and occurrence.meaning.role != "error"
+            and earlier(occurrence, by_log[occurrence.log])
+        ):
+            continue
+        # In a CUDA build, `not implemented for GPU` is about one operator.
+        if kind == gpu.CPU_ONLY_BUILD.id and not is_certain and gpu.is_cuda_build(facts):
+            continue
+        # A worker that can open no more files dies as one without shared memory does.
+        if kind == memory.SHARED.id and not is_certain and evidence.of(box.OPEN_FILES.id):
+            continue
+        contradicts_the_build = kind == sizes.INT32_SIZES.id and has_int64(facts)
+        groups.setdefault(sizes.OVERFLOW.id if contradicts_the_build else kind, []).append(occurrence)
+    return groups
+
+
+def _disambiguated(occurrence: Occurrence, evidence: Evidence, facts: Facts) -> Meaning:
+    """Some messages mean one thing beside a large or an empty shape, and another without."""
+    meaning = occurrence.meaning
+    if meaning.kind == arithmetic.NO_NUMBERS:
+        # Titles, ranks and handlers repeat a failure in fewer words than it was raised in.
+        with_numbers = (sizes.OVERFLOW, sizes.INT32_SIZES, faults.SHAPE_MISMATCH)
+        if any(evidence.nearest(cause.id, occurrence, NEAR_LINES) for cause in with_numbers):
+            return meaning
+        if evidence.nearest(shapes.LARGE, occurrence):
+            return Meaning(sizes.OVERFLOW.id, "likely", probe=arithmetic.COPY)
+        return Meaning(faults.SHAPE_MISMATCH.id, "likely", _MISMATCH_FIRST)
+    if meaning.kind == arithmetic.NOT_CONVERTED:
+        if evidence.nearest(shapes.LARGE, occurrence):
+            return Meaning(sizes.OVERFLOW.id, "likely", _SWALLOWED, probe=arithmetic.COPY, role="death")
+        detail = f"{_SWALLOWED} The text shows no size, and an array of dtype object fails in the same way."
+        return meaning if meaning.value else Meaning(sizes.OVERFLOW.id, "possible", detail, role="death")
+    if meaning.kind == out_of_memory.NOT_ALLOCATED and not evidence.of(memory.GPU.id, memory.HOST.id):
+        return Meaning(memory.GPU.id, "possible", _WHICH_MEMORY)
+    if meaning.kind == installs.NUMPY_NOT_BUILT and evidence.nearest(installs.INSTALLING, occurrence):
+        return meaning._replace(kind=install.NUMPY_INCOMPATIBLE.id)
+    # A toolkit says that MXNet is missing when it only refuses the version.
+    if (
+        meaning.kind == install.NOT_FOUND.id
+        and meaning.confidence != "certain"
+        and facts["mxnet"].get("version")
+    ):
+        return meaning._replace(
+            kind=install.VERSION_MISMATCH.id, confidence="possible", advice=installs.TOOLKIT
+        )
+    is_a_division = meaning.kind == faults.CRASH_NATIVE.id and meaning.value.how == "division"
+    is_empty = any(
+        evidence.nearest(clue, occurrence, NEAR_LINES) for clue in (shapes.EMPTY, crashes.SAID_EMPTY)
+    )
+    if is_a_division and meaning.value.is_under_mxnet and is_empty:
+        return Meaning(faults.CRASH_ZERO_SIZE.id, "likely", role=meaning.role)
+    return meaning
+
+
+def _is_an_error(occurrence: Occurrence) -> bool:
+    meaning = occurrence.meaning
+    return meaning.kind != faults.SPARSE_DENSIFIED.id and (
+        meaning.role == "error" or meaning.confidence == "certain"
+    )
+
+
+def _is_a_side_effect(occurrence: Occurrence, errors: list[Occurrence], evidence: Evidence) -> bool:
+    """An uncaught error, known or not, ends in an abort, and a launcher then kills the other ranks."""
+    if evidence.nearest(crashes.STOPPED, occurrence, NEAR_LINES) and not evidence.of(memory.HOST.id)[1:]:
+        return occurrence.meaning.kind == memory.HOST.id
+    return any(
+        _leads_up_to(error, occurrence)
+        if error.log is occurrence.log
+        else occurrence.meaning.kind == memory.HOST.id
+        for error in errors
+        if error.meaning.kind != occurrence.meaning.kind
+    )
+
+
+def _leads_up_to(first: Occurrence, second: Occurrence) -> bool:
+    return first.log is second.log and first.line <= second.line <= first.last_line + NEAR_LINES
+
+
+def earlier(occurrence: Occurrence, among: Iterable[Occurrence]) -> bool:
+    """Whether a sighting of another cause, in the same log, could have led to this one."""
+    return any(
+        other.meaning.kind not in (occurrence.meaning.kind, faults.SPARSE_DENSIFIED.id)
+        and (_is_an_error(other) or (other.line < occurrence.line and other.meaning.role != "side_effect"))
+        and _leads_up_to(other, occurrence)
+        for other in among
+    )
+
+
+def _in_order(occurrences: list[Occurrence]) -> list[Occurrence]:
+    """One log is in order. Several go by the clock where it is given; else errors precede endings."""
+    if len({each.log for each in occurrences}) < 2:
+        return occurrences
+    # Ranks write alike, so the one that fails in an earlier line failed earlier.
+    ordered = sorted(occurrences, key=lambda each: (each.meaning.role != "error", each.line))
+    times = {each: each.time for each in ordered if each.time}
+    hours = [int(time[:2]) for _, time in times.values()]
+    if all(date for date, _ in times.values()):
+        by_clock = sorted(times, key=lambda each: (times[each][0].replace("/", "-"), times[each][1]))
+    else:
+        is_over_midnight = max(hours) - min(hours) > 12
+        by_clock = sorted(
+            times, key=lambda each: (is_over_midnight and times[each][1] < "12", times[each][1])
+        )
+    timed = iter(by_clock)
+    return [next(timed) if each in times else each for each in ordered]
