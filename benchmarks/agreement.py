@@ -12,9 +12,12 @@ import random
 import sys
 
 from lt_doctor.engine import plan
+from lt_doctor.engine.lanes import ALLOWANCE
 from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.pool import WorkerPool
+from lt_doctor.engine.sequence import examine
 from lt_doctor.engine.stock_wheels import FILES, StockRun
-from lt_doctor.engine.trial import Lane, Trial
+from lt_doctor.engine.trial import Trial
 from lt_doctor.facts.gather import gather
 from lt_doctor.patient.locate import Patient
 from lt_doctor.units import GIB, INT32_MAX_ELEMENTS
@@ -25,8 +28,8 @@ from . import measure
 _FOLDED_FROM_ELEMENTS = 2**22
 
 
-def compared(trial: Trial, lane: Lane, reference: StockRun) -> str:
-    real, fails = lane.run(trial), reference.fails(trial.probe)
+def compared(trial: Trial, lane: WorkerPool, reference: StockRun) -> str:
+    real, fails = examine(lane, trial), reference.fails(trial.probe)
     print(
         f"{real.id:<40} {'fails' if fails else 'passes'} folded; real: {real.outcome}  {real.detail}",
         flush=True,
@@ -60,7 +63,7 @@ def main() -> int:
     faults = [trial for trial in fitting if reference.fails(trial.probe)]
     passes = [trial for trial in fitting if reference.fails(trial.probe) is False]
     sample = random.Random(0).sample(passes, min(arguments.passes, len(passes)))
-    with Lane(patient, RunOptions(max_memory=room_bytes, real_memory=True), facts) as lane:
+    with WorkerPool(patient, RunOptions(max_memory=room_bytes, real_memory=True), facts, ALLOWANCE) as lane:
         counts = collections.Counter(compared(trial, lane, reference) for trial in (*faults, *sample))
     too_large = sum(bool(reference.fails(trial.probe)) for trial in folded) - len(faults)
     print(", ".join(f"{n} {what}" for what, n in counts.items()) + f". {too_large} more faults do not fit.")

@@ -18,10 +18,13 @@ import psutil
 
 from lt_doctor import files
 from lt_doctor.commands.check import POLICIES
-from lt_doctor.engine import cures, plan, schedule
+from lt_doctor.engine import plan, schedule
+from lt_doctor.engine.lanes import ALLOWANCE
 from lt_doctor.engine.options import RunOptions
+from lt_doctor.engine.pool import WorkerPool
+from lt_doctor.engine.sequence import examine, with_cures
 from lt_doctor.engine.stock_wheels import FILES, Entry, Saved, StockRun, digest
-from lt_doctor.engine.trial import Lane, Trial
+from lt_doctor.engine.trial import Trial
 from lt_doctor.facts.gather import gather
 from lt_doctor.patient.locate import Patient
 from lt_doctor.redact import redact
@@ -38,14 +41,14 @@ _BUDGET_BYTES = POLICIES["full"].budget_bytes or 0
 
 
 class ReferenceRun:
-    def __init__(self, version: str, facts: Facts, lane: Lane, room_bytes: int) -> None:
+    def __init__(self, version: str, facts: Facts, lane: WorkerPool, room_bytes: int) -> None:
         self._version, self._facts, self._lane, self._room_bytes = version, facts, lane, room_bytes
         self._reference = StockRun(version)
         kept = {probe.id: self._reference.entry(probe) for probe in plan.catalogue().values()}
         self._entries = {name: entry for name, entry in kept.items() if entry}
         self._is_limit_shown = False
 
-    def go(self, probes: Sequence[Probe], with_cures: bool) -> None:
+    def go(self, probes: Sequence[Probe], tries_cures: bool) -> None:
         trials = [Trial(probe, probe.size) for probe in probes]
         tasks = schedule.tasks([trial for trial in trials if self._is_open(trial.probe)])
         for trial, included, _ in schedule.by_promise(tasks, self._facts, self._reference):
@@ -54,7 +57,7 @@ class ReferenceRun:
                 self._keep(included.probe, included.result("passed", ""))
             elif included:
                 self._run(included)
-        for trial in sorted(trials, key=lambda each: each.probe.seconds) if with_cures else ():
+        for trial in sorted(trials, key=lambda each: each.probe.seconds) if tries_cures else ():
             self._try_cures(trial)
 
     def _is_open(self, probe: Probe) -> bool:
@@ -68,7 +71,7 @@ class ReferenceRun:
             self._keep(trial.probe, result := trial.result("skipped", "", "same_limit"))
             return result
         started, cpu_before = time.monotonic(), _cpu_seconds()
-        result = self._lane.run(trial)
+        result = examine(self._lane, trial)
         seconds = _cpu_seconds() - cpu_before
         large_seconds = seconds * (result.seconds or 0) / (time.monotonic() - started)
         said = f"{result.id:<40} {result.outcome:<13} {large_seconds:4.0f} of {seconds:4.0f} s"
@@ -95,14 +98,14 @@ class ReferenceRun:
         self._save()
 
     def _try_cures(self, trial: Trial) -> None:
-        tried = self._entries.get(trial.probe.id, Entry()).get("cures")
-        for cure in cures.candidates(trial.probe, self._facts):
-            if tried is not None and cure.text not in tried:
-                remedy = cures.proved(cure, self._lane.run(Trial(trial.probe, trial.size, cure)))
-                if remedy and remedy.verified is not None:
-                    tried[cure.text] = remedy.verified
-                    print(f"{trial.probe.id:<44} {'cured' if remedy.verified else 'not cured'}: {cure.text}")
-                    self._save()
+        entry = self._entries.get(trial.probe.id, Entry())
+        if entry.get("cures") != {}:  # it is no fault, or its cures have been tried
+            return
+        fault = examine(self._lane, trial) if trial.is_rehearsed else trial.result(entry["outcome"], "")
+        *_, cured = with_cures(self._lane, trial, fault, lambda each: examine(self._lane, each))
+        entry["cures"] = {each.text: each.verified for each in cured.cures if each.verified is not None}
+        print(f"{trial.probe.id:<44} {entry['cures']}", flush=True)
+        self._save()
 
     def _save(self) -> None:
         """A probe a line, so that a change reads well."""
@@ -135,7 +138,9 @@ def main() -> None:
         sys.exit(f"A reference run is of the wheel as it comes: unset {', '.join(settings)}.")
     probes = plan.select("full", (), (), int64=bool(has_int64(facts)))
     chosen = [probe for probe in probes if plan.matches(probe.id, arguments.only or ["*"])]
-    with Lane(patient, RunOptions(max_memory=room_bytes, timeout=_PATIENCE_SECONDS), facts) as lane:
+    with WorkerPool(
+        patient, RunOptions(max_memory=room_bytes, timeout=_PATIENCE_SECONDS), facts, ALLOWANCE
+    ) as lane:
         ReferenceRun(arguments.version, facts, lane, room_bytes).go(chosen, not arguments.no_cures)
 
 

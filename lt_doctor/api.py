@@ -11,7 +11,7 @@ from .commands.arguments import choose, ignores, run_options, several, size_byte
 from .commands.preflight.assessment import assess
 from .commands.preflight.request import make_request, read_devices, read_feed
 from .engine.options import LOCK_TIMEOUT_SECONDS, RunOptions
-from .engine.session import Session
+from .engine.session import Neighbour, Session
 from .errors import PreflightError, PreflightWarning
 from .patient.locate import this_process
 from .redact import redact as redacted
@@ -96,7 +96,7 @@ def preflight(
     # A box that has the last of the GPUs has the others too.
     last_gpu = max((each for each in devices if each is not None), default=None)
     examined = "cpu" if last_gpu is None else f"gpu:{last_gpu}"
-    session = _session(run_options(examined, max_memory, timeout, lock_timeout), beside_a_job=True)
+    session = _session(run_options(examined, max_memory, timeout, lock_timeout), neighbour=Neighbour())
     ignored = ignores(ignore)
     declared = read_feed(shapes, dtype), read_feed(data, dtype)
     session.notes += [note for feed in declared for note in feed.notes]
@@ -124,8 +124,8 @@ def _finished(report: Report, ignored: tuple[str, ...], redact: bool) -> Report:
     return redacted(report) if redact else report
 
 
-def _session(options: RunOptions, *, beside_a_job: bool = False) -> Session:
+def _session(options: RunOptions, *, neighbour: Neighbour | None = None) -> Session:
     def say(message: str) -> None:
         print("lt-doctor:", message, file=sys.stderr)
 
-    return Session(this_process(), options, say=say, beside_a_job=beside_a_job)
+    return Session(this_process(), options, say=say, neighbour=neighbour)

@@ -7,6 +7,7 @@ import warnings
 from typing import Iterator, NamedTuple, Sequence
 
 import lt_doctor
+from lt_doctor.engine.calls import measure
 from lt_doctor.engine.options import RunOptions
 from lt_doctor.engine.session import Session
 from lt_doctor.patient.locate import this_process
@@ -26,7 +27,8 @@ def by_rehearsal(cases: Sequence[Case]) -> Iterator[Said]:
     """All at once, so that they share workers. This is the judge that pre-flight uses."""
     session = Session(this_process(), RunOptions())
     session.examine(cached=True)
-    for _, result in session.rehearse([_call(case) for case in cases], cures=False):
+    for case in cases:
+        result = measure(session, _call(case), cures=False).result
         verdict: Verdict = (
             "fault" if result.is_fault else "clear" if result.outcome == "passed" else "unjudged"
         )

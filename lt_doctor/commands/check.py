@@ -115,7 +115,7 @@ def _write_rehearsal(session: Session, probe: Probe, size: int | None, write: Ca
     judged = session.measured[0].result.outcome not in ("crashed", "raised", "refused")
     for operator in probe.operators:
         call = probe.call_at(size or probe.size)._replace(operator=operator)
-        reply = session.bench.ask("script.write", {"call": call, "judged": judged})
+        reply = session.pool.ask("rehearsal.script.write", {"call": call, "judged": judged})
         if reply.status == "returned":
             write(reply.value)
             return

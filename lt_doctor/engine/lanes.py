@@ -10,19 +10,23 @@ from typing import Callable, Iterator, Mapping, Sequence
 
 from ..patient.locate import Patient
 from ..patient.process import StoppedError
-from ..report import Facts, Limit, Measured, ProbeResult, Remedy
+from ..report import Facts, Limit, Measured, ProbeResult
 from ..report.facts import has_int64
 from ..rules.sizes import is_build_limit, is_workspace_limit
-from . import cost, cures, limits, schedule
+from ..units import MIB
+from . import cost, limits, schedule, sequence
 from .box_lock import BoxLock
 from .options import Cures, Policy, Progress, RunOptions
+from .pool import UNLIMITED, Allowance, WorkerPool
 from .schedule import Task
 from .stock_wheels import StockRun
-from .trial import Lane, Trial
+from .trial import Trial
 
 _CHEAP_SECONDS = 2
 _TURN_CHEAPLY = ("precision", "long_sum", "float16")
 _POLL_SECONDS = 0.05
+# Larger outputs are folded whatever the share of memory, so that no outcome depends on the lanes.
+ALLOWANCE = Allowance(UNLIMITED, unfolded_bytes=0, real_output_bytes=129 * MIB, growth_bytes=96 * MIB)
 _NOT_REACHED = "the run ended before it"
 
 
@@ -30,8 +34,10 @@ class _CrowdedError(Exception):
     """A trial needs more than its lane's share of memory."""
 
 
-class Run:
-    """`measured` has an entry for each probe at every moment, so an interrupted run keeps what it has."""
+class Lanes:
+    """Runs probes in lanes, each a thread with its own workers.
+
+    `measured` has an entry for each probe at every moment, so an interrupted run keeps what it has."""
 
     def __init__(
         self,
@@ -66,7 +72,7 @@ class Run:
     def measured(self) -> list[Measured]:
         return [Measured(trial.probe, self._results[trial.probe.id]) for trial in self._trials]
 
-    def go(self) -> None:
+    def run(self) -> None:
         has_giants = any(trial.needs.is_giant for trial in self._open)
         turn = self._lock.turn(self._must_stop) if has_giants else contextlib.nullcontext(True)
         with turn as self._has_turn, contextlib.suppress(StoppedError):
@@ -114,13 +120,14 @@ class Run:
         self._in_lanes(lanes, queue)
         self._alone(schedule.by_promise(queue.for_later, self._facts, reference))
 
-    def _lane(self, wants_spare: Callable[[], bool] = lambda: False) -> Lane:
-        budget_bytes = self._budget_bytes if self._options.max_memory is None else None
-        return Lane(
+    def _lane(self, wants_spare: Callable[[], bool] = lambda: False) -> WorkerPool:
+        budget_bytes = self._budget_bytes - schedule.RESERVED_BYTES if self._budget_bytes else UNLIMITED
+        allowance = ALLOWANCE._replace(budget_bytes=budget_bytes)
+        return WorkerPool(
             self._patient,
             self._options,
             self._facts,
-            budget_bytes=budget_bytes and budget_bytes - schedule.RESERVED_BYTES,
+            allowance,
             stop=self._must_stop,
             wants_spare=wants_spare,
         )
@@ -132,7 +139,7 @@ class Run:
                 self._do(lane, left.pop(0))
 
     def _in_lanes(self, lanes: int, queue: schedule.Queue) -> None:
-        """This thread is one of the lanes, and the one that an interrupt comes to."""
+        """Run the queue. This thread is one of the lanes, and the one that an interrupt comes to."""
         failures: list[Exception] = []
 
         def work() -> None:
@@ -159,7 +166,7 @@ class Run:
             raise failures[0]
 
     def _beside_others(self, queue: schedule.Queue) -> None:
-        """What fits no share is put off, and later has the whole budget as it would in one lane."""
+        """Work as one lane. What fits no share is put off, and later has the whole budget."""
         with self._lane() as lane:
             while queue.waiting and not self._must_stop():
                 task = queue.take()
@@ -174,7 +181,7 @@ class Run:
                     queue.outgrown(task)
                 queue.give_back(task)
 
-    def _do(self, lane: Lane, task: Task) -> None:
+    def _do(self, lane: WorkerPool, task: Task) -> None:
         result = self._settle(lane, task.trial)
         if task.included is None:
             return
@@ -183,23 +190,25 @@ class Run:
             self._results[within.id] = replace(within, memory=result.memory)
         self._settle(lane, task.included)
 
-    def _settle(self, lane: Lane, trial: Trial) -> ProbeResult:
+    def _settle(self, lane: WorkerPool, trial: Trial) -> ProbeResult:
         if self._is_open(self._results[trial.probe.id]):
             for result in self._examine(lane, trial):
                 self._results[result.id] = result
         self._done[trial.probe.id] = trial
         return self._results[trial.probe.id]
 
-    def _try(self, lane: Lane, trial: Trial) -> ProbeResult:
+    def _try(self, lane: WorkerPool, trial: Trial) -> ProbeResult:
         if self._must_stop():
             raise StoppedError
-        result = lane.run(trial)
-        if lane.share_bytes and (result.skip_reason == "memory" or result.outcome == "out_of_memory"):
+        result = sequence.examine(lane, trial)
+        if lane.share_bytes < UNLIMITED and (
+            result.skip_reason == "memory" or result.outcome == "out_of_memory"
+        ):
             raise _CrowdedError
         return result
 
-    def _examine(self, lane: Lane, trial: Trial) -> Iterator[ProbeResult]:
-        """The result, and again each time that more is known about it."""
+    def _examine(self, lane: WorkerPool, trial: Trial) -> Iterator[ProbeResult]:
+        """Yield the result, and again each time that more is known about it."""
         probe, result = trial.probe, self._results[trial.probe.id]
         is_locked_out = trial.needs.is_giant and not self._has_turn
         if not result.is_fault:
@@ -213,34 +222,34 @@ class Run:
                 return
             self._tell(probe.id)
             result = self._try(lane, trial)
-        if is_build_limit(result, self._facts):
-            if self._budget_bytes and trial.needs.has_giant_input:
-                self._limit_shown_by = probe.id
-            candidates = []
-        else:
-            candidates = cures.candidates(probe, self._facts) if result.is_fault else []
-        tried = {remedy.text: remedy.verified for remedy in result.cures}
-        remedies: list[Remedy | None] = [cures.remedy(cure, tried.get(cure.text)) for cure in candidates]
-        yield (result := replace(result, cures=tuple(filter(None, remedies))))
+        if is_build_limit(result, self._facts) and self._budget_bytes and trial.needs.has_giant_input:
+            self._limit_shown_by = probe.id
+        yield result
+        if not result.is_fault:
+            return
         # In `check`, while the worker that found the fault is still there.
-        if self._budget_bytes and result.is_fault and not result.limit:
+        if self._budget_bytes and not result.limit:
             yield (result := replace(result, limit=self._limit(lane, trial, result)))
+
+        def attempt(cured: Trial) -> ProbeResult:
+            self._tell(f"{probe.id}: trying a cure")
+            return self._try(lane, cured)
+
         tries_cures = self._cure == "all" or (self._cure == "cheap" and probe.seconds <= _CHEAP_SECONDS)
-        for index, cure in enumerate(candidates):
-            if tries_cures and not is_locked_out and tried.get(cure.text) is None:
-                self._tell(f"{probe.id}: trying a cure")
-                remedies[index] = cures.proved(cure, self._try(lane, Trial(probe, trial.size, cure)))
-                yield (result := replace(result, cures=tuple(filter(None, remedies))))
-        if self._find_limit and result.is_fault:
+        for cured in sequence.with_cures(
+            lane, trial, result, attempt if tries_cures and not is_locked_out else None
+        ):
+            yield (result := cured)
+        if self._find_limit:
             yield replace(result, limit=self._limit(lane, trial, result))
 
-    def _limit(self, lane: Lane, trial: Trial, fault: ProbeResult) -> Limit | None:
-        """Where it turns. Unless that was asked for, only if it costs little to find."""
+    def _limit(self, lane: WorkerPool, trial: Trial, fault: ProbeResult) -> Limit | None:
+        """Return where it turns, if that was asked for or costs little to find."""
         probe = trial.probe
 
         def passes(size: int, settings: Mapping[str, str]) -> bool | None:
             self._tell(f"{probe.id}: trying {size:,} elements")
-            found = lane.run(Trial(probe, size, environment=settings))
+            found = sequence.examine(lane, Trial(probe, size, environment=settings))
             return found.outcome == "passed" if found.is_conclusive else None
 
         def exact(size: int) -> int:
@@ -258,7 +267,7 @@ class Run:
         return self._limit_shown_by is not None and trial.needs.has_giant_input
 
     def _tell(self, doing: str) -> None:
-        """Time left is the catalogue's estimate, at the pace that this box has kept so far."""
+        """Show progress. The time left is the catalogue's estimate, at the pace that this box has kept."""
 
         def estimate(trials: Sequence[Trial]) -> float:
             return sum(1 + trial.probe.seconds for trial in trials if not self._is_foregone(trial))

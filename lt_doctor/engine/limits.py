@@ -21,7 +21,7 @@ class _NoVerdictError(Exception):
 
 
 def search(bad: int, passes: Passes, exact: Callable[[int], int]) -> Limit:
-    """`bad` is a size that fails. `exact` rounds a size down to one that the probe's shape can have."""
+    """Bisect down from `bad`, which fails. `exact` rounds a size down to one that the shape can have."""
     failing, good = bad, None
     seen = {bad: False}
 
@@ -54,7 +54,7 @@ def search(bad: int, passes: Passes, exact: Callable[[int], int]) -> Limit:
 
 
 def bracket(bad: int, passes: Passes, exact: Callable[[int], int], *, is_sharp: bool) -> Limit | None:
-    """A search that costs about one more run: by halves, unless the turn is sharp and at a likely edge."""
+    """Search at the cost of about one more run: by halves, unless the turn is sharp and at a likely edge."""
     good = None
     edges = [size for size in dict.fromkeys(map(exact, _LIKELY)) if is_sharp and bad // 2 < size < bad]
     while edges or (good is None and bad >= 2 * SMALLEST_SIZE):
@@ -68,7 +68,7 @@ def bracket(bad: int, passes: Passes, exact: Callable[[int], int], *, is_sharp: 
 
 
 def of_workspace(elements: int, workspace_bytes: int) -> Limit:
-    """For a workspace that is counted in bytes. Its passing side would take 2 GiB."""
+    """Return the limit of a workspace that is counted in bytes. To run its passing side would take 2 GiB."""
     return Limit(2**31 * elements // workspace_bytes, elements, PREDICTED)
 
 

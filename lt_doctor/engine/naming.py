@@ -18,7 +18,7 @@ _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-zA-Z])|(?<=[A-Z])(?=[A-Z][a-z
 
 
 def without_names(call: Call) -> Call:
-    """Without the names and the place, which change no verdict."""
+    """Return the call without the names and the place, which change no verdict."""
     inputs = tuple(
         Tensor(
             "",
@@ -33,14 +33,14 @@ def without_names(call: Call) -> Call:
     return Call(call.operator, dict(sorted(call.attributes.items())), inputs, call.train)
 
 
-def probe_of(call: Call, cause: str | None = None) -> Probe:
-    """Its id is the same on every box."""
+def probe_of(call: Call) -> Probe:
+    """Return the call as a probe, whose id is the same on every box."""
     bare = without_names(call)
     inputs = [
         (each.shape, each.dtype, each.storage, each.stored_values, each.gradient) for each in bare.inputs
     ]
     digest = hashlib.sha256(json.dumps([bare.operator, bare.attributes, inputs, bare.train]).encode())
-    return Probe(subject(call.operator), "call", call, digest.hexdigest()[:10], cause=cause)
+    return Probe(subject(call.operator), "call", call, digest.hexdigest()[:10])
 
 
 def subject(operator: str) -> str:

@@ -29,12 +29,12 @@ _AFRESH = "Run without --resume."
 
 
 def device_note(gpu: int) -> str:
-    """A report's only record of where its probes ran. The CPU goes without saying."""
+    """Return a report's only record of where its probes ran. The CPU goes without saying."""
     return f"The probes ran on gpu:{gpu}."
 
 
 def check_report(earlier: Report, level: Level, gpu: int | None) -> None:
-    """What can be refused before anything is run."""
+    """Raise InputError for what can be refused before anything is run."""
     if earlier.command != "check":
         raise InputError(
             f"--resume goes on from a report of `check`, and this is one of {earlier.command!r}."

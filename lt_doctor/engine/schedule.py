@@ -8,9 +8,10 @@ from typing import NamedTuple, Sequence
 from ..report import Facts
 from ..report.facts import has_int64
 from ..units import GIB, INT32_MAX_ELEMENTS, MIB
+from ..worker.spec.cure import WITHOUT_ONEDNN
 from ..worker.spec.probe import Probe
-from . import room
 from .options import RunOptions
+from .pool import has_address_space
 from .stock_wheels import Entry, StockRun
 from .trial import Trial
 
@@ -18,7 +19,7 @@ from .trial import Trial
 RESERVED_BYTES = (64 + 192) * MIB
 _LEAST_SHARE_BYTES = 256 * MIB
 _OVER_ESTIMATE = 1.2
-# Fewer jobs than this are done sooner in one worker than another lane has imported MXNet.
+# Fewer tasks than this are done sooner in one worker than another lane has imported MXNet.
 _TASKS_A_LANE = 3
 _SPARE_WORKER_FROM_BYTES = 4 * GIB
 # Odds of a fault. They decide only the order.
@@ -32,14 +33,16 @@ class Task(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        """With a second for its controls and its worker."""
+        """Its time, with a second for its controls and its worker."""
         return 1 + self.trial.probe.seconds
 
     @property
     def lane_seconds(self) -> float:
-        """One that is made for a known fault is likely to run again, for its turn and for each cure."""
+        """How long it holds a lane. A probe of a known fault runs again, for its limit and for each cure."""
         probe = self.trial.probe
-        return self.seconds + (probe.seconds * (1 + len(probe.cures)) if probe.cause else 0)
+        return self.seconds + (
+            probe.seconds * (1 + (len(probe.cures) or probe.rehearsed)) if probe.cause else 0
+        )
 
 
 def tasks(trials: Sequence[Trial]) -> list[Task]:
@@ -49,7 +52,7 @@ def tasks(trials: Sequence[Trial]) -> list[Task]:
 
 
 def by_promise(unordered: Sequence[Task], facts: Facts, reference: StockRun) -> list[Task]:
-    """What is cheap and likely to fail comes first."""
+    """Return the tasks with those first that are cheap and likely to fail."""
 
     def seconds_a_fault(task: Task) -> float:
         if task.trial.needs.elements > INT32_MAX_ELEMENTS and not has_int64(facts):
@@ -63,19 +66,19 @@ def by_promise(unordered: Sequence[Task], facts: Facts, reference: StockRun) -> 
 
 
 def _odds(probe: Probe) -> int:
-    """Without a reference run: how much likelier to fail than a plain operator on short rows."""
+    """Return how much likelier it is to fail than a plain operator on short rows."""
     if probe.cause or probe.level.startswith("standard"):  # made for a fault that people have met
         return _CERTAIN
     if probe.case == "under_limit":  # only a workspace is left to wrap, and backward passes have more
         return 20 if probe.workspace_bytes else 4 if probe.gradients else 1
     # oneDNN and BLAS count in 32 bits on any build, and so do many kernels along one axis.
-    odds = 6 if any(cure.needs for cure in probe.cures) else 1
+    odds = 6 if WITHOUT_ONEDNN in probe.cures else 1
     return odds * (4 if probe.case in ("axis", "axis_inner") else 1)
 
 
 def pool_bytes(facts: Facts, options: RunOptions, budget_bytes: int | None) -> int:
-    """What the workers of all lanes may hold together. 0 where they must take turns."""
-    can_fold = room.has_address_space(facts) and not options.real_memory
+    """Return what the workers of all lanes may hold together, or 0 where they must take turns."""
+    can_fold = has_address_space(facts) and not options.real_memory
     if budget_bytes is None or options.gpu is not None or not can_fold:
         return 0
     usable_bytes = facts.get("memory", {}).get("usable_bytes") or 0
@@ -83,12 +86,12 @@ def pool_bytes(facts: Facts, options: RunOptions, budget_bytes: int | None) -> i
 
 
 def lane_count(facts: Facts, pool_bytes: int, task_count: int) -> int:
-    """An import takes one core, and so do many kernels."""
+    """Return how many lanes to run. An import takes one core, and so do many kernels."""
     return max(1, min(_cores(facts), pool_bytes // _LEAST_SHARE_BYTES, task_count // _TASKS_A_LANE))
 
 
 def has_room_for_a_spare(facts: Facts, options: RunOptions) -> bool:
-    """Whether a lone lane may have its next worker import MXNet while this one runs."""
+    """Return whether a lone lane may have its next worker import MXNet while this one runs."""
     is_roomy = (facts.get("memory", {}).get("usable_bytes") or 0) >= _SPARE_WORKER_FROM_BYTES
     return _cores(facts) > 1 and is_roomy and options.max_memory is None
 
@@ -100,7 +103,7 @@ def _cores(facts: Facts) -> int:
 
 
 class Queue:
-    """Hands jobs to several lanes, so that their shares of memory together stay within the pool."""
+    """Hands tasks to several lanes, so that their shares of memory together stay within the pool."""
 
     def __init__(
         self, ordered: Sequence[Task], lanes: int, pool_bytes: int, *, runs_to_the_end: bool = True
@@ -113,12 +116,12 @@ class Queue:
         self.for_later = [task for task in ordered if self.share_bytes(task) > pool_bytes]  # to run alone
 
     def share_bytes(self, task: Task) -> int:
-        """It is known beforehand, so that no outcome depends on what else happens to run."""
+        """Return its memory, which is fixed beforehand so that no outcome depends on what else runs."""
         estimate_bytes = int(_OVER_ESTIMATE * (task.trial.needs.folded_bytes // MIB)) * MIB
         return task.shares * max(self._least_bytes, estimate_bytes)
 
     def take(self) -> Task | None:
-        """The first job that there is room for now."""
+        """Return the first task that there is room for now."""
         with self._lock:
             fitting = [task for task in self.waiting if self.share_bytes(task) <= self._free_bytes]
             if not fitting:
@@ -129,9 +132,9 @@ class Queue:
             return task
 
     def _due(self, fitting: Sequence[Task]) -> Task | None:
-        """A long job starts early enough that the other lanes do not end up waiting for it.
+        """Return a long task that must start now, if the other lanes are not to end up waiting for it.
 
-        Jobs that take over half of the pool run one after another, so they count as one long job.
+        Tasks that take over half of the pool run one after another, so they count as one long task.
         """
 
         def is_wide(task: Task) -> bool:
@@ -151,7 +154,7 @@ class Queue:
             self._free_bytes += self.share_bytes(task)
 
     def outgrown(self, task: Task) -> None:
-        """It keeps its turn for one more try, so that a likely fault does not wait for the end of the run."""
+        """Give the task one more try in its turn, so that a likely fault does not wait for the end."""
         again = task._replace(shares=2)
         with self._lock:
             if task.shares == 1 and self.share_bytes(again) <= self._pool_bytes:

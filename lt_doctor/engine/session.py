@@ -1,38 +1,45 @@
-"""The one sequence of steps: facts, probes, report. It owns interruption and the cache."""
+"""One install under examination: its facts, its workers, and what the cache knows of it."""
 
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Callable, Iterator, Sequence, TypeVar
+from dataclasses import replace
+from functools import cached_property
+from typing import Callable, Iterator, NamedTuple, Sequence, TypeVar, cast
 
 from ..facts.gather import add_one_gpu, gather
 from ..patient.locate import Patient
-from ..report import Facts, Finding, Level, Measured, ProbeResult, Report, to_json
+from ..report import Facts, Measured, ProbeResult, to_json
 from ..report.facts import gpu_at, gpu_driver
 from ..report.loading import probe_from_dict
-from ..rules import gpu, registry, ulimits
-from ..worker.spec.call import Call
+from ..rules import gpu, registry
+from ..units import GIB, INT32_MAX_ELEMENTS
+from ..worker.spec.sizing import Graph, Sizing
+from . import verdicts
 from .box_lock import BoxLock
 from .cache import store
 from .cache.records import Records
-from .lanes import Run
+from .lanes import Lanes
 from .options import Policy, Progress, RunOptions
-from .rehearsals.bench import Bench
-from .rehearsals.calls import Calls
+from .pool import Allowance, WorkerPool
+from .results import Results
 from .settings_replay import Replay
 from .trial import Trial
 
 T = TypeVar("T")
+# Sizing allocates no tensors. A CUDA build's import alone takes more than 1 GiB.
+_SIZING_BYTES = 8 * GIB
 
 
-class Session:
-    """Holds what has been learnt so far, so that there is a report at every moment.
+class Neighbour(NamedTuple):
+    """A job that runs beside the session, and may need the GPU meanwhile."""
 
-    with session.steps():
-        session.examine()
-        session.run(trials)
-    return session.report("check")
-    """
+    replay: Replay | None = None  # what gives a worker its settings, if they are not this process's
+    share_of_the_room: float = 1  # of the free memory, for a worker
+
+
+class Session(Results):
+    """Use it as `with session.steps(): session.examine(); session.run(trials)`, and then take its report."""
 
     def __init__(
         self,
@@ -42,27 +49,20 @@ class Session:
         progress: Callable[[Progress], None] = lambda progress: None,
         say: Callable[[str], None] = lambda message: None,
         outlives_interrupt: bool = False,
-        beside_a_job: bool = False,
-        replay: Replay | None = None,
+        neighbour: Neighbour | None = None,
     ) -> None:
-        """`beside_a_job` says that a job may need the GPU meanwhile. `replay` has that job's settings."""
+        super().__init__()
         self.patient, self.options, self.progress = patient, options, progress
-        self.facts: Facts = {}
-        self.findings: list[Finding] = []
-        self.measured: list[Measured] = []
-        self.notes: list[str] = []
-        self._gaps: list[str | None] = []
-        self._outlives_interrupt, self._beside_a_job = outlives_interrupt, beside_a_job
-        self._replay = replay or Replay.empty()
+        self.lock = BoxLock(options.lock_timeout, say)
+        self._outlives_interrupt, self._neighbour = outlives_interrupt, neighbour
+        self._replay = (neighbour and neighbour.replay) or Replay.empty()
         self._replay_key = self._replay.cache_key()
-        self._lock = BoxLock(options.lock_timeout, say)
         self._records: Records | None = None
-        self._bench: Bench | None = None
-        self._calls: Calls | None = None
+        self._known: dict[str, ProbeResult] = {}
 
     @contextlib.contextmanager
     def steps(self) -> Iterator[None]:
-        """Ctrl-C ends the workers. It then reaches the caller, unless that wants the partial report."""
+        """End the workers afterwards. Ctrl-C reaches the caller, unless that wants the partial report."""
         try:
             yield
         except KeyboardInterrupt:
@@ -74,18 +74,18 @@ class Session:
                 else "Interrupted before the facts were in."
             )
         finally:
-            if self._bench:
-                self._bench.retire()
+            if "pool" in vars(self):
+                self.pool.close()
 
     def examine(self, *, cached: bool = False, errors_only: bool = False) -> Facts:
         """Gather the facts, and what they show. `cached` holds for the rest of the session."""
         self.progress(Progress("examining the install and the box"))
         if cached:
-            self._records = Records(self.patient, self._lock.wait_for)
+            self._records = Records(self.patient, self.lock.wait_for)
         self.facts = self._records.facts if self._records else gather(self.patient, with_gpus=True)
         if self._records and self.options.gpu is not None:
             self.facts = add_one_gpu(
-                self.facts, self.patient, self.options.gpu, self._replay.devices, self._beside_a_job
+                self.facts, self.patient, self.options.gpu, self._replay.devices, self._neighbour is not None
             )
         found = registry.from_facts(self.facts)
         self.findings += [each for each in found if each.severity == "error" or not errors_only]
@@ -98,7 +98,7 @@ class Session:
         return bool(self.facts["mxnet"].get("imports"))
 
     def check_device(self) -> bool:
-        """Whether the device that was asked for can be used. Findings say why not, or what to beware of."""
+        """Return whether the device can be used. Findings say why not, or what to beware of."""
         if self.options.gpu is None:
             return True
         unusable = gpu.unusable(self.facts, self.options.gpu)
@@ -112,84 +112,82 @@ class Session:
     @property
     def why_no_worker_on_the_gpu(self) -> str | None:
         """Why workers must leave the GPU to the job, or None if they need not."""
-        return gpu.unshareable(self.facts, self.options.gpu) if self._beside_a_job else None
+        return gpu.unshareable(self.facts, self.options.gpu) if self._neighbour else None
+
+    @cached_property
+    def pool(self) -> WorkerPool:
+        """The workers for a user's calls, which live until the session's steps end."""
+        allowance = Allowance(share_of_the_room=(self._neighbour or Neighbour()).share_of_the_room)
+        return WorkerPool(self.patient, self.options, self.facts, allowance, replay=self._replay)
 
     def run(self, trials: Sequence[Trial], policy: Policy) -> None:
-        run = Run(self.patient, trials, self.options, self.facts, policy, self._lock, self.progress)
+        """Run probes of the catalogue, side by side where the policy has a budget."""
+        lanes = Lanes(self.patient, trials, self.options, self.facts, policy, self.lock, self.progress)
         try:
-            run.go()
+            lanes.run()
         finally:
-            self.measured += run.measured
+            self.measured += lanes.measured
 
     def measure(self, trial: Trial) -> Measured:
-        """One trial with its cures, from the cache where that has it."""
+        """Return one probe's result with its cures, from the cache where that has it."""
 
         def run() -> ProbeResult:
-            alone = Run(self.patient, [trial], self.options, self.facts, Policy(), self._lock)
-            alone.go()
+            alone = Lanes(self.patient, [trial], self.options, self.facts, Policy(), self.lock)
+            alone.run()
             return alone.measured[0].result
 
-        key = [trial.probe, trial.size, self._device()]
-        value = self.remember("probe", key, lambda: to_json(run()), lambda it: probe_from_dict(it).is_settled)
-        self.measured.append(Measured(trial.probe, probe_from_dict(value)))
-        return self.measured[-1]
+        key = trial.probe.id, trial.size
+        return Measured(trial.probe, self.recall("probe", key, run, lambda result: result.is_settled))
 
-    def rehearse(self, calls: Sequence[Call], cures: bool = True) -> list[Measured]:
-        """A result for each call. They share a worker, which lives until the session's steps end."""
-        measured = []
-        for done, call in enumerate(calls):
-            self.progress(Progress(f"rehearsing {call.where or call.operator}", done, len(calls)))
-            measured.append(self.calls.measure(call, cures=cures))
-            self.measured.append(measured[-1])
-        return measured
+    def size(self, graph: Graph, batch: int | None = None) -> Sizing | str:
+        """Return the shape of each tensor of the graph, or why a worker could not work that out."""
 
-    @property
-    def bench(self) -> Bench:
-        self._bench = self._bench or Bench(self.patient, self.options, self.facts, self._replay)
-        return self._bench
+        def ask() -> Sizing | str:
+            request = {"traced": graph, "max_elements": INT32_MAX_ELEMENTS, "batch": batch}
+            is_sharing = self.pool.allowance.share_of_the_room < 1
+            reply = self.pool.ask(
+                "rehearsal.requests.size", request, cap_bytes=0 if is_sharing else _SIZING_BYTES
+            )
+            return cast(Sizing, reply.value) if reply.status == "returned" else verdicts.verdict(reply).detail
 
-    @property
-    def calls(self) -> Calls:
-        """For rehearsals that are only a means, and stay out of the report."""
+        return self.remember(
+            "model", [graph, batch], ask, lambda it: isinstance(it, Sizing) and bool(it.steps)
+        )
 
-        def remember(kind: str, key: object, compute: Callable[[], T], keep: Callable[[T], bool]) -> T:
-            return self.remember(kind, [key, self._device()], compute, keep)
+    def recall(
+        self,
+        kind: str,
+        key: object,
+        compute: Callable[[], ProbeResult],
+        keep: Callable[[ProbeResult], bool] = lambda result: result.is_conclusive,
+    ) -> ProbeResult:
+        """Return a result on this device: from earlier in the session, from the cache, or newly computed."""
+        name, computed = repr((kind, key)), []
 
-        self._calls = self._calls or Calls(self.bench, self.options, self.facts, remember, self._lock)
-        return self._calls
+        def as_json() -> dict[str, object]:
+            computed.append(compute())
+            return cast("dict[str, object]", to_json(computed[0]))
+
+        if name in self._known:
+            return self._known[name]
+        saved = self.remember(kind, [key, self._device()], as_json, lambda _: keep(computed[0]))
+        result = computed[0] if computed else replace(probe_from_dict(saved), cached=True)
+        if keep(result):  # else there may be room for it next time
+            self._known[name] = result
+        return result
+
+    def remember(self, kind: str, key: object, compute: Callable[[], T], keep: Callable[[T], bool]) -> T:
+        """Return what `compute` gives, which must follow from `key` and the install alone."""
+        if self._records is None:
+            return compute()
+        # Whoever computes it may be waiting for the box, so the same patience holds for both.
+        whole_key = [self._records.key, key, *self._replay_key]
+        return store.remember(kind, whole_key, compute, keep=keep, wait=self.lock.wait_for)
 
     def _device(self) -> object:
-        """As part of a key of the cache."""
         index = self.options.gpu
         named = index is not None and [
             gpu_at(self.facts, index).get("name"),
             gpu_driver(self.facts).get("version"),
         ]
         return [named, self.options.real_memory]
-
-    def remember(self, kind: str, key: object, compute: Callable[[], T], keep: Callable[[T], bool]) -> T:
-        """What `compute` gives, which must follow from `key` and the install alone."""
-        if self._records is None:
-            return compute()
-        # Whoever computes it may be waiting for the box, so the same patience holds for both.
-        return store.remember(
-            kind, [self._records.key, key, *self._replay_key], compute, keep=keep, wait=self._lock.wait_for
-        )
-
-    def conclude(self, findings: Sequence[Finding]) -> None:
-        """One finding a cause: these take the place of what the facts suggested."""
-        known = {finding.id for finding in findings}
-        self.findings = [*(finding for finding in self.findings if finding.id not in known), *findings]
-
-    def mark_incomplete(self, note: str | None = None) -> None:
-        """The report is incomplete. Without a note, a finding or a probe says why."""
-        self._gaps.append(note)
-
-    def report(
-        self, command: str, level: Level | None = None, workload: dict[str, Any] | None = None
-    ) -> Report:
-        """It is not redacted."""
-        results = tuple(each.result for each in self.measured)
-        complete = not self._gaps and all(result.is_conclusive for result in results)
-        notes = (*filter(None, self._gaps), *self.notes, *ulimits.in_the_way(results, self.facts))
-        return Report(command, level, complete, self.facts, results, tuple(self.findings), workload, notes)

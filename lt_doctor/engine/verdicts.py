@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
 
 
 def verdict(reply: Reply, wrong: Outcome = "wrong_result") -> Verdict:
-    """`wrong` is the outcome of a failed check."""
+    """Return the outcome of a request. `wrong` is that of a failed check."""
     if reply.status == "returned":
         if "wrong" in reply.value:
             return Verdict(wrong, reply.value["wrong"])
@@ -60,3 +60,8 @@ def verdict(reply: Reply, wrong: Outcome = "wrong_result") -> Verdict:
     last_words = _LAST_WORDS.search(reply.output)
     detail = reply.error + (f" ({short_error(last_words[0])})" if last_words else "")
     return Verdict("out_of_memory" if _LACKS_MEMORY.search(reply.output) else "crashed", detail)
+
+
+def hidden_bytes(reply: Reply) -> int:
+    """Return the address space that the call itself asked for, which is its hidden workspace."""
+    return reply.asked_bytes - reply.notes.get("asked_bytes", reply.asked_bytes)

@@ -12,7 +12,7 @@ from .redactor import Identity, Redactor
 
 # Ids and versions are never private, and programs match on them.
 _PUBLIC_KEY = re.compile(
-    r"id|caused_by|probes|severity|basis|confidence|outcome|skip_reason|verdict|level|command|dtype"
+    r"id|cause|caused_by|probes|severity|basis|confidence|outcome|skip_reason|verdict|level|command|dtype"
     r"|flags|features|(?:.*_)?version"
 )
 _OUR_WORDING = ("summary", "text", "subject", "notes")

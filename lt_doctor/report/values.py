@@ -103,6 +103,7 @@ class ProbeResult:
     call: CallJson | None = None  # of a rehearsal
     relative_error: float | None = None
     cached: bool = False
+    cause: str | None = None  # the id of the finding that it gives rise to
     workspace_bytes: int | None = None  # real memory that the call took beside its inputs and outputs
 
     @property

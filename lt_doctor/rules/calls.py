@@ -23,14 +23,14 @@ _SELU = Remedy(
 
 
 def findings(measured: Sequence[Measured], facts: Facts) -> list[Finding]:
-    """One for each cause and operator, however many layers meet it."""
+    """Return one finding for each cause and operator, however many layers meet it."""
     groups: dict[tuple[str, str], list[Measured]] = {}
     for each in measured:
         if each.result.is_fault and each.probe.case == "call":
-            groups.setdefault((each.probe.cause or "result.wrong", each.probe.subject), []).append(each)
+            groups.setdefault((each.result.cause or "result.wrong", each.probe.subject), []).append(each)
     errors = [_finding(cause, subject, group, facts) for (cause, subject), group in groups.items()]
     passed = (each for each in measured if each.result.outcome == "passed" and each.probe.case == "call")
-    return errors + [_surplus(each, facts) for each in passed if each.probe.cause]
+    return errors + [_surplus(each, facts) for each in passed if each.result.cause]
 
 
 def _surplus(measured: Measured, facts: Facts) -> Finding:

@@ -66,7 +66,7 @@ CALL_UNSUPPORTED = FAMILY.cause(
     "This MXNet cannot make this call at any size",
     "The operator fails on small tensors too, with these attributes, dtypes or axes. Often it has no "
     "kernel for the dtype, or its backward pass is missing.",
-    ("Compute it in float32, or reach the same result by another operator.",),
+    ("Reach the same result by another operator or in another dtype, or use another release of MXNet.",),
 )
 CRASH_ZERO_SIZE = FAMILY.cause(
     "crash.zero-size",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import Iterable, Iterator, Sequence
 
@@ -10,8 +9,9 @@ from ..report import Facts, Finding, Measured, ProbeResult, Remedy, Severity
 from ..report.facts import has_int64
 from ..units import INT32_MAX_ELEMENTS, format_bytes, format_shape, plural
 from ..worker.spec.probe import Probe
-from . import faults, gpu, sizes
+from . import faults, sizes
 from .cause import Cause
+from .classifier import cause_of
 from .registry import CAUSES
 
 _MOST_EVIDENCE = 4
@@ -39,7 +39,8 @@ def from_probes(measured: Sequence[Measured], facts: Facts, severity: Severity =
         if sizes.is_build_limit(each.result, facts):
             of_build.append(each)
         elif each.result.is_fault:
-            groups.setdefault((_cause(each, facts), each.probe.subject), []).append(each)
+            cause = CAUSES[each.result.cause or cause_of(each.probe, each.result, facts)]
+            groups.setdefault((cause, each.probe.subject), []).append(each)
     unrun = sum(result.skip_reason == "same_limit" for _, result in measured)
     findings = [*_of_build(of_build, unrun, facts)]
     findings += [_of_operator(cause, name, group, facts) for (cause, name), group in groups.items()]
@@ -74,35 +75,6 @@ def _of_build(measured: list[Measured], unrun: int, facts: Facts) -> Iterator[Fi
             probes=[probe.id for probe, _ in overflowed],
             caused_by=sizes.INT32_SIZES.id,
         )
-
-
-def _cause(measured: Measured, facts: Facts) -> Cause:
-    probe, result = measured
-    if sizes.is_workspace_limit(result):
-        return sizes.WORKSPACE
-    # A scenario isolates its cause however it ends; elsewhere a crash is another matter than a wrong value.
-    if probe.cause and result.outcome in (probe.failure, "crashed" if probe.control else None):
-        return CAUSES[probe.cause]
-    if "too large launch parameter" in result.detail:
-        return gpu.LAUNCH_LIMIT
-    if result.outcome == "crashed":
-        return faults.CRASH_NATIVE
-    return sizes.OVERFLOW if _shows_overflow(result, facts) else faults.RESULT_WRONG
-
-
-def _shows_overflow(result: ProbeResult, facts: Facts) -> bool:
-    if (result.elements or 0) <= INT32_MAX_ELEMENTS:
-        return False
-    turn = result.limit.first_bad if result.limit else None
-    turns_at_a_wrap = turn is not None and min(abs(turn - 2**31), abs(turn - 2**32)) <= 2
-    numbers = [int(number) for number in re.findall(r"-?\d{1,20}", result.detail.partition(" at [")[0])]
-    is_wrapped = any(
-        sizes.wrapped_count(cut, whole)
-        for cut in numbers
-        if cut
-        for whole in (*numbers, result.elements or 0)
-    )
-    return result.outcome == "refused" or turns_at_a_wrap or is_wrapped or not has_int64(facts)
 
 
 def _of_operator(cause: Cause, operator: str, group: list[Measured], facts: Facts) -> Finding:
@@ -185,7 +157,7 @@ def _limit(probe: Probe, result: ProbeResult) -> Iterable[str]:
 
 
 def _merge_cures(results: list[ProbeResult]) -> list[Remedy]:
-    """A cure is verified for just the probes that passed with it, and names them if they are not all."""
+    """Return each cure once for each verdict, with the names of its probes if they are not all."""
     tried: dict[Remedy, list[str]] = {}
     for result in results:
         for cure in result.cures:

@@ -1,6 +1,5 @@
 """Every control, and a sample of the giant cases."""
 
-import contextlib
 import json
 import subprocess
 import sys
@@ -8,13 +7,16 @@ import sys
 import pytest
 
 from lt_doctor.engine import cost, plan
-from lt_doctor.engine.judged import Judge
+from lt_doctor.engine.lanes import ALLOWANCE
 from lt_doctor.engine.options import RunOptions
-from lt_doctor.engine.pool import Station
+from lt_doctor.engine.pool import WorkerPool
+from lt_doctor.engine.sequence import examine
+from lt_doctor.engine.trial import Trial
 from lt_doctor.patient.locate import Patient
 from lt_doctor.patient.process import Worker
-from lt_doctor.units import GIB, MIB
+from lt_doctor.units import MIB
 from lt_doctor.worker.operators.catalogue import PROBES, images, indexing, layout
+from lt_doctor.worker.spec.cure import Setting
 from lt_doctor.worker.spec.oracle import Solution
 
 from ..marks import slow
@@ -110,7 +112,7 @@ def test_every_control_with_a_formula_passes_in_real_and_in_folded_memory(mxnet,
     answers = {}
     with Worker(Patient(mxnet(version))) as worker:
         for probe in distinct_controls(rehearsed=False):
-            cures = [index for index, cure in enumerate(probe.cures) if not cure.environment]
+            cures = [index for index, cure in enumerate(probe.cures) if not isinstance(cure, Setting)]
             for cure, folded in [(None, False), (None, True), *((index, True) for index in cures)]:
                 cured = probe if cure is None else probe.cured(probe.cures[cure])
                 request = {"probe": cured, "size": None, "folded": folded, "gpu": None}
@@ -125,11 +127,12 @@ def test_every_control_with_a_formula_passes_in_real_and_in_folded_memory(mxnet,
 @pytest.mark.parametrize(("version", "most_absent"), [("1.9.1", 16), ("2.0.0b1", 0)])
 def test_every_rehearsed_control_passes(mxnet, version, most_absent):
     patient = Patient(mxnet(version))
-    with contextlib.closing(Station(patient, lambda: False, lambda: False)) as station:
-        judge = Judge(patient, RunOptions(), {}, station)
-        judge.allow(120, GIB)
-        controls = {probe.id: judge.control(probe) for probe in distinct_controls(rehearsed=True)}
-    results = {probe_id: result for probe_id, result in controls.items() if result}
+    with WorkerPool(patient, RunOptions(), {}, ALLOWANCE) as pool:
+        trials = (
+            Trial(each, min(each.control_size, each.size)) for each in distinct_controls(rehearsed=True)
+        )
+        controls = {trial.probe.id: examine(pool, trial) for trial in trials}
+    results = {name: result for name, result in controls.items() if result.skip_reason != "not_applicable"}
     assert {name: result.detail for name, result in results.items() if result.outcome != "passed"} == {}
     assert len(controls) - len(results) <= most_absent, controls.keys() - results.keys()
 
@@ -139,7 +142,7 @@ def test_every_rehearsed_control_passes(mxnet, version, most_absent):
     [
         ("1.9.1", "batch_norm.training", 2**26, "wrong_result", "float64"),
         ("1.9.1", "embedding.precision", None, "wrong_result", "integer dtype"),
-        slow("1.9.1", "instance_norm.long_sum", None, "wrong_result", "GroupNorm"),
+        slow("1.9.1", "instance_norm.long_sum", None, "wrong_result", "Normalise with"),
         slow("1.9.1", "softmax_activation.long_sum", None, "wrong_result", "nd.softmax"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 
 from lt_doctor.engine import plan, pool, schedule
 from lt_doctor.engine.box_lock import BoxLock
-from lt_doctor.engine.lanes import Run
+from lt_doctor.engine.lanes import Lanes
 from lt_doctor.engine.options import Policy, RunOptions
 from lt_doctor.engine.session import Session
 from lt_doctor.engine.stock_wheels import StockRun
@@ -117,8 +117,8 @@ def test_the_two_longest_probes_of_the_standard_level_start_together():
 
 def outcomes(python, ids, facts, policy):
     trials = [Trial(PROBES[probe_id], 2**22) for probe_id in ids]
-    run = Run(Patient(python), trials, RunOptions(), facts, policy, BoxLock(0, print))
-    run.go()
+    run = Lanes(Patient(python), trials, RunOptions(), facts, policy, BoxLock(0, print))
+    run.run()
     return [result.outcome for _, result in run.measured]
 
 

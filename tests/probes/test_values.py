@@ -11,7 +11,8 @@ from lt_doctor.patient.locate import Patient
 from lt_doctor.worker.operators.catalogue import PROBES
 from lt_doctor.worker.spec import wire
 from lt_doctor.worker.spec.call import Call, Spelling, source
-from lt_doctor.worker.spec.probe import Cure, Pattern, Probe
+from lt_doctor.worker.spec.cure import Cast, OtherAttributes, SliceBatch
+from lt_doctor.worker.spec.probe import Pattern, Probe
 from lt_doctor.worker.spec.tensor import Tensor
 
 
@@ -38,8 +39,8 @@ def test_a_probe_built_at_run_time_gets_a_verdict_a_limit_cures_and_a_script(mxn
         tolerance=0,
         cause="precision.index",
         cures=(
-            Cure("Use float32.", cast="float32"),
-            Cure("Keep the axis.", attributes={"keepdims": "False"}),
+            Cast("Use float32.", "float32", (0,)),
+            OtherAttributes("Keep the axis.", {"keepdims": "False"}),
         ),
     )
     session = Session(Patient(mxnet("1.9.1")), RunOptions())
@@ -57,10 +58,10 @@ def test_a_probe_built_at_run_time_gets_a_verdict_a_limit_cures_and_a_script(mxn
 
 
 def test_one_cure_applies_to_any_call():
-    slices = Cure("Slice it.", slices=4)
+    slices = SliceBatch("Slice it.", 4, (0,))
     for name in ("relu.elements", "fully_connected.elements"):
-        assert "x[part]" in source(slices.applied_to(PROBES[name].call))
-    assert "w[part]" not in source(slices.applied_to(PROBES["fully_connected.elements"].call))
+        assert "x[part]" in source(slices.apply(PROBES[name].call))
+    assert "w[part]" not in source(slices.apply(PROBES["fully_connected.elements"].call))
 
 
 def test_an_attribute_stays_text_in_the_code():

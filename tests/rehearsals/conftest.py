@@ -4,6 +4,7 @@ import functools
 import pytest
 
 from lt_doctor.commands.preflight import typed_call
+from lt_doctor.engine.calls import measure
 from lt_doctor.engine.options import RunOptions
 from lt_doctor.engine.session import Session
 from lt_doctor.patient.locate import Patient
@@ -28,12 +29,12 @@ def completed(session, text):
     """`softmax(axis=1) 8x10:float16 train`, with the parameters that it leaves out."""
     call, *inputs = text.replace(", ", ",").split()
     typed = typed_call.parse(call, [each for each in inputs if each != "train"], "train" in inputs)
-    return session.bench.ask("requests.completed", {"call": typed}).value
+    return session.pool.ask("rehearsal.requests.completed", {"call": typed}).value
 
 
 @pytest.fixture
 def rehearse(session):
     def run(version, text, cures=False):
-        return session(version).calls.measure(completed(session(version), text), cures=cures, whole=True)
+        return measure(session(version), completed(session(version), text), cures=cures, whole=True)
 
     return run

@@ -79,7 +79,7 @@ def test_a_failing_call_gets_its_limit_and_a_script_that_fails_until_it_is_cured
 def test_the_script_of_a_gradient_that_is_wrong_in_every_dtype_fails(session, mxnet):
     old = session("1.9.1")
     call = completed(old, "np.rot90(k=1, axes=(0, 1)) 6x8 train")
-    script = old.bench.ask("script.write", {"call": call, "judged": True}).value
+    script = old.pool.ask("rehearsal.script.write", {"call": call, "judged": True}).value
     done = subprocess.run([mxnet("1.9.1"), "-"], input=script, capture_output=True, text=True)
     assert done.returncode == 1 and "off the slope of the forward pass" in done.stderr
 
@@ -96,7 +96,8 @@ def test_scripts_of_healthy_calls_of_every_kind_find_nothing(session, mxnet):
     )
     old = session("1.9.1")
     scripts = [
-        old.bench.ask("script.write", {"call": completed(old, t), "judged": True}).value for t in texts
+        old.pool.ask("rehearsal.script.write", {"call": completed(old, t), "judged": True}).value
+        for t in texts
     ]
     done = subprocess.run([mxnet("1.9.1"), "-"], input="\n".join(scripts), capture_output=True, text=True)
     assert done.stdout.count("The fault is not here.") == len(texts), done.stderr

@@ -2,11 +2,13 @@
 
 import pytest
 
+from lt_doctor.engine.calls import measure
 from lt_doctor.engine.options import RunOptions
 from lt_doctor.engine.session import Session
 from lt_doctor.patient.locate import Patient
 from lt_doctor.rules import calls
 from lt_doctor.units import MIB
+from lt_doctor.worker.spec.cure import OtherCall
 
 from ..cli.running import with_startup_code
 from ..marks import slow
@@ -106,8 +108,8 @@ def test_a_sparse_array_past_2_to_the_31_is_judged(rehearse):
     ],
 )
 def test_a_fault_has_its_outcome_and_its_cause(rehearse, version, text, outcome, cause):
-    probe, result = rehearse(version, text)
-    assert (result.outcome, probe.cause) == (outcome, cause), result.detail
+    result = rehearse(version, text).result
+    assert (result.outcome, result.cause) == (outcome, cause), result.detail
 
 
 @pytest.mark.parametrize(
@@ -141,8 +143,8 @@ def test_a_large_array_of_a_dtype_that_from_numpy_refuses_is_no_fault(rehearse, 
 def test_a_giant_call_may_be_the_first_of_its_worker(session):
     new = session(NEW)
     call = completed(new, "_copy 2100000x1024:int8")
-    new.bench.retire()
-    result = new.calls.measure(call, cures=False).result
+    new.pool.retire()
+    result = measure(new, call, cures=False).result
     assert result.outcome == "passed", result.detail
 
 
@@ -150,7 +152,7 @@ def test_a_giant_call_may_be_the_first_of_its_worker(session):
 def test_a_large_convolution_in_onednn_is_judged_within_the_usual_memory(session):
     """Its output cannot be folded, and its workspace is 1.4 GiB at each run."""
     call = completed(session(OLD), "Convolution(kernel=(3, 3), pad=(1, 1), num_filter=64) 32x64x300x300")
-    result = session(OLD).calls.measure(call, cures=False).result
+    result = measure(session(OLD), call, cures=False).result
     assert (result.outcome, result.memory) == ("passed", "folded"), result.detail
     assert 1024 * MIB < result.workspace_bytes < result.peak_bytes < 4096 * MIB
 
@@ -163,16 +165,19 @@ def test_the_wrong_gradient_of_selu_is_named_with_a_cure(rehearse, session):
 
 
 def test_code_that_does_not_run_verifies_nothing(session):
-    call, bench = completed(session(OLD), "BatchNorm 4x2x8x8 train"), session(OLD).bench
+    call, pool = completed(session(OLD), "BatchNorm 4x2x8x8 train"), session(OLD).pool
     request = {"call": call, "gpu": None, "fold": False, "real_output_bytes": 0}
-    reply = bench.ask("requests.rehearse", {**request, "code": 'layer.cast("float64")\ny = layer(x)'})
+    reply = pool.ask(
+        "rehearsal.requests.rehearse",
+        {**request, "cure": OtherCall("", call.spelled(script='layer.cast("float64")\ny = layer(x)'))},
+    )
     assert reply.status == "raised" and "uniform type" in reply.error
 
 
 def test_a_rehearsal_has_one_id_whatever_its_names_and_its_place(session):
     call = completed(session(OLD), "softmax(axis=-1) 8x10")
     other = call._replace(where="train.py:3", inputs=(call.inputs[0]._replace(name="logits"),))
-    first, second = (each.result for each in session(OLD).rehearse([call, other]))
+    first, second = (measure(session(OLD), each).result for each in (call, other))
     assert first.id == second.id == "call.softmax.d70b289522" and second.call["where"] == "train.py:3"
 
 
@@ -180,7 +185,7 @@ def test_a_workspace_that_does_not_fit_is_no_verdict(session, mxnet):
     call = completed(session(OLD), "sort 400x100000")
     tight = Session(Patient(mxnet(OLD)), RunOptions(max_memory=400 * MIB))
     with tight.steps():
-        result = tight.calls.measure(call, whole=True).result
+        result = measure(tight, call, whole=True).result
     assert (result.outcome, result.skip_reason) == ("skipped", "memory")
 
 
@@ -192,5 +197,5 @@ def test_on_a_device_the_result_is_read_through_mxnet(session, mxnet, tmp_path, 
     )
     on_gpu = Session(Patient(mxnet(OLD)), RunOptions(gpu=0))
     with on_gpu.steps():
-        outcomes = [on_gpu.calls.measure(call, cures=False, whole=True).result.outcome for call in calls]
+        outcomes = [measure(on_gpu, call, cures=False, whole=True).result.outcome for call in calls]
     assert outcomes == ["passed", "wrong_result"]

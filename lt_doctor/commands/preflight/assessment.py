@@ -112,7 +112,7 @@ class _Assessment:
         if sizing.obstacle or sizing.rejection or sizing.mismatches:
             return
         failed = [each for each in measured if each.result.is_fault]
-        causes = {probe.cause or "" for probe, _ in failed}
+        causes = {result.cause or "" for _, result in failed}
         if "call.unsupported" in causes:  # the graph would fail for that, at any batch
             return
         if len(sizing.steps) > 1 and all(result.outcome == "wrong_result" for _, result in failed):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterator
 
+from ...engine.calls import measure
 from ...engine.options import Progress
 from ...engine.plan import find
 from ...engine.session import Session
@@ -27,7 +28,7 @@ def holds_sparse(session: Session, large: list[Tensor]) -> bool:
     """Whether the build holds the sparse ones, whatever their whole shape. Those before 1.6 do."""
     shapes = {tensor.shape: tensor for tensor in large if tensor.storage != "default"}
     calls = (Call("_copy", {}, (tensor._replace(stored_values=1024),)) for tensor in shapes.values())
-    results = (session.calls.measure(call, cures=False, quick=True).result for call in calls)
+    results = (measure(session, call, cures=False, quick=True).result for call in calls)
     return bool(shapes) and all(result.outcome == "passed" for result in results)
 
 
@@ -66,6 +67,7 @@ def _measure(session: Session, probe_id: str, size: int | None) -> Measured:
     session.progress(Progress(probe_id))
     probe = find(probe_id)
     measured = session.measure(Trial(probe, size or probe.size))
+    session.measured.append(measured)
     if not (result := measured.result).is_conclusive:
         outcome = result.outcome.replace("_", " ")
         session.mark_incomplete(f"{result.id} gave no verdict ({outcome}): {result.detail.rstrip('.')}.")

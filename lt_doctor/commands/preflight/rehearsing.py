@@ -6,8 +6,8 @@ from functools import partial
 from typing import Callable, Iterable, Sequence
 
 from ...engine import whole_graph
+from ...engine.calls import left_out, measure, was_small
 from ...engine.options import Progress
-from ...engine.rehearsals.calls import left_out, was_small
 from ...engine.session import Session
 from ...report import Measured
 from ...report.facts import has_int64
@@ -32,7 +32,7 @@ def rehearse(session: Session, sizing: Sizing, train: bool, cannot_run: bool) ->
     for done, call in enumerate(calls):
         session.progress(Progress(f"rehearsing {call.where}", done, len(calls)))
         why_not = _why_not(session, call, sizing, cannot_run)
-        measured.append(left_out(call, why_not) if why_not else session.calls.measure(call))
+        measured.append(left_out(call, why_not) if why_not else measure(session, call))
         session.measured.append(measured[-1])
     if unjudged := [each for each in measured if not each.result.is_conclusive]:
         session.mark_incomplete(_name_them(unjudged))
@@ -51,7 +51,7 @@ def run_the_graph(session: Session, graph: Graph, sizing: Sizing, train: bool) -
     sizes = [int(tensor.dense_bytes * share**tensor.growth) for tensor in sizing.tensors]
     # oneDNN copies the weights, and in training each tensor has a gradient.
     needs_bytes = sum(sizes) * (3 if train else 2)
-    if needs_bytes > session.bench.room_bytes():
+    if needs_bytes > session.pool.room_bytes():
         session.notes.append(
             f"The graph was not run as a whole: at its least batch that may take {format_bytes(needs_bytes)}."
         )
@@ -60,7 +60,7 @@ def run_the_graph(session: Session, graph: Graph, sizing: Sizing, train: bool) -
     if rest is None:  # it has nothing but the script's own operators
         return
     session.progress(Progress("running the whole graph"))
-    measured = whole_graph.measure(session.calls, *rest, train)
+    measured = whole_graph.measure(session, *rest, train)
     session.measured.append(measured)
     if not measured.result.is_conclusive:
         session.mark_incomplete(
@@ -101,7 +101,7 @@ def safe_batch(
         calls = (call for call in of_model(sized[batch], train) if layers is None or call.where in layers)
         # The script's own operators are unjudged at every batch, and named already.
         known = (call for call in calls if call.operator != "Custom")
-        measured = (session.calls.measure(call, cures=False, quick=True) for call in known)
+        measured = (measure(session, call, cures=False, quick=True) for call in known)
         return next(([each] for each in measured if each.result.outcome != "passed"), [])
 
     if ceiling is not None and not (faults := failures(top)):

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
-from functools import partial
-from typing import Iterable, cast
+from typing import Iterable
 
 from ...engine.session import Session
-from ...patient.process import Worker
-from ...units import GIB, INT32_MAX_ELEMENTS
+from ...units import INT32_MAX_ELEMENTS
 from ...worker.mxnet.shapes.graph import layer_of
 from ...worker.mxnet.shapes.runnable import without_custom
 from ...worker.mxnet.shapes.sizing import Sizer
@@ -17,10 +14,6 @@ from ...worker.spec.error_text import short_error
 from ...worker.spec.sizing import Graph, Sizing, batch_of, in_one_context, resized
 from .models.inputs import missing_shapes
 from .models.isolation import apart
-
-# Sizing allocates no tensors. A CUDA build's import alone takes more than 1 GiB.
-_WORKER_MEMORY_CAP = 8 * GIB
-_SECONDS = 120
 
 
 def size_model(session: Session, graph: Graph, batch: int | None = None) -> Sizing:
@@ -40,7 +33,8 @@ def size_models(session: Session, graph: Graph, batches: Iterable[int | None]) -
     elif graph.needs_caller:
         sizings = _in_the_caller(graph, wanted)
     else:
-        sizings = _in_a_worker(session, graph, wanted)
+        sized = ((session.size(graph, batch), batch) for batch in wanted)
+        sizings = [_failed(graph, batch, each) if isinstance(each, str) else each for each, batch in sized]
     for sizing in sizings:
         if sizing.missing_inputs:
             raise missing_shapes(sizing.missing_inputs)
@@ -54,28 +48,6 @@ def for_a_worker(graph: Graph, batch: int | None) -> tuple[Graph, int | None] | 
     mxnet = sys.modules["mxnet"]
     rest = apart(mxnet, lambda: without_custom(mxnet, graph, batch))
     return rest and (rest, None)
-
-
-def _in_a_worker(session: Session, graph: Graph, batches: list[int | None]) -> list[Sizing]:
-    workers: list[Worker] = []  # started only if the cache lacks something
-
-    def ask(batch: int | None) -> Sizing:
-        if not workers:
-            workers.append(stack.enter_context(Worker(session.patient)))
-        request = {"traced": graph, "max_elements": INT32_MAX_ELEMENTS, "batch": batch}
-        reply = workers[0].ask(
-            "mxnet.shapes.sizing.size", request, timeout=_SECONDS, memory_cap=_WORKER_MEMORY_CAP
-        )
-        if reply.status == "returned":
-            return cast(Sizing, reply.value)
-        workers.clear()
-        return _failed(graph, batch, reply.error)
-
-    with contextlib.ExitStack() as stack:
-        return [
-            session.remember("model", [graph, batch], partial(ask, batch), lambda it: it.obstacle is None)
-            for batch in batches
-        ]
 
 
 def _in_the_caller(graph: Graph, batches: list[int | None]) -> list[Sizing]:

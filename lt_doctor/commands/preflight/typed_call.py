@@ -7,12 +7,12 @@ import re
 from dataclasses import replace
 from typing import Callable, Sequence, cast
 
+from ...engine import call_limits, calls
 from ...engine.options import Progress
-from ...engine.rehearsals import limits
 from ...engine.session import Session
 from ...errors import InputError
 from ...report import Measured, Report
-from ...rules import calls
+from ...rules import calls as call_rules
 from ...worker.spec.call import Call
 from ...worker.spec.tensor import Tensor
 from .declared import parse_tensor
@@ -55,7 +55,7 @@ def rehearse(
             session.mark_incomplete("The call was not rehearsed, since MXNet could not be imported.")
         elif session.check_device():
             _rehearse(session, call, find_limit, write_script)
-    session.findings += calls.findings(session.measured, session.facts)
+    session.findings += call_rules.findings(session.measured, session.facts)
     return session.report("probe")
 
 
@@ -63,26 +63,26 @@ def _rehearse(
     session: Session, typed: Call, find_limit: bool, write_script: Callable[[str], None] | None
 ) -> None:
     session.progress(Progress(f"rehearsing {typed.operator}"))
-    reply = session.bench.ask("requests.completed", {"call": typed})
+    reply = session.pool.ask("rehearsal.requests.completed", {"call": typed})
     if reply.was_disturbed:
         session.mark_incomplete(f"The call was not rehearsed: its worker was {reply.error}.")
         return
     if not isinstance(reply.value, Call):
         raise InputError(reply.value or f"MXNet cannot size this call of {typed.operator}: {reply.error}.")
     call = reply.value
-    probe, result = session.calls.measure(call, whole=True)
-    if probe.cause == "call.unsupported" and _BAD_AXIS.search(result.detail):
+    probe, result = calls.measure(session, call, whole=True)
+    if result.cause == "call.unsupported" and _BAD_AXIS.search(result.detail):
         raise InputError(f"MXNet rejects this call of {typed.operator}: {result.detail}")
     session.measured.append(Measured(probe, result))
     if write_script:
         judged = result.outcome not in ("crashed", "raised", "refused")
-        reply = session.bench.ask("script.write", {"call": call, "judged": judged})
+        reply = session.pool.ask("rehearsal.script.write", {"call": call, "judged": judged})
         if reply.status == "returned":
             write_script(cast(str, reply.value))
         else:
             session.mark_incomplete(f"The script could not be written: {reply.error}.")
     if find_limit and result.is_fault:
-        limit = limits.search(session.calls, Measured(probe, result), session.progress)
+        limit = call_limits.search(session, Measured(probe, result))
         session.measured[-1] = Measured(probe, replace(result, limit=limit))
 
 

@@ -1,5 +1,6 @@
 """Guarding a live job: `lt-doctor run`, and `lt_doctor.guard()`.
 
-job -> switchboard: messages -> judge, rehearsing: findings -> ledger -> report
-course: its memory over time -> growth; ending: how it died
+The job tells `server` of each new call. `triage` decides whether it needs a rehearsal, `rehearsing` turns
+that into findings, and `job_results` keeps them. `stopping` says whether the job is stopped for one.
+`memory_history` and `growth` follow the job's memory, and `ending` explains its death.
 """

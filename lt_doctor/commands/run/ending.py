@@ -96,7 +96,7 @@ def rehearse_overdue(server: GuardServer) -> list[Finding]:
     return [
         finding
         for message in server.triage.overdue()
-        for finding in server.record(server.triage.in_full(message).findings, message["where"])
+        for finding in server.results.add(server.triage.in_full(message).findings, message["where"])
     ]
 
 
@@ -108,21 +108,24 @@ def find_the_cause(server: GuardServer, ending: Ending) -> None:
     has_traceback = bool(ending.text) and not ending.is_crash
     if has_traceback and (met := server.triage.expected_errors.fatal(ending.text)):
         for finding, where in met:
-            server.record([finding], where)
+            server.results.add([finding], where)
         return
     # A call that is only wrong has ended nothing, so the death still needs its own finding.
     if not has_traceback or _FROM_THE_LIBRARY.search(ending.text):
         faults = _rehearse_the_last(server, process, ending.text)
-        if any(server.ledger.is_fatal(each) or server.ledger.raises(each) for each in faults):
-            server.ledger.note("Of the job's last calls, one has a fault that ends a process.")
+        if any(
+            server.results.is_fatal(each) or server.results.outcomes(each) & {"raised", "refused"}
+            for each in faults
+        ):
+            server.results.note("Of the job's last calls, one has a fault that ends a process.")
             return
     from ..explain import findings_in  # here, since it loads libraries that only a death needs
 
     findings = [each for each in findings_in(ending.text) if each.id != CRASH_NATIVE.id or has_traceback]
     is_explained = any(each.severity == "error" for each in findings)
-    if ending.is_crash and not (is_explained or any(map(server.ledger.is_fatal, server.ledger.errors))):
+    if ending.is_crash and not (is_explained or any(map(server.results.is_fatal, server.results.errors))):
         findings.append(_crash(ending))
-    server.record(findings, "")
+    server.results.add(findings, "")
 
 
 def _rehearse_the_last(server: GuardServer, process: Process, last_words: str) -> list[Finding]:
@@ -131,7 +134,7 @@ def _rehearse_the_last(server: GuardServer, process: Process, last_words: str) -
         call.update({"pid": process.pid, "origin": process.origin, "settings": process.settings})
         was_differentiated = any(later["operator"] == "backward" for later in calls[at:])
         found = server.triage.after_a_death(call, last_words, was_differentiated=was_differentiated)
-        server.record(found, call["where"])
+        server.results.add(found, call["where"])
         guilty += found
     return guilty
 
@@ -143,7 +146,7 @@ def last_calls(server: GuardServer) -> list[Message]:
 
 def report(server: GuardServer, history: MemoryHistory, job: dict[str, Any]) -> Report:
     """`job` has the keys that say how it ended."""
-    ledger = server.ledger
+    results = server.results
     shown = [
         {key: call.get(key, empty) for key, empty in _CALL_KEYS.items()}
         for call in _distinct(last_calls(server))[-_LAST_CALLS_SHOWN:]
@@ -153,10 +156,10 @@ def report(server: GuardServer, history: MemoryHistory, job: dict[str, Any]) -> 
         "peak_bytes": history.peak_bytes,
         "last_calls": shown,
         **server.read_the_journals(),
-        "spared_calls": ledger.spared_calls,
+        "spared_calls": results.spared_calls,
         "memory": history.chart(),
     }
-    so_far = ledger.report()
+    so_far = results.so_far()
     grown = growth.find(history)  # it takes the place of one that was said while the job ran
     findings = (*(each for each in so_far.findings if not grown or each.id != grown.id), grown)
     return replace(so_far, job=job, findings=tuple(filter(None, findings)))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Callable, Iterable
 
 from ...report import Finding
-from .ledger import Ledger
+from .job_results import JobResults
 
 _MOST = 500
 _LETTERS_COMPARED = 40
@@ -28,8 +28,8 @@ class ExpectedError:
 
 
 class ExpectedErrors:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, results: JobResults) -> None:
+        self._results = results
         self._errors: deque[ExpectedError] = deque()
 
     def add(self, error: ExpectedError) -> None:
@@ -60,7 +60,7 @@ class ExpectedErrors:
 
     def _settle(self, error: ExpectedError) -> None:
         if error.unjudged and not error.is_met:
-            self._ledger.leave_unjudged(error.unjudged)
+            self._results.leave_unjudged(error.unjudged)
 
 
 def as_warnings(findings: Iterable[Finding]) -> list[Finding]:

@@ -129,7 +129,7 @@ class Guard:
         try:
             self._watcher = Watcher(self._server.folder, self._manner)
         except OSError as error:
-            self._server.ledger.step_aside(str(error))
+            self._server.results.step_aside(str(error))
             return
         hooks = Hooks(self._watcher)
         self._undo.callback(hooks.remove)
@@ -154,12 +154,12 @@ class Guard:
             server.finish(examine_the_end)
             is_hurried = isinstance(error, KeyboardInterrupt) or server.is_hurried()
             if not server.has_finished(_HASTE_SECONDS if is_hurried else None):
-                server.ledger.mark_incomplete("Interrupted: a rehearsal was under way.")
+                server.results.mark_incomplete("Interrupted: a rehearsal was under way.")
         finally:
             if not (ending.last_calls(server) or server.stopped_at):
-                server.ledger.mark_incomplete("No MXNet call was seen.")
-            elif error is not None and not server.ledger.errors:
-                server.ledger.mark_incomplete(f"The block ended early, by {type(error).__name__}.")
+                server.results.mark_incomplete("No MXNet call was seen.")
+            elif error is not None and not server.results.errors:
+                server.results.mark_incomplete(f"The block ended early, by {type(error).__name__}.")
             self._final = self.report
 
     def _sample(self) -> None:
@@ -172,7 +172,7 @@ class Guard:
         """As JSON, since the process that asks may be a fork."""
         if news.stops:
             return {"report": self.report.to_dict()}
-        probes = self._server.ledger.report().probes
+        probes = self._server.results.so_far().probes
         notes = (news.going_on,) if news.going_on else ()
         report = Report("run", probes=probes, findings=tuple(news.findings), notes=notes)
         return {"report": self._finished(report).to_dict()}

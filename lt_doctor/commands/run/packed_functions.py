@@ -6,11 +6,11 @@ import re
 from typing import Any, NamedTuple
 
 from ...engine import verdicts
+from ...engine.session import Session
 from ...report import Finding, Remedy
 from ...rules.faults import CALL_UNSUPPORTED
 from ...worker.guard_messages import Message
 from . import decoding
-from .sessions import SessionBesideAJob
 
 
 class Untraced(NamedTuple):
@@ -25,15 +25,16 @@ def device_of(message: Message) -> str | None:
     return next((each for each in texts if re.fullmatch(r"gpu\(\d+\)", each)), None)
 
 
-def as_call(session: SessionBesideAJob, message: Message) -> Message | Untraced:
+def as_call(session: Session, message: Message) -> Message | Untraced:
     inputs = tuple(map(decoding.tensor_of, message["inputs"]))
     request = {"name": message["operator"], "arguments": message["arguments"], "inputs": inputs}
 
     def trace() -> dict[str, Any]:
-        reply = session.bench.ask("packed.trace", request)
+        session.pool.use({})
+        reply = session.pool.ask("rehearsal.packed.trace", request)
         if reply.status == "returned":
             return {"traced": reply.value}
-        verdict = verdicts.verdict(session.bench.ask("packed.attempt", request))
+        verdict = verdicts.verdict(session.pool.ask("rehearsal.packed.attempt", request))
         return {"crash": verdict.detail} if verdict.outcome == "crashed" else {}
 
     found = session.remember("function", request, trace, bool)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from ...engine import whole_graph
+from ...engine.calls import measure, was_small
 from ...engine.plan import find
-from ...engine.rehearsals.calls import was_small
+from ...engine.session import Session
 from ...engine.trial import Trial
 from ...report import Finding, Measured
 from ...report.facts import has_int64
 from ...rules import calls as call_rules
+from ...rules.faults import CALL_UNSUPPORTED
 from ...rules.outcomes import from_probes
 from ...units import GIB, INT32_MAX_ELEMENTS
 from ...worker.guard_messages import Message
@@ -22,21 +24,22 @@ from ...worker.spec.sizing import Sizing
 from ...worker.spec.tensor import DTYPES, Tensor
 from ..preflight.calls import of_model
 from ..preflight.findings import faults, sizes
-from . import credence, decoding, live_findings
+from . import decoding, live_findings
 from .expected_errors import ExpectedError, ExpectedErrors, as_warnings, says
-from .ledger import Ledger
-from .sessions import SessionBesideAJob
+from .job_results import JobResults
+from .sessions import size_of
 
+_TINY_ELEMENTS = 2**21
 _MOST_WHOLE_BYTES = GIB  # of the tensors of a graph that is also run whole
 
 
 class Rehearsing:
-    """Of one message. What is measured, and what is left unjudged, goes into the ledger."""
+    """Rehearses one message. What is measured, and what is left unjudged, goes into the results."""
 
     def __init__(
-        self, session: SessionBesideAJob, ledger: Ledger, expected: ExpectedErrors, message: Message
+        self, session: Session, results: JobResults, expected: ExpectedErrors, message: Message
     ) -> None:
-        self._session, self._ledger, self._expected = session, ledger, expected
+        self._session, self._results, self._expected = session, results, expected
         self.message, self._where = message, message["where"]
         self.id_slots: list[int] = []  # the inputs of a graph that it uses as indices
 
@@ -55,27 +58,27 @@ class Rehearsing:
             call = decoding.call_of(self.message)
             if not decoding.computes(self.message) or not _has_known_dtypes(call):
                 return []
-            measured = self._session.calls.measure(call, whole=True)
-            if call.train and credence.fails_at_any_size(measured) and not was_differentiated:
-                measured = self._session.calls.measure(call._replace(train=False), whole=True)
+            measured = measure(self._session, call, whole=True)
+            if call.train and _fails_at_any_size(measured) and not was_differentiated:
+                measured = measure(self._session, call._replace(train=False), whole=True)
         # Of a call that is rejected, the job's own error says more.
-        if not measured.result.is_fault or credence.is_rejected(measured):
+        if not measured.result.is_fault or _is_rejected(measured):
             return []
-        if credence.raises(measured) and not says(last_words, measured.result.detail):
+        if _raises(measured) and not says(last_words, measured.result.detail):
             return []
         return self._findings_of(measured)
 
     def _whole_graph(self) -> Measured:
         """Run it whole, since some faults lie between operators."""
         measured = whole_graph.measure(
-            self._session.calls, decoding.graph_of(self.message), None, self.message["train"]
+            self._session, decoding.graph_of(self.message), None, self.message["train"]
         )
         if measured.result.call:
             measured.result.call["where"] = self._where
         return measured
 
     def _findings_of(self, measured: Measured) -> list[Finding]:
-        self._ledger.add_probe(measured.result)
+        self._results.add_probe(measured)
         return call_rules.findings([measured], self._session.facts)
 
     def _expect(self, findings: list[Finding], words: str, unjudged: str = "") -> list[Finding]:
@@ -87,8 +90,8 @@ class Rehearsing:
         """Say nothing of this error unless the job meets it."""
 
         def findings() -> list[Finding]:
-            measured = self._session.calls.measure(call)
-            return [] if credence.is_rejected(measured) else self._findings_of(measured)
+            measured = measure(self._session, call)
+            return [] if _is_rejected(measured) else self._findings_of(measured)
 
         self._expected.add(ExpectedError(self._where, words, findings, unjudged))
 
@@ -97,12 +100,12 @@ class Rehearsing:
         if not decoding.computes(self.message):
             return []
         found = list(self._of_sparse(call))
-        if self._ledger.has_error(found):
+        if self._results.has_error(found):
             return found
         measured = self._rehearse(call)
         if measured is None:
             return found
-        if credence.raises(measured):
+        if _raises(measured):
             return found + self._expect(self._findings_of(measured), measured.result.detail)
         if measured.result.outcome == "passed" and not decoding.touches_a_gpu(self.message):
             found += live_findings.too_large_a_result(self.message, measured.result.shape or ())
@@ -113,7 +116,7 @@ class Rehearsing:
         if not any(tensor.dense_bytes >= live_findings.DENSE_WARNING_BYTES for tensor in sparse):
             return
         if call.operator != "cast_storage":
-            yield from self._densified(self._session.size(decoding.as_graph(call)))
+            yield from self._densified(size_of(self._session, decoding.as_graph(call)))
         elif call.attributes.get("stype") == "default":  # as the script asks, so it only has to fit
             for shortage in live_findings.too_large_to_hold(sparse[0], f"{self._where}: making dense"):
                 yield shortage
@@ -121,39 +124,41 @@ class Rehearsing:
 
     def _of_graph(self) -> list[Finding]:
         message, facts = self.message, self._session.facts
-        sizing = self._session.size(decoding.graph_of(message))
+        sizing = size_of(self._session, decoding.graph_of(message))
         self.id_slots = _id_slots(sizing, message["names"])
         if sizing.obstacle:
-            self._ledger.leave_unjudged(f"part of the graph at {self._where}, as {sizing.obstacle}")
+            self._results.leave_unjudged(f"part of the graph at {self._where}, as {sizing.obstacle}")
         rest = f"the graph at {self._where}, for which MXNet did not raise the error that was expected"
         if misfits := [self._placed(each) for each in faults.from_sizing(sizing) if each.severity == "error"]:
             is_refused = sizing.rejection or any(each.is_refused for each in sizing.mismatches)
             return self._expect(misfits, "", rest) if is_refused else misfits
         large = [tensor for tensor in sizing.tensors if tensor.elements > INT32_MAX_ELEMENTS]
         if large and has_int64(facts) is False:
-            return self._past_the_limit(large, rest)
+            # The size guard of a 32-bit build sees a graph's results at most, and not what lies inside it.
+            is_guarded = any(sizing.tensors[at] in large for at in sizing.outputs)
+            return self._past_the_limit(large, self._whole_graph() if is_guarded else None, rest)
         found = list(self._densified(sizing))
-        if self._ledger.has_error(found):
+        if self._results.has_error(found):
             return found
         faulty: list[Measured] = []
         for call in of_model(sizing, message["train"]):
             placed = decoding.in_its_mode(call, message)._replace(where=f"{self._where}, {call.where}")
             measured = self._rehearse(placed)
-            if measured and credence.raises(measured):  # so no numbers come out of the graph, right or wrong
-                fatal = filter(self._ledger.is_fatal, self._ledger.unfinished)
+            if measured and _raises(measured):  # so no numbers come out of the graph, right or wrong
+                fatal = filter(self._results.is_fatal, self._results.unfinished)
                 return [
                     *found,
                     *fatal,
                     *self._expect(self._findings_of(measured), measured.result.detail, rest),
                 ]
-            if measured and measured.probe.cause:
+            if measured and measured.result.cause:
                 faulty.append(measured)
-                self._ledger.unfinished = call_rules.findings(faulty, facts)
+                self._results.unfinished = call_rules.findings(faulty, facts)
         found += call_rules.findings(faulty, facts)
         fits = sum(each.dense_bytes for each in sizing.tensors) <= _MOST_WHOLE_BYTES
-        if fits and message["is_block"] and not (sizing.obstacle or self._ledger.has_error(found)):
+        if fits and message["is_block"] and not (sizing.obstacle or self._results.has_error(found)):
             whole = self._whole_graph()
-            if credence.raises(whole):
+            if _raises(whole):
                 self._expected.add(
                     ExpectedError(self._where, whole.result.detail, lambda: self._findings_of(whole))
                 )
@@ -166,68 +171,64 @@ class Rehearsing:
         if tensor.dtype not in DTYPES:
             return
         if tensor.elements > INT32_MAX_ELEMENTS and has_int64(session.facts) is False:
-            yield from self._past_the_limit([tensor], f"the copy at {self._where}")
+            yield from self._past_the_limit([tensor], self._large_copy(tensor), f"the copy at {self._where}")
             return
         doing = f"{self._where}: copying in"
         shortages = list(live_findings.too_large_to_hold(tensor, doing, self.message["host_copies"]))
         yield from shortages
         if tensor.elements > INT32_MAX_ELEMENTS and not shortages:
             measured = self._large_copy(tensor)
-            self._ledger.add_probe(measured.result)
+            self._results.add_probe(measured)
             if not measured.result.is_conclusive:
-                self._ledger.leave_unjudged(f"the copy at {self._where}: {measured.result.detail}")
+                self._results.leave_unjudged(f"the copy at {self._where}: {measured.result.detail}")
             found = [
                 self._placed(replace(f, severity="error")) for f in from_probes([measured], session.facts)
             ]
-            yield from self._expect(found, measured.result.detail) if credence.raises(measured) else found
+            yield from self._expect(found, measured.result.detail) if _raises(measured) else found
 
-    def _past_the_limit(self, large: list[Tensor], unjudged: str) -> list[Finding]:
-        """A 32-bit build either refuses such an array, or overruns its memory. A probe shows which."""
+    def _past_the_limit(self, large: list[Tensor], tried: Measured | None, unjudged: str) -> list[Finding]:
+        """Return the finding. Unless a run shows that MXNet refuses such an array, it overruns its memory."""
         finding = self._placed(sizes.over_limit(large, self._session.facts, None))
-        measured = self._large_copy(large[0])
-        if credence.raises(measured):
-            return self._expect([finding], measured.result.detail, unjudged)
-        self._ledger.add_crash(finding)
+        if tried and tried.result.outcome == "refused":
+            return self._expect([finding], tried.result.detail, unjudged)
+        self._results.add_crash(finding)
         return [finding]
 
     def _large_copy(self, tensor: Tensor) -> Measured:
         probe = find("numpy_copy.elements")
-        measured = self._session.measure(Trial(probe, PAST_4G if tensor.elements >= 2**32 else probe.size))
-        self._session.measured.clear()
-        return measured
+        return self._session.measure(Trial(probe, PAST_4G if tensor.elements >= 2**32 else probe.size))
 
     def _rehearse(self, call: Call) -> Measured | None:
         """Return its result, or None where that does not speak for the job's call."""
-        ledger, named = self._ledger, f"{call.operator} at {call.where}"
+        results, named = self._results, f"{call.operator} at {call.where}"
         if not _has_known_dtypes(call):
-            ledger.leave_unjudged(f"{named} has a dtype that rehearsals do not know")
+            results.leave_unjudged(f"{named} has a dtype that rehearsals do not know")
             return None
         # Cures may take several workers, so they are tried only for a fault that will be shown.
-        measure = self._session.calls.measure
-        measured = measure(call, cures=False)
-        if call.train and credence.raises(measured):
-            forward = measure(call._replace(train=False), cures=False)
+        measured = measure(self._session, call, cures=False)
+        if call.train and _raises(measured):
+            forward = measure(self._session, call._replace(train=False), cures=False)
             # A recorded call may never be differentiated, as in a metric or a mask.
-            if not credence.raises(forward):
+            if not _raises(forward):
                 self._expect_quietly(call, measured.result.detail)
-            if not credence.raises(forward) or credence.fails_at_any_size(measured):
+            if not _raises(forward) or _fails_at_any_size(measured):
                 call, measured = call._replace(train=False), forward
-        if measured.result.is_fault and not credence.is_rejected(measured):
-            measured = measure(call)
+        if measured.result.is_fault and not _is_rejected(measured):
+            measured = measure(self._session, call)
         result = measured.result
         named += f" ({result.detail.rstrip('.')})"
-        if credence.is_in_doubt(measured):
-            is_small = credence.only_has_to_run(call.inputs)
+        if _is_in_doubt(measured):
+            is_small = only_has_to_run(call.inputs)
             if is_small:
-                ledger.count("small", result.id)
-            words = "" if credence.is_rejected(measured) else result.detail
+                results.count("small", result.id)
+            words = "" if _is_rejected(measured) else result.detail
             self._expect_quietly(call, words, "" if is_small else named)
             return None
-        ledger.add_probe(result)
+        results.add_probe(measured)
         if result.is_conclusive:
-            ledger.count("small" if was_small(result) else "rehearsed", result.id)
+            results.count("small" if was_small(result) else "rehearsed", result.id)
         else:
-            ledger.leave_unjudged(named, result.id)
+            results.leave_unjudged(named, result.id)
         return measured
 
     def _densified(self, sizing: Sizing) -> Iterator[Finding]:
@@ -238,6 +239,33 @@ class Rehearsing:
     def _placed(self, finding: Finding) -> Finding:
         first, *rest = finding.evidence or ("",)
         return replace(finding, evidence=(f"{self._where}: {first}", *rest))
+
+
+def only_has_to_run(inputs: Sequence[Tensor]) -> bool:
+    """Return whether no sum of such a call is long enough to go wrong, so that the job shows all that can."""
+    return bool(inputs) and all(
+        each.elements <= _TINY_ELEMENTS and each.dtype != "float16" for each in inputs
+    )
+
+
+def _raises(measured: Measured) -> bool:
+    return measured.result.outcome in ("raised", "refused")
+
+
+def _fails_at_any_size(measured: Measured) -> bool:
+    """Return whether the call raises an error even when it is tiny."""
+    return _raises(measured) and measured.result.cause == CALL_UNSUPPORTED.id
+
+
+def _is_rejected(measured: Measured) -> bool:
+    """Return whether MXNet rejects its attributes or its shapes, before any kernel runs."""
+    return _fails_at_any_size(measured) and measured.result.memory is None
+
+
+def _is_in_doubt(measured: Measured) -> bool:
+    """Return whether its error may come of our made-up data. A cure that passes on that data rules it out."""
+    is_cured = any(cure.verified for cure in measured.result.cures)
+    return _is_rejected(measured) or (_fails_at_any_size(measured) and not is_cured)
 
 
 def _has_known_dtypes(call: Call) -> bool:

@@ -17,7 +17,7 @@ from ...patient import footprint
 from ...report import Finding
 from ...worker import guard_messages, journal
 from ...worker.guard_messages import Answer, Message
-from .ledger import Ledger
+from .job_results import JobResults
 from .sessions import Sessions
 from .stopping import WorkToLose
 from .triage import Triage
@@ -83,7 +83,7 @@ class GuardServer:
         on_stopping: Callable[[Message], None] | None = None,
     ) -> None:
         """Without `on_stopping`, the job is this very process."""
-        self.folder, self.ledger = folder, Ledger(options.ignore)
+        self.folder, self.results = folder, JobResults(options.ignore)
         self.processes: dict[int, Process] = {}
         self.stopped_at: str | None = None
         self.work_to_lose = WorkToLose(folder, is_in_process=on_stopping is None)
@@ -94,8 +94,8 @@ class GuardServer:
         self._options, self._listener, self._say = options, listener, say
         self._on_news, self._on_stopping = on_news, on_stopping
         self._forgotten = Counter(calls=0, backward_passes=0)
-        self._sessions = Sessions(options.options, self.ledger, say, folder if on_stopping else None)
-        self.triage = Triage(self._sessions, self.ledger, stops=options.stops)
+        self._sessions = Sessions(options.options, self.results, say, folder if on_stopping else None)
+        self.triage = Triage(self._sessions, self.results, stops=options.stops)
         self._busy_seconds = 0.0
         self._busy_since: float | None = None
         self._last_work: Callable[[], None] = lambda: None
@@ -128,10 +128,6 @@ class GuardServer:
         self._thread.join(within_seconds)
         return not self._thread.is_alive()
 
-    def record(self, findings: list[Finding], where: str) -> list[Finding]:
-        """Those that are news, and not ignored."""
-        return [each for each in findings if self.ledger.add(each, where) and self.ledger.heeds(each)]
-
     def read_the_journals(self) -> Counter[str]:
         """The calls and the backward passes of all the job's processes so far."""
         total = self._forgotten.copy()
@@ -141,7 +137,7 @@ class GuardServer:
 
     def _read_journal(self, pid: int) -> dict[str, int]:
         if failure := journal.read_failure(self.folder, pid):
-            self.ledger.step_aside(failure)
+            self.results.step_aside(failure)
         counters = journal.read_counters(self.folder, pid)
         return (
             {"calls": counters["calls"], "backward_passes": counters["backward_passes"]} if counters else {}
@@ -156,7 +152,7 @@ class GuardServer:
             self._last_work()
             self.triage.expected_errors.settle()
         except Exception as error:  # the job finds nobody at the socket, and goes on alone
-            self.ledger.step_aside(f"{type(error).__name__}: {error}")
+            self.results.step_aside(f"{type(error).__name__}: {error}")
         finally:
             self._sessions.rest()
 
@@ -166,14 +162,14 @@ class GuardServer:
         except socket.timeout:
             self._sessions.rest()
             if not os.path.exists(os.path.join(self.folder, guard_messages.SOCKET_NAME)):
-                self.ledger.step_aside("its temporary folder was removed")
+                self.results.step_aside("its temporary folder was removed")
             return not self._is_finishing
         with connection:
             connection.settimeout(_MESSAGE_SECONDS)
             try:
                 message: Message = guard_messages.receive(connection)
             except (OSError, ValueError):
-                self.ledger.mark_incomplete(
+                self.results.mark_incomplete(
                     "A process of the job was ended or interrupted as it told of a call."
                 )
                 return True
@@ -182,7 +178,7 @@ class GuardServer:
             try:
                 answer = self._answer(message)
             except Exception as error:
-                self.ledger.step_aside(f"{type(error).__name__}: {error}")
+                self.results.step_aside(f"{type(error).__name__}: {error}")
                 answer = {"step_aside": True}
             with contextlib.suppress(OSError):  # not every message waits for an answer
                 guard_messages.reply(connection, answer)
@@ -193,7 +189,7 @@ class GuardServer:
         if about == "start":
             self._meet(message)
         elif about == "cython":
-            self.ledger.mark_incomplete(_CYTHON)
+            self.results.mark_incomplete(_CYTHON)
             self._say(_CYTHON)
         elif about == "end":
             if process := self.processes.get(message["pid"]):
@@ -245,16 +241,16 @@ class GuardServer:
         finally:
             self._busy_seconds += time.monotonic() - started
             self._busy_since = None
-        news = [each for finding, where in placed for each in self.record([finding], where)]
-        self.ledger.unfinished = []
+        news = [each for finding, where in placed for each in self.results.add([finding], where)]
+        self.results.unfinished = []
         where = placed[0][1] if placed else ""
-        errors = [each for each, _ in placed if self.ledger.has_error([each])]
+        errors = [each for each, _ in placed if self.results.has_error([each])]
         if errors and self._options.stops:
             answer["fault"] = number = next(self._numbers)
             self._faults[number] = _Fault(errors, where, answer.get("call", message), news)
             self._not_stopped_for.add(number)
             self._faults.pop(number - _MOST_FAULTS, None)
-            return {**answer, "stop": "now" if any(map(self.ledger.is_fatal, errors)) else "when_safe"}
+            return {**answer, "stop": "now" if any(map(self.results.is_fatal, errors)) else "when_safe"}
         return {**answer, **self._on_news(News(news, where))} if news else answer
 
     def _decide(self, message: Message) -> Answer:
@@ -264,7 +260,7 @@ class GuardServer:
             return self._stop(message, {})
         if (fault := self._faults.get(number)) is None:
             return {}
-        is_a_must = self._options.steps or any(map(self.ledger.is_fatal, fault.errors))
+        is_a_must = self._options.steps or any(map(self.results.is_fatal, fault.errors))
         reason = None if is_a_must else self.work_to_lose.reason(message, self.processes.copy())
         if message["can_stop"] and not reason:
             self._not_stopped_for.discard(number)
@@ -274,12 +270,12 @@ class GuardServer:
         self._faults[number] = fault._replace(unsaid=[])
         if reason:
             going_on = f"The job {reason}, so it is left to finish."
-            self.ledger.note(going_on)
+            self.results.note(going_on)
         else:
             going_on = (
                 "The job cannot be stopped safely here, and is stopped at the next place where it can be."
             )
-            self.ledger.note(
+            self.results.note(
                 f"The call at {fault.where} was made, since a stop there would not have been clean."
             )
         answer = self._on_news(News(fault.unsaid, fault.where, going_on=going_on)) if fault.unsaid else {}

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 from dataclasses import replace
-from typing import Callable, Hashable, TypeVar, cast
+from typing import Callable, Hashable, TypeVar
 
-from ...engine import verdicts
 from ...engine.options import RunOptions
-from ...engine.rehearsals.bench import Bench
-from ...engine.session import Session
+from ...engine.pool import UNLIMITED, free_memory
+from ...engine.session import Neighbour, Session
 from ...engine.settings_replay import Replay
-from ...facts import memory
 from ...patient.environment import without_the_guard
 from ...patient.locate import Patient
-from ...units import INT32_MAX_ELEMENTS, MIB
+from ...units import MIB
 from ...worker.guard_messages import Message
 from ...worker.spec.call import Call
 from ...worker.spec.sizing import Graph, Sizing
 from ..preflight.calls import of_model
 from . import decoding
-from .ledger import Ledger
+from .job_results import JobResults
 from .settings_history import DEVICE_VARIABLES, SettingsHistory
 
 T = TypeVar("T")
+_SHARE_OF_THE_ROOM = 0.5  # the job's engine and its other processes work on beside a worker
 _MOST_REMEMBERED = 256
 _MOST_WORKERS = 3  # a job that keeps changing its settings would leave one behind for each
 # With less room than the first, no worker is started. With less than the second, none is kept waiting.
@@ -34,43 +32,16 @@ _LEAST_ROOM_BYTES, _EASY_ROOM_BYTES = 512 * MIB, 1024 * MIB
 _OWN_HISTORIES: dict[int, SettingsHistory] = {}
 
 
-class _BenchBesideAJob(Bench):
-    def room_bytes(self, real: bool = False) -> int:
-        """Half of what is free stays so: the job's engine and its other processes work on meanwhile."""
-        return min(super().room_bytes(real), _room_bytes() // 2)
-
-
-class SessionBesideAJob(Session):
-    _latest_sizing: tuple[Graph, Sizing] | None = None  # each graph is asked for twice in a row
-
-    @property
-    def bench(self) -> Bench:
-        self._bench = self._bench or _BenchBesideAJob(self.patient, self.options, self.facts, self._replay)
-        return self._bench
-
-    def size(self, graph: Graph) -> Sizing:
-        def ask() -> Sizing:
-            reply = self.bench.ask("live.size", {"traced": graph, "max_elements": INT32_MAX_ELEMENTS})
-            if reply.status == "returned":
-                return cast(Sizing, reply.value)
-            return Sizing(None, (), obstacle=f"a worker could not size it: {verdicts.verdict(reply).detail}")
-
-        if self._latest_sizing is None or self._latest_sizing[0] != graph:
-            sizing = self.remember("live-model", graph, ask, lambda sizing: bool(sizing.steps))
-            self._latest_sizing = graph, sizing
-        return self._latest_sizing[1]
-
-
 class Sessions:
-    """For one thread, since workers die with the thread that started them."""
+    """Use it from one thread, since workers die with the thread that started them."""
 
     def __init__(
-        self, options: RunOptions, ledger: Ledger, say: Callable[[str], None], folder: str | None
+        self, options: RunOptions, results: JobResults, say: Callable[[str], None], folder: str | None
     ) -> None:
         """`folder` is the one on the job's PYTHONPATH. It is None where the job is this very process."""
-        self._options, self._ledger, self._say, self._folder = options, ledger, say, folder
+        self._options, self._results, self._say, self._folder = options, results, say, folder
         self._starts: dict[int, Message] = {}
-        self._sessions: dict[Hashable, SessionBesideAJob] = {}
+        self._sessions: dict[Hashable, Session] = {}
         self._histories: dict[int, SettingsHistory] = _OWN_HISTORIES if folder is None else {}
         self._working: list[Session] = []
         self._current: Hashable = None
@@ -80,7 +51,7 @@ class Sessions:
         if self._folder is not None or start["pid"] not in self._histories:
             _keep(self._histories, start["pid"], SettingsHistory(start["settings"]))
 
-    def of(self, message: Message, gpu: int | None = None) -> SessionBesideAJob | str:
+    def of(self, message: Message, gpu: int | None = None) -> Session | str:
         """Return the session in which the message's calls are rehearsed, or why there can be none."""
         start = self._starts.get(message["origin"]) or next(iter(self._starts.values()))
         if message["pid"] not in self._histories:
@@ -101,18 +72,18 @@ class Sessions:
         # Emptying the pool would not do: a CUDA context takes GPU memory for as long as its process lives.
         for session in self._working:
             if session.options.gpu is not None:
-                session.bench.retire()
+                session.pool.retire()
         if self._working and _room_bytes() < _EASY_ROOM_BYTES:
             self.rest()
 
     def rest(self) -> None:
         """End the workers, which hold memory that the job may want."""
         while self._working:
-            self._working.pop().bench.retire()
+            self._working.pop().pool.retire()
 
     def _session(
         self, start: Message, settings: dict[str, str], replay: Replay, gpu: int | None
-    ) -> SessionBesideAJob | str:
+    ) -> Session | str:
         if _room_bytes() < _LEAST_ROOM_BYTES:
             return "there is no room for a worker beside the job"
         patient = Patient(start["python"], tuple(start["path"]))
@@ -127,7 +98,7 @@ class Sessions:
         session = self._sessions[key]
         if session not in self._working:
             if len(self._working) >= _MOST_WORKERS:
-                self._working.pop(0).bench.retire()
+                self._working.pop(0).pool.retire()
             self._working.append(session)
         if not session.imports:
             return "MXNet cannot be imported in a worker"
@@ -135,14 +106,13 @@ class Sessions:
             return f"gpu:{gpu} cannot be used in a worker"
         return session.why_no_worker_on_the_gpu or session
 
-    def _examine(self, patient: Patient, gpu: int | None, replay: Replay) -> SessionBesideAJob:
+    def _examine(self, patient: Patient, gpu: int | None, replay: Replay) -> Session:
         options = replace(self._options, gpu=gpu)
-        session = SessionBesideAJob(patient, options, say=self._say, beside_a_job=True, replay=replay)
+        session = Session(patient, options, say=self._say, neighbour=Neighbour(replay, _SHARE_OF_THE_ROOM))
         facts = session.examine(cached=True, errors_only=True)
-        if gpu is not None or not self._ledger.facts:
-            self._ledger.facts = facts
-        for finding in session.findings if gpu is None else ():
-            self._ledger.add(finding)
+        if gpu is not None or not self._results.facts:
+            self._results.facts = facts
+        self._results.add(session.findings if gpu is None else ())
         return session
 
     def _adopt(self, start: Message, settings: dict[str, str]) -> None:
@@ -162,23 +132,28 @@ class Sessions:
             os.chdir(start["folder"])
 
 
+def size_of(session: Session, graph: Graph) -> Sizing:
+    sized = session.size(graph)
+    return (
+        Sizing(None, (), obstacle=f"a worker could not size it: {sized}") if isinstance(sized, str) else sized
+    )
+
+
 def _keep(by_pid: dict[int, T], pid: int, value: T) -> None:
     by_pid[pid] = value
     if len(by_pid) > _MOST_REMEMBERED:
         del by_pid[list(by_pid)[1]]  # the first is the job's main process
 
 
-def _calls_of(message: Message, session: SessionBesideAJob | str) -> list[Call]:
+def _calls_of(message: Message, session: Session | str) -> list[Call]:
     """Return the message's calls. Those of a graph are known only where a worker can size it."""
     if message["about"] == "call" and decoding.computes(message):
         return [decoding.call_of(message)]
     if message["about"] == "graph" and not isinstance(session, str):
-        return of_model(session.size(decoding.graph_of(message)), message["train"])
+        return of_model(size_of(session, decoding.graph_of(message)), message["train"])
     return []
 
 
 def _room_bytes() -> int:
-    with contextlib.suppress(OSError, ImportError):
-        if (usable_bytes := memory.collect()["usable_bytes"]) is not None:
-            return usable_bytes
-    return sys.maxsize
+    free_bytes = free_memory("usable_bytes")
+    return UNLIMITED if free_bytes is None else free_bytes

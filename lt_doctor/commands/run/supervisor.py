@@ -68,7 +68,7 @@ class Supervisor:
         server.finish(lambda: self._examine_the_end(returncode, was_hurried or is_hurried()))
         while not server.has_finished(_HASTE_SECONDS):
             if was_hurried or is_hurried():
-                server.ledger.mark_incomplete("Interrupted: a rehearsal was under way.")
+                server.results.mark_incomplete("Interrupted: a rehearsal was under way.")
                 break
         status = exit_status(returncode)
         if self._stop and not self._ending.is_death:
@@ -88,36 +88,36 @@ class Supervisor:
         self._ending = self._read_ending(returncode)  # again, now that its last words are in
         if is_hurried:
             if self._server.triage.overdue():
-                self._server.ledger.mark_incomplete(
+                self._server.results.mark_incomplete(
                     "Interrupted: the largest spared calls were not rehearsed."
                 )
             return
         if self._ending.is_death:
             ending.find_the_cause(self._server, self._ending)
         if not self._server.stopped_at:
-            self._has_late_errors = self._server.ledger.has_error(ending.rehearse_overdue(self._server))
+            self._has_late_errors = self._server.results.has_error(ending.rehearse_overdue(self._server))
 
     def _report(self, status: int) -> Report:
         server, end = self._server, self._ending
-        server.record(list(end.findings), "")
+        server.results.add(list(end.findings), "")
         if unseen := len(self._unseen.unseen):
             loaded = "A process of the job" if unseen == 1 else f"{unseen:,} processes of the job"
-            server.ledger.mark_incomplete(
+            server.results.mark_incomplete(
                 f"{loaded} loaded MXNet and went unseen. {_HOW_IT_ENTERS} {_KEEP_THE_PATH}"
             )
         if not (
-            server.read_the_journals()["calls"] or any(server.ledger.calls.values()) or server.stopped_at
+            server.read_the_journals()["calls"] or any(server.results.calls.values()) or server.stopped_at
         ):
             how = "" if server.processes or unseen else f" Nor was an import of MXNet. {_HOW_IT_ENTERS}"
-            server.ledger.mark_incomplete(f"No MXNet call was seen.{how}")
+            server.results.mark_incomplete(f"No MXNet call was seen.{how}")
         elif any(is_alive(each.pid) for each in server.processes.copy().values() if not each.is_helper):
-            server.ledger.mark_incomplete("A Python of the job outlives it, and goes on unguarded.")
-        elif status and not server.ledger.errors:
-            server.ledger.mark_incomplete(
+            server.results.mark_incomplete("A Python of the job outlives it, and goes on unguarded.")
+        elif status and not server.results.errors:
+            server.results.mark_incomplete(
                 "The job did not come to its end, so its later calls were not seen."
             )
         if not status and end.is_death:
-            server.ledger.mark_incomplete("A Python of the job failed, though the job's own status is 0.")
+            server.results.mark_incomplete("A Python of the job failed, though the job's own status is 0.")
         job = {"exit_status": status, "signal": end.signal, "ending": end.words}
         if end.private_words:
             job["exception_text"] = end.private_words
@@ -139,12 +139,12 @@ class Supervisor:
                 if time.monotonic() > growth_due:
                     grown = growth.find(history, least_seconds=_GROWTH_SAID_AFTER_SECONDS)
                     growth_due = float("inf") if grown else time.monotonic() + _GROWTH_SAID_AFTER_SECONDS
-                    if grown and server.record([grown], ""):
+                    if grown and server.results.add([grown], ""):
                         self._tell(News([grown]))
                 if self._ended.wait(history.pause_seconds):
                     break
         except Exception as error:
-            server.ledger.step_aside(f"{type(error).__name__}: {error}")
+            server.results.step_aside(f"{type(error).__name__}: {error}")
             while not (self._stop or self._ended.wait(_HASTE_SECONDS)):
                 pass
         said_at = time.monotonic() + _QUIET_SECONDS

@@ -11,10 +11,10 @@ from ...report import Finding
 from ...worker.guard_messages import Answer, Message
 from ...worker.operators import domains
 from ...worker.operators.small import is_small
-from . import credence, decoding, live_findings, packed_functions
+from . import decoding, live_findings, packed_functions
 from .expected_errors import ExpectedError, ExpectedErrors
-from .ledger import Ledger
-from .rehearsing import Rehearsing
+from .job_results import JobResults
+from .rehearsing import Rehearsing, only_has_to_run
 from .sessions import Sessions
 from .shape_buckets import BucketKey, ShapeBuckets, bucket_key
 
@@ -28,10 +28,10 @@ class Judgement(NamedTuple):
 
 
 class Triage:
-    def __init__(self, sessions: Sessions, ledger: Ledger, *, stops: bool) -> None:
+    def __init__(self, sessions: Sessions, results: JobResults, *, stops: bool) -> None:
         """`stops` says that a job does not make a call that would end it."""
-        self._sessions, self._ledger, self._stops = sessions, ledger, stops
-        self.expected_errors = ExpectedErrors(ledger)
+        self._sessions, self._results, self._stops = sessions, results, stops
+        self.expected_errors = ExpectedErrors(results)
         self._buckets: ShapeBuckets[Message] = ShapeBuckets()
         self._gpu_forkers: set[int] = set()
         self._graphs: deque[Message] = deque(maxlen=_MOST_GRAPHS_KEPT)
@@ -57,11 +57,11 @@ class Triage:
         if self._buckets.is_known(key):
             return Judgement(self._errors.get(key, []), known)
         if self._buckets.spares(key, message):
-            self._ledger.spared_calls += 1
+            self._results.spared_calls += 1
             return Judgement([], known)
         found, answer = self.in_full(message)
-        errors = [each for each in found if self._ledger.has_error([each])]
-        if not (self._stops and any(map(self._ledger.is_fatal, errors))):
+        errors = [each for each in found if self._results.has_error([each])]
+        if not (self._stops and any(map(self._results.is_fatal, errors))):
             self._buckets.add(key)
         if errors and len(self._errors) < _MOST_REMEMBERED:
             self._errors[key] = errors
@@ -111,19 +111,19 @@ class Triage:
             self.expected_errors.add(ExpectedError(message["where"], unjudged=unjudged))
             return Judgement([], {})
         if message["about"] != "function":
-            return Rehearsing(session, self._ledger, self.expected_errors, message)
+            return Rehearsing(session, self._results, self.expected_errors, message)
         call = packed_functions.as_call(session, message)
         if not isinstance(call, packed_functions.Untraced):
             return self._rehearsing(call)
         if not call.crash:
             return self._untraced(message)
         finding = packed_functions.crash_finding(message, call)
-        self._ledger.add_crash(finding)
+        self._results.add_crash(finding)
         return Judgement([finding], {})
 
     def _untraced(self, message: Message) -> Judgement:
-        if credence.only_has_to_run([decoding.tensor_of(each) for each in message.get("inputs", ())]):
-            self._ledger.count("small", _named(message))
+        if only_has_to_run([decoding.tensor_of(each) for each in message.get("inputs", ())]):
+            self._results.count("small", _named(message))
         else:
             unjudged = f"{_named(message)} could not be traced"
             self.expected_errors.add(ExpectedError(message["where"], unjudged=unjudged))

@@ -7,7 +7,7 @@ from typing import Callable, Dict, NamedTuple, Optional, Tuple
 
 from ..spec.call import Call
 from ..spec.compat import Literal
-from ..spec.tensor import Storage
+from ..spec.tensor import DTYPES, Storage
 
 
 class Domain(NamedTuple):
@@ -185,3 +185,10 @@ def returns_positions(call: Call, output: int) -> bool:
 
 def searched_axis(call: Call) -> Optional[int]:
     return number(call, "axis", _SEARCHES[call.operator])
+
+
+def data_dtype(call: Call) -> str:
+    """Return the dtype of its data, and not that of its indices."""
+    data = (tensor.dtype for slot, tensor in enumerate(call.inputs) if not counts(call, slot))
+    dtype = next(data, call.attributes.get("dtype", ""))
+    return dtype if dtype in DTYPES else "float32"

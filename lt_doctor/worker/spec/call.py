@@ -1,7 +1,6 @@
 """One call of an operator, and the Python that makes it."""
 
 import ast
-import textwrap
 from typing import Dict, NamedTuple, Optional, Tuple
 
 from .tensor import Tensor
@@ -19,7 +18,6 @@ class Spelling(NamedTuple):
     # Attributes that follow a probe's size, as formulas in `r` and `c`.
     sized: Dict[str, str] = {}  # noqa: RUF012
     part: str = ""  # which part of the result counts, as in "[1]"
-    slices: int = 0  # make the call on this many slices of the batch, one after another
     script: str = ""  # statements that take the place of all the above, where one function will not do
     tools: Tuple[str, ...] = ()  # what the script calls of memory/instruments.py
 
@@ -41,16 +39,11 @@ def source(call: Call) -> str:
     spelling = call.spelling
     if spelling.script:
         return spelling.script
-    if not spelling.slices:
-        return f"y = {_expression(call, '')}{spelling.part}"
-    return (
-        f"step = -(-len(out) // {spelling.slices})\n"
-        "for start in range(0, len(out), step):\n"
-        + textwrap.indent(
-            f"part = slice(start, min(start + step, len(out)))\n{_expression(call, '[part]')}", "    "
-        )
-        + "\ny = out"
-    )
+    arguments = [tensor.name for tensor in call.inputs]
+    arguments += [f"{name}={literal(value)}" for name, value in call.attributes.items()]
+    arguments += [f"{name}={formula}" for name, formula in spelling.sized.items()]
+    arguments += ["out=out"] * spelling.takes_out
+    return f"y = {spelling.function}({', '.join(arguments)}){spelling.part}"
 
 
 def literal(value: str) -> str:
@@ -59,12 +52,3 @@ def literal(value: str) -> str:
         return ascii(ast.literal_eval(value))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return ascii(value)
-
-
-def _expression(call: Call, index: str) -> str:
-    arguments = [tensor.name + ("" if tensor.batch_axis is None else index) for tensor in call.inputs]
-    arguments += [f"{name}={literal(value)}" for name, value in call.attributes.items()]
-    arguments += [f"{name}={formula}" for name, formula in call.spelling.sized.items()]
-    if call.spelling.takes_out:
-        arguments.append(f"out=out{index}")
-    return f"{call.spelling.function}({', '.join(arguments)})"

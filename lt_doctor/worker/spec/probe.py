@@ -8,6 +8,7 @@ from typing import Dict, NamedTuple, Optional, Tuple
 
 from .call import Call
 from .compat import Literal
+from .cure import Cast, Cure
 from .tensor import Shape, Tensor
 
 PAST_2G = 2**31 + 2**22
@@ -47,30 +48,6 @@ class Pattern(NamedTuple):
     mark: str = "1 + k / 32"
     edges_only: bool = False  # marks at the head, the tail and the edges, and nowhere else
     on_host: bool = False  # a numpy array, not an NDArray
-
-
-class Cure(NamedTuple):
-    """A remedy that can be tried on any call."""
-
-    text: str
-    cast: Optional[str] = None  # compute in this dtype
-    slices: int = 0  # make the call on this many slices of its batch
-    instead: Optional[Call] = None  # make this call in its place
-    attributes: Dict[str, str] = {}  # noqa: RUF012  (give the call these)
-    environment: Dict[str, str] = {}  # noqa: RUF012  (start the process with these settings)
-    needs: Optional[str] = None  # a build feature without which it changes nothing
-
-    def applied_to(self, call: Call) -> Call:
-        call = (self.instead or call)._replace(train=call.train, where=call.where)
-        call = call._replace(attributes={**call.attributes, **self.attributes})
-        return call.spelled(slices=self.slices) if self.slices else call
-
-
-WITHOUT_ONEDNN = Cure(
-    "Turn oneDNN off for this job. MXNet 2.0 reads the first of these settings, and 1.x the second.",
-    environment={"MXNET_ONEDNN_ENABLED": "0", "MXNET_MKLDNN_ENABLED": "0"},
-    needs="MKLDNN",
-)
 
 
 class Probe(NamedTuple):
@@ -128,11 +105,14 @@ class Probe(NamedTuple):
         """The probe that proves the cure. Its settings are for whoever starts the worker."""
         if cure is None:
             return self
-        return self._replace(call=cure.applied_to(self.call), dtype=cure.cast or self.dtype)
+        return (
+            self._replace(dtype=cure.dtype)
+            if isinstance(cure, Cast)
+            else self._replace(call=cure.apply(self.call))
+        )
 
     def call_at(self, size: int) -> Call:
-        """As a rehearsal takes it. Slices are all alike, so one stands for them."""
-        size //= self.call.spelling.slices or 1
+        """Return the call at that size, as a rehearsal takes it."""
         r, c = self.rows_and_columns(size)
         sized = {name: str(eval(text, {"r": r, "c": c})) for name, text in self.call.spelling.sized.items()}
         tensors = self.tensors(size)

@@ -3,7 +3,8 @@
 from typing import Any, Dict
 
 from .call import Call, Spelling
-from .probe import Cure, Pattern, Probe
+from .cure import Cast, OtherAttributes, OtherCall, Setting, SliceBatch
+from .probe import Pattern, Probe
 from .sizing import Graph, Mismatch, Rejection, Sizing, Step
 from .tensor import Origin, Tensor
 
@@ -12,7 +13,11 @@ _RECORDS: Dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         Call,
-        Cure,
+        Cast,
+        OtherAttributes,
+        OtherCall,
+        Setting,
+        SliceBatch,
         Graph,
         Mismatch,
         Origin,

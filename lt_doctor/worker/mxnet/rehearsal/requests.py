@@ -12,9 +12,12 @@ from ...memory.folding import FoldingError
 from ...operators import domains
 from ...protocol import note
 from ...spec.call import Call, Spelling
+from ...spec.cure import Cure
 from ...spec.error_text import short_error
 from ...spec.rehearsal import IN_THE_CALL, Judged, Reference, Workspace
+from ...spec.sizing import Graph, Sizing
 from ...spec.tensor import Tensor
+from ..shapes import sizing
 from ..shapes.inference import RejectedError, UnknownOperatorError
 from . import c_api, inputs, references, resizing
 from .judging import Judge, UnjudgedError
@@ -32,10 +35,10 @@ def rehearse(
     real_output_bytes: int,
     avoid: Sequence[Reference] = (),
     tiny: bool = False,
-    code: Optional[str] = None,
+    cure: Optional[Cure] = None,
     once: bool = False,
 ) -> Judged:
-    """`tiny` shrinks the call first. `code` is a cure's text, which is run in the call's place."""
+    """Judge the call, or what its cure makes of it. `tiny` shrinks it first."""
     note(where=IN_THE_CALL)
     try:
         call = named(call)
@@ -60,6 +63,14 @@ def rehearse(
         call = call._replace(inputs=as_taken)
     if tiny:
         call = resizing.shrunk(call, _TINY_ELEMENTS)
+    code = cure.code(call) if cure else None
+    if (
+        code and "layer" in code
+    ):  # it has parameters of its own, so only the data's gradient is there to judge
+        data, *parameters = call.inputs
+        call = call._replace(
+            inputs=(data._replace(gradient="default"), *(p._replace(gradient=None) for p in parameters))
+        )
     judge = Judge(call, Site(gpu, fold, real_output_bytes), avoid, _pasted(code) if code else None)
     try:
         with numpy.errstate(all="ignore"):
@@ -129,6 +140,17 @@ def completed(call: Call) -> Union[Call, str]:
         return f"MXNet rejects this call of {call.operator}: {short_error(error)}"
     rest = (tensor._replace(dtype=tensor.dtype or needed[0].dtype) for tensor in needed[given:])
     return call._replace(inputs=(*call.inputs[:given], *rest))
+
+
+def first_known(names: Sequence[str]) -> str:
+    """Return the first of these operators that this MXNet has, or ""."""
+    known = c_api.registered()
+    return next((name for name in names if name in known), "")
+
+
+def size(traced: Graph, max_elements: int, batch: Optional[int]) -> Sizing:
+    c_api.use_numpy_shapes(False)  # whatever the last rehearsal has needed
+    return sizing.size(traced, max_elements, batch)
 
 
 def recover() -> None:

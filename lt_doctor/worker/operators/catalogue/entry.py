@@ -4,7 +4,8 @@ import re
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple, cast
 
 from ...spec.call import Call, Spelling
-from ...spec.probe import WITHOUT_ONEDNN, Case, Cure, Pattern, Probe
+from ...spec.cure import WITHOUT_ONEDNN, Cure, OtherCall, SliceBatch
+from ...spec.probe import Case, Pattern, Probe
 from ...spec.tensor import Tensor
 
 Keywords = Dict[str, Any]  # those that several calls of `operator` share
@@ -12,7 +13,7 @@ Keywords = Dict[str, Any]  # those that several calls of `operator` share
 BOTH = "elements axis"
 SQUARE = "(int(n**0.5),) * 2"
 
-_IN_SLICES = Cure("Call it on slices of the first axis, each under 2^31 elements.", slices=4)
+_IN_SLICES = "Call it on slices of the first axis, each under 2^31 elements."
 _PREFIX = re.compile("^_(np[ix]_|contrib_)?")
 _AXIS_TERMS = "an axis of {c:,}"
 _THROUGH_NP = ", through mx.np"
@@ -104,7 +105,9 @@ def operator(
         common = {"about": about, **geometry, **fields}
         probe = Probe(subject, case, call, expect=expect, inputs=patterns, seconds=cost, **common)
         level = "standard-int64" if case in standard.split() else probe.level
-        cures = probe.cures + _instead(np) + onednn_cure + ((_IN_SLICES,) if _is_row_wise(probe) else ())
+        by_row = tuple(slot for slot, each in enumerate(call.inputs) if each.batch_axis == 0)
+        in_slices = (SliceBatch(_IN_SLICES, 4, by_row),) if _is_row_wise(probe) else ()
+        cures = probe.cures + _instead(np) + onednn_cure + in_slices
         probes.append(probe._replace(cures=cures, level=level))
         if case not in ("elements", "axis", "precision"):
             continue
@@ -184,7 +187,7 @@ def _geometry(case: Case, multiple: int) -> Tuple[Keywords, str]:
 
 
 def _instead(call: Optional[Call]) -> Tuple[Cure, ...]:
-    return (Cure(f"Use mx.{call.spelling.function} instead.", instead=call),) if call else ()
+    return (OtherCall(f"Use mx.{call.spelling.function} instead.", call),) if call else ()
 
 
 def _is_row_wise(probe: Probe) -> bool:

@@ -2,9 +2,10 @@
 
 from typing import Iterable, List, Sequence
 
-from ...spec.probe import PAST_4G, UNDER_2G, Cure, Probe
+from ...spec.cure import SliceBatch
+from ...spec.probe import PAST_4G, UNDER_2G, Probe
 
-_ON_SLICES = Cure("Call it on slices of the batch.", slices=16)
+_ON_SLICES = "Call it on slices of the batch."
 
 
 def moving(*probes: Probe) -> List[Probe]:
@@ -53,6 +54,9 @@ def under_the_limit(probes: Sequence[Probe]) -> Iterable[Probe]:
             about="just under 2^31 elements" + ", through mx.np" * is_twin + ", backward" * probe.call.train,
             size=UNDER_2G,
             includes=probe.includes and f"{probe.subject}.under_limit",
-            cures=tuple(_ON_SLICES if cure.slices else cure for cure in probe.cures),
+            cures=tuple(
+                SliceBatch(_ON_SLICES, 16, cure.slots) if isinstance(cure, SliceBatch) else cure
+                for cure in probe.cures
+            ),
             level="full-int32",
         )

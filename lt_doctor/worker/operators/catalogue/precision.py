@@ -2,22 +2,12 @@
 
 from typing import Any
 
-from ...spec.probe import Cure, Probe
+from ...spec.probe import Probe
 from .entry import Keywords, rehearsed
 
-_SAFE_ACCUMULATION = Cure("Keep its sums in float32.", environment={"MXNET_SAFE_ACCUMULATION": "1"})
-_IN_FLOAT32 = Cure('Cast its input: x.astype("float32").', cast="float32")
-_IN_FLOAT64 = Cure("Cast this layer and its input to float64.", cast="float64")
-_IN_SLICES = Cure("Call it on slices of the batch.", slices=16)
-# For operators that have no float64 kernel.
-_AS_GROUP_NORM = Cure(
-    "Use GroupNorm instead, with one group for each channel.",
-    instead=rehearsed("GroupNorm", "1, r, c; r,; r,", num_groups=1).call,
-)
-_AS_SOFTMAX = Cure("Use nd.softmax instead.", instead=rehearsed("softmax").call)
 _REFERENCE_BYTES = 7.5  # an element, for the same call in float64
 _STATISTICS = "; r,; r,; r,; r,"
-_BATCH_NORM: Keywords = {"train": True, "fix_gamma": False, "cures": (_IN_FLOAT64,)}
+_BATCH_NORM: Keywords = {"train": True, "fix_gamma": False}
 
 
 def _long_sum(subject: str, operator: str, inputs: str, size: int = 2**24, **more: Any) -> Probe:
@@ -32,15 +22,13 @@ def _long_sum(subject: str, operator: str, inputs: str, size: int = 2**24, **mor
 
 def _in_float16(subject: str, operator: str, inputs: str = "r, c", size: int = 2**15, **more: Any) -> Probe:
     fields = {"about": f"a sum of {size:,} values in float16", "seconds": 0.1, "control_size": 32}
-    probe = _long_sum(
-        subject, operator, inputs, size, dtype="float16", **{**fields, "cures": (_IN_FLOAT32,), **more}
-    )
+    probe = _long_sum(subject, operator, inputs, size, dtype="float16", **{**fields, **more})
     return probe._replace(case="float16")
 
 
 def _workspace(subject: str, operator: str, inputs: str, size: int, each_bytes: int, **more: Any) -> Probe:
     """`size` is just past where `each_bytes` an element come to 2^31."""
-    fields = {"about": "a hidden workspace of just over 2 GiB", "cures": (_IN_SLICES,), "level": "full-int32"}
+    fields = {"about": "a hidden workspace of just over 2 GiB", "level": "full-int32"}
     return rehearsed(
         operator, inputs, "workspace", subject, size=size, workspace_bytes=each_bytes, **{**fields, **more}
     )
@@ -57,19 +45,19 @@ PROBES = [
         level="standard-int64",
         **_BATCH_NORM,
     ),
-    _long_sum("instance_norm", "InstanceNorm", "1, r, c; r,; r,", cures=(_AS_GROUP_NORM,)),
-    _long_sum("layer_norm", "LayerNorm", "r, c; c,; c,", cures=(_IN_FLOAT64,)),
-    _long_sum("group_norm", "GroupNorm", "1, r, c; r,; r,", num_groups=1, cures=(_IN_FLOAT64,)),
-    _long_sum("l2_normalization", "L2Normalization", "r, c", cures=(_IN_FLOAT64,)),
-    _long_sum("pooling", "Pooling", "1, r, c", global_pool=True, pool_type="avg", cures=(_IN_FLOAT64,)),
-    _long_sum("softmax", "softmax", "r, c", cures=(_IN_FLOAT64,)),
-    _long_sum("sum", "sum", "r, c", out="1,", cures=(_IN_FLOAT64,)),
-    _long_sum("norm", "norm", "r, c", out="1,", cures=(_SAFE_ACCUMULATION, _IN_FLOAT64)),
-    _long_sum("mean", "mean", "r, c", out="1,", cures=(_IN_FLOAT64,)),
-    _long_sum("std", "_npi_std", "r, c", out="1,", cures=(_IN_FLOAT64,)),
-    _long_sum("softmax_activation", "SoftmaxActivation", "r, c", cures=(_AS_SOFTMAX,)),
-    _long_sum("cumsum", "_npi_cumsum|_np_cumsum", "r, c", axis=1, cures=(_IN_FLOAT64,)),
-    _long_sum("dot", "dot", "r, c; c, r", out="1,", cures=(_IN_FLOAT64,)),
+    _long_sum("instance_norm", "InstanceNorm", "1, r, c; r,; r,"),
+    _long_sum("layer_norm", "LayerNorm", "r, c; c,; c,"),
+    _long_sum("group_norm", "GroupNorm", "1, r, c; r,; r,", num_groups=1),
+    _long_sum("l2_normalization", "L2Normalization", "r, c"),
+    _long_sum("pooling", "Pooling", "1, r, c", global_pool=True, pool_type="avg"),
+    _long_sum("softmax", "softmax", "r, c"),
+    _long_sum("sum", "sum", "r, c", out="1,"),
+    _long_sum("norm", "norm", "r, c", out="1,"),
+    _long_sum("mean", "mean", "r, c", out="1,"),
+    _long_sum("std", "_npi_std", "r, c", out="1,"),
+    _long_sum("softmax_activation", "SoftmaxActivation", "r, c"),
+    _long_sum("cumsum", "_npi_cumsum|_np_cumsum", "r, c", axis=1),
+    _long_sum("dot", "dot", "r, c; c, r", out="1,"),
     _long_sum(
         "ctc_loss",
         "CTCLoss",
@@ -80,9 +68,9 @@ PROBES = [
         terms="{n:,} elements, in steps of 32",
         control_size=32 * 128,
     ),
-    _in_float16("softmax", "softmax", cures=(_SAFE_ACCUMULATION, _IN_FLOAT32), level="standard"),
-    _in_float16("norm", "norm", size=2**12, out="1,", cures=(_SAFE_ACCUMULATION, _IN_FLOAT32)),
-    _in_float16("log_softmax", "log_softmax", cures=(_SAFE_ACCUMULATION, _IN_FLOAT32)),
+    _in_float16("softmax", "softmax", level="standard"),
+    _in_float16("norm", "norm", size=2**12, out="1,"),
+    _in_float16("log_softmax", "log_softmax"),
     _in_float16("layer_norm", "LayerNorm", "r, c; c,; c,", 2**14),
     _in_float16("sum", "sum", size=2**14, out="1,"),
     _in_float16("mean", "mean", size=2**14, out="1,"),

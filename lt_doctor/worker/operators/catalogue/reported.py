@@ -1,7 +1,8 @@
 """The standard level: the faults that people report, each isolated so that it has one cause."""
 
 from ...spec.call import Call
-from ...spec.probe import Cure, Pattern, Probe
+from ...spec.cure import Cast, OtherAttributes, OtherCall, Setting
+from ...spec.probe import Pattern, Probe
 from .entry import Keywords, constant, indices, nd, np, operator, script, whole
 
 _BATCH_NORM = nd("BatchNorm", "x gamma beta mean var", axis=0, eps=0.001, fix_gamma=False)
@@ -93,7 +94,7 @@ def _look_up(ids: str) -> Call:
 
 
 _SPLIT_BY_HAND = _split("[x[: r // 2].as_in_context(device), x[r // 2 :].as_in_context(device)]")
-_INTEGER_INDICES = Cure('Ask for integer indices: dtype="int32" or "int64".', attributes={"dtype": "int32"})
+_INTEGER_INDICES = OtherAttributes('Ask for integer indices: dtype="int32" or "int64".', {"dtype": "int32"})
 _INTEGER_TOPK = nd("topk", axis=1, k=1, dtype="int32", out=False, part=".reshape((-1,))")
 _LAST_ODD = "x[i, :].locate(9, last_odd(c))"
 _EXACT_INDEX: Keywords = {"tolerance": 0, "cause": "precision.index", "seconds": (0.3,)}
@@ -122,7 +123,12 @@ PROBES = [
         failure="over_allocated",
         workspace_bytes=16,
         cause="memory.allocation-churn",
-        cures=(Cure("Make the numpy array float32 in the first place.", cast="float32"),),
+        cures=(
+            OtherCall(
+                "Make the numpy array float32 in the first place.",
+                script("", _COPY_ALLOCATION.replace(", dtype)", ', "float32")'), tools=_GAUGES),
+            ),
+        ),
         level="standard",
         seconds=0.3,
     ),
@@ -144,7 +150,7 @@ PROBES = [
         gradients={"x": "standardised_gradient(x[i, :], x[i, j], dy[i, :], dy[i, j], 1e-3)"},
         cause="precision.accumulation",
         terms="{c:,} values a channel",
-        cures=(Cure("Cast this layer and its input to float64.", cast="float64"),),
+        cures=(Cast("Cast this layer and its input to float64.", "float64", (0, 1, 2, 3, 4), "float32"),),
         level="standard",
         seconds=10,
     ),
@@ -160,10 +166,10 @@ PROBES = [
         cause="shape.mismatch",
         terms="an axis of {c:,}",
         cures=(
-            Cure(
+            OtherCall(
                 "Pass the axis that the parameters belong to (here axis=0; the default is 1), "
                 "or make gamma, beta, mean and var as long as that axis.",
-                instead=script("BatchNorm", _MATCHING_PARAMETERS),
+                script("BatchNorm", _MATCHING_PARAMETERS),
             ),
         ),
         level="standard",
@@ -194,9 +200,9 @@ PROBES = [
         workspace_bytes=20,
         cause="sparse.densified",
         cures=(
-            Cure(
+            OtherCall(
                 "Slice by hand, which keeps CSR: x[start:stop].as_in_context(ctx) for each device.",
-                instead=_SPLIT_BY_HAND,
+                _SPLIT_BY_HAND,
             ),
         ),
         level="standard",
@@ -213,10 +219,10 @@ PROBES = [
         workspace_bytes=4,
         cause="memory.retained",
         cures=(
-            Cure("Run without the CPU memory pool.", environment={"MXNET_CPU_MEM_POOL_TYPE": "Unpooled"}),
-            Cure(
+            Setting("Run without the CPU memory pool.", {"MXNET_CPU_MEM_POOL_TYPE": "Unpooled"}),
+            OtherCall(
                 "Call mx.cpu().empty_cache() after freeing large arrays.",
-                instead=_release("nd.waitall()", "mx.cpu().empty_cache()"),
+                _release("nd.waitall()", "mx.cpu().empty_cache()"),
             ),
         ),
         level="standard",
@@ -244,7 +250,7 @@ PROBES = [
         "precision",
         out="r,",
         np=np("argmax", axis=1, out=False),
-        cures=(Cure('Ask for integer indices: nd.topk(x, k=1, dtype="int32").', instead=_INTEGER_TOPK),),
+        cures=(OtherCall('Ask for integer indices: nd.topk(x, k=1, dtype="int32").', _INTEGER_TOPK),),
         level="standard",
         **_EXACT_INDEX,
     ),
@@ -277,9 +283,9 @@ PROBES = [
         out="2, 1",
         about="an id past float32's 2^24, made an array by nd.array",
         cures=(
-            Cure(
+            OtherCall(
                 'Keep ids in an integer dtype throughout: dtype="int32" in nd.array and in DataDesc.',
-                instead=_look_up('ids.asnumpy(), dtype="int32"'),
+                _look_up('ids.asnumpy(), dtype="int32"'),
             ),
         ),
         **_EXACT_INDEX,
