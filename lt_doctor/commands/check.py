@@ -32,7 +32,10 @@ def check(
     time_limit: float | None = None,
     earlier: Report | None = None,
 ) -> Report:
-    """`time_limit` is in seconds. `earlier` is a report to go on from."""
+    """Examine the install, and run a level's probes. `time_limit` is in seconds.
+
+    `earlier` is a report to go on from.
+    """
     deadline = None if time_limit is None else time.monotonic() + time_limit
     wanted = requirements.parse(require)
     plan.check_selection(level, only, skip)
@@ -66,7 +69,7 @@ def check(
 
 
 def _known(earlier: Report, real_memory: bool) -> tuple[ProbeResult, ...]:
-    """The verdicts that hold for this run. An abridged report has lost their sizes, and so has none."""
+    """Return the verdicts that still hold. An abridged report has lost their sizes, and so has none."""
     return tuple(
         result
         for result in earlier.probes
@@ -82,7 +85,7 @@ def _resumed(
     chosen_anew: bool,
     skip: Sequence[str],
 ) -> list[Probe]:
-    """The earlier run's probes, unless others are asked for. No verdict is dropped either way."""
+    """Return the earlier run's probes, unless others are asked for. No verdict is dropped either way."""
     planned = {probe.id for probe in selected} if chosen_anew else {result.id for result in earlier.probes}
     ids = {id for id in planned if not plan.matches(id, skip)} | {result.id for result in known}
     return [probe for probe in plan.catalogue().values() if probe.id in ids]
@@ -136,7 +139,7 @@ def _run(session: Session, trials: Sequence[Trial], policy: Policy) -> None:
 
 
 def _names_the_cause(session: Session) -> bool:
-    """Where the facts are all that was planned, a broken install is a complete answer."""
+    """Return whether a finding says why MXNet does not import, which makes a quick check complete."""
     return any(finding.id.startswith("install.") for finding in session.findings)
 
 

@@ -84,7 +84,7 @@ def _take(descriptor: int) -> bool:
 
 
 def _open(path: str) -> int:
-    """Read-only, and without O_CREAT if it exists: that is all that Linux allows on another user's file."""
+    """Open it read-only, and without O_CREAT if it exists: Linux allows no more on another user's file."""
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
     try:
         descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL)

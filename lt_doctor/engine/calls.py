@@ -22,7 +22,7 @@ _SMALL = "small, so spared a run at its own size; run tiny, it is "
 def measure(
     session: Session, call: Call, *, cures: bool = True, quick: bool = False, whole: bool = False
 ) -> Measured:
-    """Return its result. `quick` asks only whether it passes, and `whole` runs even a small one at its size."""
+    """Return its result. `quick` asks only whether it passes. `whole` runs even a small one at its size."""
     bare = naming.without_names(call)
     trial, result = Trial.of_call(bare, Depth.QUICK if quick else Depth.FULL), None
     if small.is_small(call, on_gpu=session.options.gpu is not None) and not whole:

@@ -189,7 +189,7 @@ def _symptom(said: Judged) -> Symptom:
 
 
 def _mismatched(pool: WorkerPool, trial: Trial, call: Call, mismatch: str) -> Observation:
-    """The call is a fault anyway. A run shows how it ends, and may damage the worker's heap."""
+    """Return how a call ends whose parameters do not fit. It is a fault anyway, and may damage the heap."""
     reply = pool.ask("rehearsal.requests.attempt", {"call": call, "gpu": pool.options.gpu})
     pool.retire()
     if reply.was_disturbed:

@@ -75,7 +75,7 @@ def with_cures(
 
 
 def _may_have_wrapped(pool: WorkerPool, trial: Trial, seen: Observation) -> bool:
-    """A workspace whose size has wrapped fails as if memory were short. Below the limit, it may also crash."""
+    """Return whether a wrapped workspace could explain it: that crashes, or fails as if memory were short."""
     result, elements = seen.result, seen.result.elements or 0
     if pool.options.gpu is not None or not result.memory or elements <= _WEIGHED_FROM_ELEMENTS:
         return False

@@ -90,7 +90,7 @@ class Trial:
         return ProbeResult(self.probe.id, outcome, detail, *case, skip_reason=skip_reason)
 
     def lacks_memory(self, needs_bytes: int, room_bytes: int, kind: str, because: str = "") -> ProbeResult:
-        """Return the result of a trial that does not fit. `kind` follows the amount, as "of GPU memory" does."""
+        """Return the result of a trial that does not fit. `kind` is as "of GPU memory"."""
         detail = f"needs {format_bytes(needs_bytes)} {kind}, and may take {format_bytes(room_bytes)}"
         result = self.result("skipped", f"{detail}: {because}" if because else detail, "memory")
         return replace(result, needs_bytes=needs_bytes)

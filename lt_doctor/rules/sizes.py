@@ -46,14 +46,14 @@ WORKSPACE = FAMILY.cause(
 
 
 def is_build_limit(result: ProbeResult, facts: Facts) -> bool:
-    """Whether a probe failed because the build counts in 32 bits, rather than through its operator."""
+    """Return whether a probe failed because the build counts in 32 bits, rather than through its operator."""
     is_past = result.is_fault and (result.elements or 0) > INT32_MAX_ELEMENTS
     int64 = has_int64(facts)
     return is_past and (int64 is False or (int64 is None and "USE_INT64_TENSOR_SIZE" in result.detail))
 
 
 def is_workspace_limit(result: ProbeResult) -> bool:
-    """A call that raised or crashed has a workspace on record only if that was weighed, and had wrapped."""
+    """Return whether its workspace has wrapped. Only then does a call that failed have one on record."""
     return result.outcome in ("raised", "crashed") and bool(result.workspace_bytes)
 
 
@@ -74,14 +74,14 @@ def int32_remedies(facts: Facts) -> list[Remedy]:
 
 
 def overflow_remedies(facts: Facts) -> list[Remedy]:
-    """Someone with INT64 on is never told to turn it on."""
+    """Return the advice, which never tells someone with INT64 on to turn it on."""
     if has_int64(facts):
         return [Remedy(f"INT64_TENSOR_SIZE is on already, and does not reach this operator. {_SLICE}")]
     return int32_remedies(facts)
 
 
 def wrapped_count(first: int, second: int) -> int | None:
-    """The true size, if one number is the other cut to 32 bits (signed, unsigned or sign-extended)."""
+    """Return the true size, if one number is the other cut to 32 bits (signed, unsigned or sign-extended)."""
     cut, whole = sorted(n - 2**64 if 2**63 <= n < 2**64 else n for n in (first, second))
     if first == second or (whole - cut) % 2**32 or cut < -(2**31):
         return None

@@ -30,7 +30,7 @@ class Array(_Label, total=False):
 
 
 class Message(TypedDict, total=False):
-    """`about` says which of the other keys it has."""
+    """What a job tells its doctor. `about` says which of the other keys it has."""
 
     about: Literal[
         "start",

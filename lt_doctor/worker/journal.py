@@ -23,6 +23,7 @@ class Counters(TypedDict):
 
     calls: int
     new_calls: int
+    new_parameters: int  # those of the new calls that initialize a parameter
     waits: int  # for the engine
     calls_since_wait: int
     backward_passes: int
@@ -43,7 +44,7 @@ def create(folder: str) -> mmap.mmap:
 
 
 def entry(call: Message) -> bytes:
-    """What goes into a slot. A call with too many inputs keeps only its name and its line."""
+    """Return what goes into a slot. A call with too many inputs keeps only its name and its line."""
     line = _line(call)
     if len(line) > SLOT_BYTES:
         line = _line({"about": "unseen", "operator": call["operator"][:50], "where": call["where"][-70:]})
@@ -61,7 +62,7 @@ def read_counters(folder: str, pid: int) -> Optional[Counters]:
 
 
 def write_failure(pages: mmap.mmap, text: str) -> None:
-    """Here, since the failure may be that the doctor cannot be reached."""
+    """Note a fault of the guard here, since it may be that the doctor cannot be reached."""
     line = _line(text.encode("ascii", "replace").decode()[:300])
     pages[_FAILURE_AT : _FAILURE_AT + len(line)] = line
 
@@ -72,7 +73,7 @@ def read_failure(folder: str, pid: int) -> Optional[str]:
 
 
 def read_calls(folder: str, pid: int) -> List[Message]:
-    """The oldest first."""
+    """Return the process's last calls, the oldest first."""
     data = _read(folder, pid, 0)
     if len(data) < _BYTES:
         return []
@@ -94,7 +95,7 @@ def _read(folder: str, pid: int, start: int) -> bytes:
 
 
 def _parse(data: bytes) -> Any:
-    """None for a slot that is empty, or was being written."""
+    """Return its value, or None for a slot that is empty, or was being written."""
     try:
         return json.loads(data.partition(b"\n")[0].decode())
     except ValueError:

@@ -19,7 +19,7 @@ from ...worker.spec.tensor import Tensor
 
 
 def width(session: Session, large: list[Tensor]) -> ProbeResult:
-    """Shows whether a build without a feature list can compute such tensors."""
+    """Return the probe that shows whether a build without a feature list can compute such tensors."""
     is_past_4g = any(tensor.elements >= 2**32 for tensor in large)
     return _measure(session, "broadcast_add.output", None if is_past_4g else PAST_2G).result
 
@@ -33,7 +33,7 @@ def holds_sparse(session: Session, large: list[Tensor]) -> bool:
 
 
 def split(session: Session, tensors: list[Tensor]) -> None:
-    """`split_and_load` may make CSR data dense."""
+    """Check whether `split_and_load` would make CSR data dense."""
 
     def at_risk() -> Iterator[str]:
         for tensor in tensors:
@@ -45,7 +45,7 @@ def split(session: Session, tensors: list[Tensor]) -> None:
 
 
 def copy(session: Session, large: list[Tensor]) -> None:
-    """Data past 2^31 elements has to get into MXNet first."""
+    """Check whether data past 2^31 elements can be copied into MXNet."""
     data = [tensor for tensor in large if tensor.role == "input" and tensor.storage == "default"]
     # A size that is cut to 32 bits is positive again past 2^32, so one side does not speak for the other.
     for is_past_4g in (False, True):

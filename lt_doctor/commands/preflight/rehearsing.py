@@ -26,7 +26,7 @@ _RUNG = 0.5**0.5  # each batch that is tried is this share of the one before
 
 
 def rehearse(session: Session, sizing: Sizing, train: bool, cannot_run: bool) -> list[Measured]:
-    """All the calls, into the session. `cannot_run`: the batch is too large for the build or the box."""
+    """Rehearse all the calls. `cannot_run` says that the batch is too large for the build or the box."""
     measured = []
     calls = of_model(sizing, train)
     for done, call in enumerate(calls):
@@ -46,7 +46,7 @@ def counts(measured: Sequence[Measured]) -> dict[str, int]:
 
 
 def run_the_graph(session: Session, graph: Graph, sizing: Sizing, train: bool) -> None:
-    """Once, at its least batch, where that fits."""
+    """Run the whole graph once, at its least batch, where that fits."""
     share = min(1, sizing.least_batch / sizing.batch) if sizing.batch and not sizing.fixed_batch else 1
     sizes = [int(tensor.dense_bytes * share**tensor.growth) for tensor in sizing.tensors]
     # oneDNN copies the weights, and in training each tensor has a gradient.
@@ -76,7 +76,7 @@ def safe_batch(
     ceiling: int | None,
     faults: Sequence[Measured],
 ) -> int | None:
-    """A batch at which every call is right, with a margin. None if there is none.
+    """Return a batch at which every call is right, with a margin, or None if there is none.
 
     `ceiling` is the most that the build and the memory allow, if the declared batch is past that. The answer
     is one rung of a ladder below the largest that passes, and so about half the true limit or more.
@@ -91,7 +91,7 @@ def safe_batch(
     sized: dict[int, Sizing] = {}
 
     def failures(batch: int, layers: set[str | None] | None = None) -> list[Measured]:
-        """The first call that is not known to be right at that batch: of those layers, or of all."""
+        """Return the first call that is not known to be right at that batch: of those layers, or of all."""
         if batch not in sized:
             batches = [batch] if batch == top else ladder[1:]
             sized.update(zip(batches, size_models(session, graph, batches)))
@@ -118,7 +118,7 @@ def safe_batch(
 
 
 def _first_without(failures: Callable[[int], list[Measured]], batches: list[int]) -> int:
-    """The last one is known to pass."""
+    """Return the position of the first batch that passes. The last one is known to."""
     failing, passing = -1, len(batches) - 1
     while passing - failing > 1:
         middle = (failing + passing) // 2

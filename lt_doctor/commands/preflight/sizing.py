@@ -17,7 +17,7 @@ from .models.isolation import apart
 
 
 def size_model(session: Session, graph: Graph, batch: int | None = None) -> Sizing:
-    """With the patient's MXNet. It costs one `import mxnet` and a little, unless the cache has it.
+    """Return the sizes, as the patient's MXNet infers them.
 
     At the declared batch, unless another whole batch is given.
     Raises InputError if an input's shape is missing.
@@ -26,7 +26,7 @@ def size_model(session: Session, graph: Graph, batch: int | None = None) -> Sizi
 
 
 def size_models(session: Session, graph: Graph, batches: Iterable[int | None]) -> list[Sizing]:
-    """At each of those batches, in one worker. One at which the graph does not run has an `obstacle`."""
+    """Return the sizes at each of those batches. One at which the graph does not run has an `obstacle`."""
     wanted = [None if batch == graph.batch else batch for batch in batches]
     if graph.symbol is None:
         sizings = [_as_declared(graph, batch, graph.obstacle) for batch in wanted]
@@ -42,7 +42,7 @@ def size_models(session: Session, graph: Graph, batches: Iterable[int | None]) -
 
 
 def for_a_worker(graph: Graph, batch: int | None) -> tuple[Graph, int | None] | None:
-    """What a worker can run of the graph at that batch, and the batch to ask it for. None if nothing."""
+    """Return what a worker can run of the graph and the batch to ask it for, or None if nothing."""
     if not graph.needs_caller:
         return graph, batch
     mxnet = sys.modules["mxnet"]
@@ -62,7 +62,7 @@ def _failed(graph: Graph, batch: int | None, error: object) -> Sizing:
 
 
 def _as_declared(graph: Graph, batch: int | None, obstacle: str | None) -> Sizing:
-    """What is known without a graph: the inputs, and the parameters that are not deferred."""
+    """Return what is known without a graph: the inputs, and the parameters that are not deferred."""
     whole = [resized(each, batch, graph.batch) if batch and graph.batch else each for each in graph.inputs]
     inputs = [each._replace(layer=each.name) for each in in_one_context(whole, graph.shares)]
     parameters = [
@@ -82,7 +82,7 @@ def _as_declared(graph: Graph, batch: int | None, obstacle: str | None) -> Sizin
 
 
 def _with_unsplit_inputs(sizing: Sizing, graph: Graph) -> Sizing:
-    """A batch is one array until it is split among the contexts, so that has to be within the limit too."""
+    """Add the whole batch, which is one array until it is split, and has to be within the limit too."""
     if len(graph.shares) == 1 or not (sizing.batch and graph.batch):
         return sizing
     most, limiting, step = sizing.max_batch_by_index, sizing.limiting_tensor, sizing.batch_step
@@ -104,7 +104,7 @@ def _with_unsplit_inputs(sizing: Sizing, graph: Graph) -> Sizing:
 
 
 def _with_oversized_parameter(sizing: Sizing) -> Sizing:
-    """No batch is small enough for a model with a parameter past the limit."""
+    """Set the largest batch to 0 if a parameter is past the limit."""
     for position, tensor in enumerate(sizing.tensors):
         if tensor.role == "parameter" and tensor.elements > INT32_MAX_ELEMENTS:
             return sizing._replace(max_batch_by_index=0, limiting_tensor=position, no_max_batch=None)

@@ -48,7 +48,7 @@ def parse(text: str, inputs: Sequence[str], train: bool) -> Call:
 def rehearse(
     session: Session, call: Call, find_limit: bool, write_script: Callable[[str], None] | None = None
 ) -> Report:
-    """Raises InputError for a call that this MXNet does not take."""
+    """Return the call's report. Raises InputError for a call that this MXNet does not take."""
     with session.steps():
         session.examine(errors_only=True)
         if not session.imports:
@@ -87,7 +87,7 @@ def _rehearse(
 
 
 def _name(node: ast.expr, text: str) -> str:
-    """softmax for mx.nd.softmax, and np.argmax for mx.np.argmax."""
+    """Return softmax for mx.nd.softmax, and np.argmax for mx.np.argmax."""
     words: list[str] = []
     while isinstance(node, ast.Attribute):
         words.insert(0, node.attr)
@@ -99,7 +99,7 @@ def _name(node: ast.expr, text: str) -> str:
 
 
 def _value(name: str, node: ast.expr) -> str:
-    """As a symbol has it. A bare word is text, since the shell may have taken its quotes."""
+    """Return it as a symbol has it. A bare word is text, since the shell may have taken its quotes."""
     try:
         value = node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
     except (ValueError, TypeError, RecursionError, MemoryError):

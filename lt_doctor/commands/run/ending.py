@@ -50,7 +50,7 @@ class Ending(NamedTuple):
 def read(
     returncode: int, server: GuardServer, before: oom_killer.Counts, history: MemoryHistory, log: str
 ) -> Ending:
-    """`log` is the end of what the job wrote to standard error, where that can be read."""
+    """Return how the job ended. `log` is the end of what the job wrote to standard error, where that can be read."""
     process = last_process(server)
     has_vanished = process is not None and process.last_words is None and not is_alive(process.pid)
     words = deaths.describe(returncode)
@@ -82,7 +82,7 @@ def read(
 
 
 def last_process(server: GuardServer) -> Process | None:
-    """The one that most likely ended the job: the last that failed, else the last."""
+    """Return the process that most likely ended the job: the last that failed, else the last."""
     pythons = [process for process in server.processes.copy().values() if not process.is_fork]
     failed = [process for process in pythons if process.last_words != "" and not is_alive(process.pid)]
     mains = [process for process in pythons if not process.is_helper]
@@ -92,7 +92,7 @@ def last_process(server: GuardServer) -> Process | None:
 
 
 def rehearse_overdue(server: GuardServer) -> list[Finding]:
-    """What is new among the findings."""
+    """Rehearse the largest calls that were spared, and return the findings that are news."""
     return [
         finding
         for message in server.triage.overdue()
@@ -101,7 +101,7 @@ def rehearse_overdue(server: GuardServer) -> list[Finding]:
 
 
 def find_the_cause(server: GuardServer, ending: Ending) -> None:
-    """On the switchboard's thread. The engine is asynchronous, so any of the last calls may be guilty."""
+    """Add the findings that explain a death. The engine is asynchronous, so any last call may be guilty."""
     process = last_process(server)
     if process is None:  # it is no job of MXNet's
         return
@@ -145,7 +145,7 @@ def last_calls(server: GuardServer) -> list[Message]:
 
 
 def report(server: GuardServer, history: MemoryHistory, job: dict[str, Any]) -> Report:
-    """`job` has the keys that say how it ended."""
+    """Return the job's report. `job` has the keys that say how it ended."""
     results = server.results
     shown = [
         {key: call.get(key, empty) for key, empty in _CALL_KEYS.items()}
@@ -175,7 +175,7 @@ _CALL_KEYS: dict[str, object] = {
 
 
 def _distinct(calls: Iterable[Message]) -> list[Message]:
-    """Each where it was last made."""
+    """Return each call once, in the place where it was last made."""
     latest_first = {str(call): call for call in reversed(list(calls))}
     return list(latest_first.values())[::-1]
 

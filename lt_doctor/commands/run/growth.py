@@ -1,8 +1,8 @@
 """Whether a job's memory grows steadily, how fast, and for which of three reasons.
 
-Warm-up lasts until the second backward pass, and for the first third of what is left. After it, the
-least memory of each fifth of the time must be above that of the fifth before, by a fair share of the whole
-rise. So a sawtooth, one jump, and growth that levels off are not growth.
+Warm-up lasts until the model is built and has had two backward passes, and for a third of what is left.
+After it, the least memory of each fifth of the time must be above that of the fifth before, by a fair share
+of the whole rise. So a sawtooth, one jump, and growth that levels off are not growth.
 """
 
 from __future__ import annotations
@@ -69,7 +69,9 @@ def find(history: MemoryHistory, least_seconds: float = 0.5) -> Finding | None:
 
 
 def _after_warm_up(samples: Sequence[Sample]) -> Sequence[Sample]:
-    """Up to the peak, since a job frees its memory as it ends."""
+    """Return the samples from warm-up to the peak, since a job frees its memory as it ends."""
+    built = samples[-1].counters["new_parameters"] if samples else 0
+    samples = [sample for sample in samples if sample.counters["new_parameters"] >= built]
     if samples and samples[-1].counters["backward_passes"]:
         samples = [sample for sample in samples if sample.counters["backward_passes"] > 2]
     if not samples:
@@ -79,7 +81,7 @@ def _after_warm_up(samples: Sequence[Sample]) -> Sequence[Sample]:
 
 
 def _reason(first: Sample, last: Sample, rise_bytes: int) -> tuple[str, str, str, Sequence[str]] | None:
-    """The subject, the kind in words, its evidence and its cures. None if MXNet was not at work."""
+    """Return the subject, the kind in words, its evidence and its cures, or None if MXNet was idle."""
     before, after = first.counters, last.counters
     gains = [
         (held - before["kept"].get(where, (0, 0))[1], arrays - before["kept"].get(where, (0, 0))[0], where)

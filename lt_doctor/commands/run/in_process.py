@@ -72,7 +72,7 @@ class Guard:
 
     @property
     def report(self) -> Report:
-        """What is known so far. After the block, all of it."""
+        """The report of what is known so far, which is final once the block has ended."""
         if self._final is not None:
             return self._final
         job = {"exit_status": None, "signal": None, "ending": None}
@@ -169,7 +169,7 @@ class Guard:
                 return
 
     def _answer(self, news: News) -> Answer:
-        """As JSON, since the process that asks may be a fork."""
+        """Return a report as JSON, since the process that asks may be a fork."""
         if news.stops:
             return {"report": self.report.to_dict()}
         probes = self._server.results.so_far().probes

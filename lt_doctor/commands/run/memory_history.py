@@ -33,7 +33,7 @@ class Chart(TypedDict):
 
 class MemoryHistory:
     def __init__(self, folder: str, held_bytes: int = 0) -> None:
-        """`held_bytes` is what the job has already."""
+        """Begin with no samples. `held_bytes` is what the job has already."""
         self.samples: list[Sample] = []
         self.peak_bytes = self.last_bytes = 0
         self.pause_seconds = _SHORTEST_PAUSE_SECONDS
@@ -87,6 +87,7 @@ class MemoryHistory:
         total = Counters(
             calls=0,
             new_calls=0,
+            new_parameters=0,
             waits=0,
             calls_since_wait=0,
             backward_passes=0,
@@ -95,7 +96,14 @@ class MemoryHistory:
             kept={},
         )
         for counters in filter(None, (journal.read_counters(self._folder, pid) for pid in pids)):
-            for count in ("calls", "new_calls", "waits", "calls_since_wait", "backward_passes"):
+            for count in (
+                "calls",
+                "new_calls",
+                "new_parameters",
+                "waits",
+                "calls_since_wait",
+                "backward_passes",
+            ):
                 total[count] += counters[count]
             for where, (arrays, held_bytes) in counters["kept"].items():
                 before = total["kept"].get(where, (0, 0))

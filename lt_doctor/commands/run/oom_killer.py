@@ -18,7 +18,7 @@ _NEAR_THE_LIMIT = 0.8
 
 
 class Counts(NamedTuple):
-    """Of the OOM killer's victims. None where the kernel does not count them."""
+    """How many processes the OOM killer has ended. A count is None where the kernel keeps none."""
 
     in_cgroup: int | None
     on_box: int | None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ...engine.session import Session
 from ...report import Finding, Remedy
 from ...rules.faults import CALL_UNSUPPORTED
 from ...worker.guard_messages import Message
+from ...worker.spec.tensor import Tensor
 from . import decoding
 
 
@@ -38,7 +40,8 @@ def as_call(session: Session, message: Message) -> Message | Untraced:
         return {"crash": verdict.detail} if verdict.outcome == "crashed" else {}
 
     found = session.remember("function", request, trace, bool)
-    if not found.get("traced"):
+    # Some functions leave no attributes on their node, and nothing can be made of one that has no input either.
+    if not (found.get("traced") and (found["traced"]["attributes"] or found["traced"]["inputs"])):
         return Untraced(found.get("crash", ""))
     call, traced = message.copy(), found["traced"]
     del call["arguments"]
@@ -47,6 +50,14 @@ def as_call(session: Session, message: Message) -> Message | Untraced:
     if device := device_of(message):
         call["attributes"]["ctx"] = device
     return call
+
+
+def tensors_of(message: Message) -> list[Tensor]:
+    """Return its inputs, or for a function that makes an array the largest that its numbers could mean."""
+    if message.get("inputs") or "arguments" not in message:
+        return [decoding.tensor_of(each) for each in message.get("inputs", ())]
+    numbers = re.findall(r"(?<![\w.])\d+(?![\w.])", json.dumps(message["arguments"]))
+    return [Tensor(shape=tuple(max(1, int(each)) for each in numbers))]
 
 
 def crash_finding(message: Message, untraced: Untraced) -> Finding:

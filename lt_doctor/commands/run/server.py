@@ -54,7 +54,7 @@ class Process:
 
 
 class News(NamedTuple):
-    """What the job is to hear of."""
+    """The findings that a job is to hear of while it runs."""
 
     findings: list[Finding]
     where: str = ""
@@ -82,7 +82,7 @@ class GuardServer:
         on_news: Callable[[News], Answer],
         on_stopping: Callable[[Message], None] | None = None,
     ) -> None:
-        """Without `on_stopping`, the job is this very process."""
+        """Start to serve. Without `on_stopping`, the job is this very process."""
         self.folder, self.results = folder, JobResults(options.ignore)
         self.processes: dict[int, Process] = {}
         self.stopped_at: str | None = None
@@ -103,7 +103,7 @@ class GuardServer:
         self._thread.start()
 
     def job_clock(self) -> float:
-        """Seconds that stand still while the job waits for us."""
+        """Return the time in seconds, on a clock that stands still while the job waits for us."""
         return (self._busy_since or time.monotonic()) - self._busy_seconds
 
     @property
@@ -129,7 +129,7 @@ class GuardServer:
         return not self._thread.is_alive()
 
     def read_the_journals(self) -> Counter[str]:
-        """The calls and the backward passes of all the job's processes so far."""
+        """Return the counts of the calls and the backward passes of all the job's processes so far."""
         total = self._forgotten.copy()
         for pid in self.processes.copy():
             total.update(self._read_journal(pid))
@@ -218,7 +218,7 @@ class GuardServer:
                 self._sessions.of(start)
 
     def _forget_the_finished(self) -> None:
-        """A DataLoader may fork its workers anew for each epoch."""
+        """Drop processes that have ended, since a DataLoader may fork its workers anew for each epoch."""
         finished = [process for process in self.processes.values() if not is_alive(process.pid)]
         for process in finished[1:-_MOST_FINISHED]:
             del self.processes[process.pid]
@@ -288,5 +288,5 @@ class GuardServer:
 
 
 def is_alive(pid: int) -> bool:
-    """One that only waits to be reaped is not."""
+    """Return whether the process runs. One that only waits to be reaped does not."""
     return footprint.measure(pid) is not None

@@ -116,7 +116,7 @@ class Sessions:
         return session
 
     def _adopt(self, start: Message, settings: dict[str, str]) -> None:
-        """Workers and the cache's keys follow this process's environment, so make that the job's."""
+        """Take on the job's environment, since workers and the cache's keys follow this process's."""
         if self._folder is None:
             return
         others = {

@@ -67,5 +67,5 @@ class SettingsHistory:
         return Replay(self._at_import, tuple(calls), changes(settings, present), devices)
 
     def _devices_for(self, message: Message) -> Changes:
-        """CUDA reads its variables once, when the process first uses a GPU."""
+        """Return CUDA's variables, which it reads once, when the process first uses a GPU."""
         return self._devices or {name: message["settings"].get(name) for name in DEVICE_VARIABLES}

@@ -60,7 +60,7 @@ class ShapeBuckets(Generic[T]):
         return True
 
     def add(self, bucket_key: BucketKey) -> None:
-        """It was rehearsed, and the job may make it."""
+        """Note a call that was rehearsed, and that the job may make."""
         if len(self._families) >= _MOST_FAMILIES and bucket_key.family not in self._families:
             del self._families[next(iter(self._families))]
         self._families.setdefault(bucket_key.family, _Family()).rehearsed.append(bucket_key.sizes)
@@ -73,7 +73,7 @@ class ShapeBuckets(Generic[T]):
 
 
 def bucket_key(what: Hashable, attributes: Mapping[str, str], inputs: Iterable[Tensor]) -> BucketKey:
-    """`what` is all else that must be equal: the operator, the place, whether it is trained."""
+    """Return a call's family and sizes. `what` is all else that must be equal, such as its place."""
     sizes: list[int] = []
 
     def without_size(number: re.Match[str]) -> str:

@@ -55,7 +55,7 @@ class Supervisor:
         )
 
     def outcome(self, is_hurried: Callable[[], bool]) -> Outcome:
-        """Waits for the job's end. Once `is_hurried`, no rehearsal is waited for."""
+        """Wait for the job's end. Once `is_hurried`, no rehearsal is waited for."""
         watch = threading.Thread(target=self._watch, args=(is_hurried,), daemon=True)
         watch.start()
         returncode = self._job.wait()
@@ -161,7 +161,7 @@ class Supervisor:
             self._stop.end_the_launchers(server.processes.copy())
 
     def _tell(self, news: News) -> Answer:
-        """A job that is stopped has its report at once."""
+        """Print a line for each finding, unless the job is stopped and so has its report at once."""
         for finding in [] if news.stops else news.findings:
             said = ": ".join(filter(None, (news.where, f"{finding.summary} [{finding.id}].")))
             self._say_if_possible(f"{said} {news.going_on}".rstrip())

@@ -122,7 +122,7 @@ class Triage:
         return Judgement([finding], {})
 
     def _untraced(self, message: Message) -> Judgement:
-        if only_has_to_run([decoding.tensor_of(each) for each in message.get("inputs", ())]):
+        if only_has_to_run(packed_functions.tensors_of(message)):
             self._results.count("small", _named(message))
         else:
             unjudged = f"{_named(message)} could not be traced"

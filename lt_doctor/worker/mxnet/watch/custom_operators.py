@@ -13,7 +13,7 @@ _Entry = Tuple[int, int]  # a node's position, and which of its outputs
 
 
 def cut_out(symbol: Any, question: Message) -> None:
-    """Changes `question`, which asks about `symbol`. One whose shapes cannot be inferred stays as it is."""
+    """Take them out of `question`, which asks about `symbol`, unless its shapes cannot be inferred."""
     graph = json.loads(question["symbol"])
     results = _results(symbol, question) if any(node["op"] == "Custom" for node in graph["nodes"]) else None
     if not results:

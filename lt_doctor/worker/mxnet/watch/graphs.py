@@ -18,7 +18,7 @@ _Graph = Tuple[Any, List[str], List[bool]]
 
 
 def remembering(create: Callable[..., None]) -> Callable[..., None]:
-    """A stand-in for CachedOp's `__init__`, which keeps no symbol."""
+    """Return a stand-in for CachedOp's `__init__`, which keeps no symbol."""
 
     @functools.wraps(create)
     def __init__(cached: Any, sym: Any, flags: Any = (), *rest: Any, **more: Any) -> None:
@@ -29,7 +29,7 @@ def remembering(create: Callable[..., None]) -> Callable[..., None]:
 
 
 def watching_blocks(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
-    """A stand-in for CachedOp's `__call__`."""
+    """Return a stand-in for CachedOp's `__call__`."""
 
     @functools.wraps(call)
     def __call__(cached: Any, *inputs: Any, **more: Any) -> Any:
@@ -55,7 +55,7 @@ def watching_blocks(call: Callable[..., Any], watcher: Watcher) -> Callable[...,
 
 
 def watching_executors(forward: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
-    """A stand-in for Executor's `forward`, before MXNet 2."""
+    """Return a stand-in for Executor's `forward`, before MXNet 2."""
 
     @functools.wraps(forward)
     def watched(executor: Any, is_train: bool = False, **inputs: Any) -> Any:

@@ -112,7 +112,7 @@ def _counting_waits(wait: Function, watcher: Watcher) -> Function:
 
 
 def _following_errors(last_error: Callable[[], bytes], watcher: Watcher) -> Function:
-    """Every error that MXNet raises is fetched by this function, whether or not the job catches it."""
+    """Return a stand-in for the function that fetches each error of MXNet's, caught or not."""
 
     def watched() -> bytes:
         text = last_error()

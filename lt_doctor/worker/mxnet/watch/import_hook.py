@@ -44,7 +44,7 @@ class ImportHook:
 
 
 def watch_the_job(folder: str) -> None:
-    """For `run`. `folder` is the doctor's."""
+    """Guard this process once it imports MXNet. `folder` is where the doctor of `run` listens."""
     jobs = []
 
     def before() -> None:

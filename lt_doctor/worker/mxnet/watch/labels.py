@@ -27,7 +27,7 @@ class Maker:
 
 
 class LiveArray:
-    """Lives as long as the handle that holds it."""
+    """Counts an array toward its line, for as long as the handle that holds this object lives."""
 
     __slots__ = ("_bytes", "_maker")
 
@@ -42,7 +42,7 @@ class LiveArray:
 
 
 def label_of(array: Any) -> str:
-    """An `Array` as JSON: text is quick to hash and to compare."""
+    """Return its `Array` as JSON, since text is quick to hash and to compare."""
     handle = array.handle
     try:
         label: str = handle.lt_label
@@ -70,7 +70,7 @@ def is_on_a_gpu(label: str) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def dense_bytes(label: str) -> int:
-    """0 for a sparse array, whose shape says nothing of its size."""
+    """Return its bytes, or 0 for a sparse array, whose shape says nothing of its size."""
     array = read(label)
     is_known = array["storage"] == "default" and array["dtype"] in DTYPES
     return element_count(array["shape"]) * DTYPES[array["dtype"]].item_bytes if is_known else 0

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from types import FrameType, ModuleType
 from typing import Any, Dict, Optional, Set, Tuple
 
@@ -13,7 +14,7 @@ _USER, _LIBRARY, _PLUMBING = range(3)
 
 
 class _Owners(Dict[Optional[str], int]):
-    """By a module's file. Not by the code's: MXNet's operators are `<string>`, and so is `python -c`."""
+    """Whose each module is, by its file. The code's file would not do: MXNet's operators are `<string>`."""
 
     def __missing__(self, file: Optional[str]) -> int:
         path, owner = str(file), _USER
@@ -34,7 +35,7 @@ _plumbing: Set[Optional[str]] = set()  # most frames of each call are these, and
 
 
 def users_line(frame: Any) -> Line:
-    """The innermost that is the user's; else the innermost of an installed package other than MXNet."""
+    """Return the innermost line of the user's, or else of an installed package other than MXNet."""
     fallback = None
     while frame is not None:
         file = frame.f_globals.get("__file__")
@@ -52,6 +53,12 @@ def is_users(frame: FrameType) -> bool:
     return _owners[frame.f_globals.get("__file__")] == _USER
 
 
+def is_called_from(module: str) -> bool:
+    return any(
+        frame.f_globals.get("__name__") == module for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+
+
 def is_the_guards(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__file__")).startswith(_OURS)
 
@@ -66,7 +73,7 @@ def serves_the_guard(module: Optional[ModuleType]) -> bool:
 
 
 def as_text(line: Line, folder: str) -> str:
-    """A file under `folder` is named as from there."""
+    """Return file:line. A file under `folder` is named as from there."""
     file, number = line
     inside = os.path.join(folder, "")
     name = file[len(inside) :] if file.startswith(inside) else file

@@ -27,7 +27,7 @@ DATA_DEPENDENT = re.compile(r"boolean_mask|unique|nonzero|bincount|delete|advanc
 
 
 def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
-    """A stand-in for MXNet's `_imperative_invoke`."""
+    """Return a stand-in for MXNet's `_imperative_invoke`."""
     thread, sites, enter, mark = watcher.thread, watcher.sites, watcher.enter, watcher.mark
 
     def _imperative_invoke(operator: int, inputs: Any, names: Any, values: Any, out: Any, *rest: Any) -> Any:

@@ -18,7 +18,7 @@ _GOODBYE_SECONDS = 10.0
 
 
 class GuardedProcess:
-    """Made as `import mxnet` begins, so that the doctor examines the install meanwhile."""
+    """It is made as `import mxnet` begins, so that the doctor examines the install meanwhile."""
 
     def __init__(self, folder: str) -> None:
         self._watcher = Watcher(folder, StopStyle(SystemExit, _exit_for))

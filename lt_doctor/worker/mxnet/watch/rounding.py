@@ -84,7 +84,7 @@ def _message(rounded: Rounded, position: int, where: str) -> Message:
 
 
 def _holds_integers(numpy: Any, source: Any) -> bool:
-    """A list goes by its first number, since converting a list of NDArrays would wait for each."""
+    """Return whether it does. A list goes by its first number, since it may hold NDArrays."""
     while isinstance(source, (list, tuple)) and source:
         source = source[0]
     if isinstance(source, (numpy.ndarray, numpy.generic)):

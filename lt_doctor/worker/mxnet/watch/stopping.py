@@ -37,7 +37,7 @@ class Stopper:
         self._threads: Set[threading.Thread] = set()
         self._swallowers: Set[Tuple[Any, int]] = set()  # the code and the line of each that was seen to
 
-    def heed(self, answer: Answer, job_error: Optional[BaseException]) -> None:
+    def obey(self, answer: Answer, job_error: Optional[BaseException]) -> None:
         """Act on the doctor's answer about a call. `job_error` is the exception that the job is handling."""
         if "stop" not in answer:
             self._manner.warn(answer)
@@ -67,7 +67,7 @@ class Stopper:
             sys.settrace(None)
 
     def _stop(self, fault: int, *, can_stop: bool) -> None:
-        """The doctor has the last word, since it sees the open files and the job's other processes."""
+        """Raise the stop if the doctor agrees, which sees the open files and the job's other processes."""
         answer = self._watcher.exchange(
             {
                 "about": "stopping",
@@ -86,7 +86,7 @@ class Stopper:
         self._manner.warn(answer)
 
     def _await_a_place(self, frames: List[FrameType]) -> None:
-        """Lines are traced too, since the job may make no call before it writes its checkpoint."""
+        """Make the stop due. Lines are traced, since the job may write a checkpoint before its next call."""
         self.is_due = True
         self._threads = {threading.current_thread(), threading.main_thread()}
         if sys.gettrace() in (None, _trace_no_new_frame):  # else a debugger is at work
@@ -114,7 +114,7 @@ class Stopper:
         return handlers.fate(frames, self._manner.kind)
 
     def _note_the_swallower(self, error: BaseException) -> None:
-        """A traceback begins at the frame that caught it."""
+        """Remember the line that caught the error, at which its traceback begins."""
         if error.__traceback__ is not None:
             self._swallowers.add((error.__traceback__.tb_frame.f_code, error.__traceback__.tb_lineno))
 
@@ -135,4 +135,4 @@ def _streams() -> List[int]:
 
 
 def _trace_no_new_frame(*_: object) -> None:
-    """Python traces a frame's lines only while some function like this one is set."""
+    """Do nothing. Python traces a frame's lines only while some function like this one is set."""

@@ -33,7 +33,7 @@ _HURRY_SECONDS = 60.0
 
 
 class Thread(threading.local):
-    """MXNet keeps these a thread too."""
+    """The state of one thread. MXNet keeps its modes by thread too."""
 
     mode = (False, False)  # recording, training
     unwatched = False  # calls are traced and not run, or they are our own
@@ -56,6 +56,7 @@ class Watcher:
         self._origin, self._home = os.getpid(), os.getcwd()
         self._makers: MutableMapping[str, Maker] = weakref.WeakValueDictionary()
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self._waits_after_work = 0
+        self._new_parameters = 0
         self._has_computed = self._has_repeated = False
         self._counters_due = self._waited_seconds = self._hurried_until = 0.0
         self._settings = settings.current()
@@ -83,21 +84,21 @@ class Watcher:
                 give_up=lambda: not self._hurried_until < time.monotonic() < deadline,
             )
 
-    def ask(self, message: Message, before_heeding: Callable[[Answer], None] = lambda _: None) -> None:
+    def ask(self, message: Message, before_obeying: Callable[[Answer], None] = lambda _: None) -> None:
         """Ask the doctor, and do as it says: this may raise the exception that stops the job."""
         answer = self.exchange(message)
         self.steps = answer.get("steps", self.steps)
-        before_heeding(answer)
+        before_obeying(answer)
         if answer.get("step_aside"):
             self.active = False
         elif "stop" in answer or "report" in answer:
-            self.stopper.heed(answer, sys.exc_info()[1])
+            self.stopper.obey(answer, sys.exc_info()[1])
 
     def where(self, line: Line) -> str:
         return lines.as_text(line, self._home)
 
     def use_settings(self, now: Dict[str, str]) -> None:
-        """Under other settings, each call is new."""
+        """Follow a change of the settings, under which each call is new."""
         if now != self._settings:
             self.sites.switch(frozenset(self._settings.items()), frozenset(now.items()))
             self._settings = now
@@ -116,7 +117,8 @@ class Watcher:
         if question:
             call["number"] = question["number"] = next(self._numbers)
         site = self.site_for(call)
-        self._new_calls += site.runs >= 0  # parameters have ever-new shapes as a model is built, and no more
+        self._new_calls += 1
+        self._new_parameters += lines.is_called_from("mxnet.gluon.parameter")
         if any(array["gpu"] is not None for array in (question or call).get("inputs", ())):
             self.gpu_first_used = self.gpu_first_used or call["where"]
 
@@ -168,7 +170,7 @@ class Watcher:
             handle.lt_label, handle.lt_ticket = label, LiveArray(site.maker, size_bytes)
 
     def wait(self, for_engine: Callable[..., Any], *arguments: Any) -> Any:
-        """A long queue is told of first: it may take the job's memory while this waits."""
+        """Wait for the engine. A long queue is noted first, since it may exhaust memory meanwhile."""
         if self._calls - self._calls_at_wait > _SHORT_QUEUE and self.active:
             self.counters()
         started = time.monotonic()
@@ -201,6 +203,7 @@ class Watcher:
         counters: journal.Counters = {
             "calls": self._calls,
             "new_calls": self._new_calls,
+            "new_parameters": self._new_parameters,
             "waits": self._waits,
             "calls_since_wait": self._calls - self._calls_at_wait,
             "backward_passes": self.backward_passes,
@@ -252,7 +255,7 @@ class Watcher:
         """Call this where a step begins, so that the last one has had its update too."""
         if self.steps is not None and self.backward_passes >= self.steps and not self.stopper.has_stopped:
             sys.modules["mxnet"].nd.waitall()  # what is queued may still fail
-            self.stopper.heed({"stop": "now", "fault": guard_messages.LAST_STEP}, None)
+            self.stopper.obey({"stop": "now", "fault": guard_messages.LAST_STEP}, None)
 
     def _hurry(self) -> None:
         self._hurried_until = time.monotonic() + _HURRY_SECONDS
