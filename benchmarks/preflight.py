@@ -18,13 +18,13 @@ lt_doctor.preflight(model=net, inputs={"data": (32, 3, 224, 224)}, train=True)""
 
 
 @contextlib.contextmanager
-def tool_on_the_path(kept: str | None = None, with_filelock: bool = True) -> Iterator[None]:
+def tool_on_the_path(kept: str | None = None, is_for_toolkits: bool = False) -> Iterator[None]:
     """As if it were installed beside MXNet: with bytecode, and with an empty cache or the one in `kept`."""
     with tempfile.TemporaryDirectory() as temporary:
         scratch = os.path.abspath(kept or temporary)
         os.makedirs(scratch, exist_ok=True)
         if not os.path.exists(os.path.join(scratch, "lt_doctor")):
-            measure.environments().link_tool(scratch, with_filelock)
+            measure.environments().link_tool(scratch, is_for_toolkits)
         os.environ.update(PYTHONPATH=scratch, XDG_CACHE_HOME=scratch)
         yield
 

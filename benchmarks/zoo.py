@@ -139,7 +139,7 @@ def _run(suite: str, patterns: list[str], cache: str | None) -> tuple[Counter[in
     cases = [case for case in SUITES[suite]() if any(fnmatch(case.name, each) for each in patterns)]
     exits: Counter[int] = Counter()
     inconclusive = 0
-    with tool_on_the_path(cache and f"{cache}/{suite}", with_filelock=is_wheel):
+    with tool_on_the_path(cache and f"{cache}/{suite}", is_for_toolkits=not is_wheel):
         for name, seconds, exit_code, report in _reports(python, cases):
             _show(suite, name, seconds, report)
             exits[exit_code] += 1

@@ -5,16 +5,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .api import check, preflight
     from .commands.run.in_process import guard
-    from .errors import PreflightError, PreflightWarning
-    from .report import Report
+    from .results import PreflightError, PreflightWarning, Report
     from .version import __version__
 
 __all__ = ["PreflightError", "PreflightWarning", "Report", "__version__", "check", "guard", "preflight"]
 
 _HOMES = {
-    "PreflightError": "errors",
-    "PreflightWarning": "errors",
-    "Report": "report",
+    "PreflightError": "results",
+    "PreflightWarning": "results",
+    "Report": "results",
     "__version__": "version",
     "check": "api",
     "guard": "commands.run.in_process",

@@ -6,17 +6,16 @@ import sys
 import warnings
 from typing import Iterable, Mapping
 
+from . import debug
 from .commands import check as checking
 from .commands.arguments import choose, ignores, run_options, several, size_bytes
 from .commands.preflight.assessment import assess
-from .commands.preflight.request import make_request, read_devices, read_feed
+from .commands.preflight.request import GivenModel, Hardware, Training, make_request, read_devices, read_feed
 from .engine.options import LOCK_TIMEOUT_SECONDS, RunOptions
 from .engine.session import Neighbour, Session
-from .errors import PreflightError, PreflightWarning
 from .patient.locate import this_process
-from .redact import redact as redacted
-from .report import Level, Report
-from .rules import registry
+from .report import Level
+from .results import PreflightError, PreflightWarning, Report, for_the_caller
 
 
 def check(
@@ -38,7 +37,7 @@ def check(
     session = _session(run_options(device, max_memory, timeout, lock_timeout, real_memory))
     ignored = ignores(ignore)
     chosen = several("only", only), several("skip", skip), several("require", require)
-    return _finished(checking.check(session, level, *chosen), ignored, redact)
+    return for_the_caller(checking.check(session, level, *chosen), ignored, redact)
 
 
 def preflight(
@@ -101,17 +100,13 @@ def preflight(
     declared = read_feed(shapes, dtype), read_feed(data, dtype)
     session.notes += [note for feed in declared for note in feed.notes]
     request = make_request(
-        tensors=[tensor for feed in declared for tensor in feed.tensors],
-        model=model,
-        inputs=read_feed(inputs, dtype),
-        batch_axis=batch_axis,
-        train=train,
-        optimizer=optimizer,
-        loss=loss,
-        devices=devices,
-        assume_memory=size_bytes(assume_memory),
+        [tensor for feed in declared for tensor in feed.tensors],
+        GivenModel(model, read_feed(inputs, dtype)),
+        Training(train, loss, optimizer),
+        Hardware(devices, size_bytes(assume_memory)),
+        batch_axis,
     )
-    report = _finished(assess(session, request), ignored, redact)
+    report = for_the_caller(assess(session, request), ignored, redact)
     if report.verdict == "errors" and on_error == "raise":
         raise PreflightError(report)
     if report.verdict != "clear":
@@ -119,13 +114,9 @@ def preflight(
     return report
 
 
-def _finished(report: Report, ignored: tuple[str, ...], redact: bool) -> Report:
-    report = registry.ignore(report, ignored)
-    return redacted(report) if redact else report
-
-
 def _session(options: RunOptions, *, neighbour: Neighbour | None = None) -> Session:
     def say(message: str) -> None:
         print("lt-doctor:", message, file=sys.stderr)
 
+    debug.start_trace()
     return Session(this_process(), options, say=say, neighbour=neighbour)

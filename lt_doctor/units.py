@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Sequence
+from typing import TYPE_CHECKING, Sequence
 
 from .errors import InputError
+
+if TYPE_CHECKING:
+    from packaging.version import Version
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 
@@ -53,9 +56,20 @@ def parse_device(device: object) -> int | None:
     return int(named[2] or named[3] or 0) if named[1] == "gpu" else None
 
 
-def parse_version(text: str | None) -> tuple[int, ...]:
-    """Its numbers, to compare by: (2, 0, 0, 1) for 2.0.0b1, and () if it is unknown."""
-    return tuple(map(int, re.findall(r"\d+", text or "")))
+def parse_version(text: str | None) -> Version:
+    """Return a version that compares as pip compares it. One that is unknown is below all others."""
+    from packaging.version import InvalidVersion, Version  # here, since a healthy pre-flight compares none
+
+    try:
+        return Version((text or "").rstrip("+"))  # a Python that was built between releases ends in a +
+    except InvalidVersion:
+        return Version("0")
+
+
+def release_of(version: str | None) -> tuple[int, ...]:
+    """Return the first two numbers of a version, as in (2, 0) for 2.0.0b1, or () if it is unknown."""
+    numbers = parse_version(version).release[:2] if version else ()
+    return numbers if any(numbers) else ()
 
 
 def format_bytes(count: float) -> str:
@@ -66,6 +80,11 @@ def format_bytes(count: float) -> str:
         if count < 1024:
             break
     return f"{count:,.0f} {unit}" if count >= 100 else f"{count:.1f} {unit}"
+
+
+def byte_range(low: int, high: int) -> str:
+    ends = format_bytes(low), format_bytes(high)
+    return ends[0] if ends[0] == ends[1] else f"up to {ends[1]}" if low == 0 else " to ".join(ends)
 
 
 def format_shape(shape: Sequence[int]) -> str:

@@ -1,5 +1,6 @@
 """Real MXNet environments for the tests and benchmarks: built once, kept in the user's cache folder."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -88,12 +89,10 @@ def _first_of(*versions):
     return base
 
 
-def link_tool(folder, with_filelock=True):
-    """The tool and the one library that a pre-flight needs, in a folder for a patient's PYTHONPATH.
-
-    The toolkits' older Python has a filelock of its own.
-    """
+def link_tool(folder, is_for_toolkits=False):
+    """Link the tool and the libraries that a pre-flight needs into a folder, for a patient's PYTHONPATH."""
     Path(folder, "lt_doctor").symlink_to(Path(__file__).parents[1] / "lt_doctor")
-    if with_filelock:
-        Path(folder, "filelock").symlink_to(Path(filelock.__file__).parent)
+    # The toolkits' older Python has a filelock and a packaging of its own.
+    for name in ("platformdirs",) if is_for_toolkits else ("filelock", "packaging", "platformdirs"):
+        Path(folder, name).symlink_to(Path(importlib.util.find_spec(name).origin).parent)
     return str(folder)

@@ -9,7 +9,7 @@ import click
 from ..commands.preflight.assessment import assess
 from ..commands.preflight.declared import Feed, declare_file, parse_tensor
 from ..commands.preflight.optimizers import OPTIMIZER_STATES
-from ..commands.preflight.request import make_request
+from ..commands.preflight.request import GivenModel, Hardware, Training, make_request
 from ..engine.options import RunOptions
 from ..errors import InputError
 from ..patient.locate import Patient
@@ -95,16 +95,14 @@ def command(
     output.protect(model, *data)
     if not (shapes or data or model or inputs):
         raise InputError("Nothing to check. Give --shape, --data, or --model with --input.")
+    tensors = [parse_tensor(shape, dtype) for shape in shapes]
+    tensors += [tensor for path in data for tensor in declare_file(path, dtype)]
     request = make_request(
-        tensors=[parse_tensor(shape, dtype) for shape in shapes]
-        + [tensor for path in data for tensor in declare_file(path, dtype)],
-        model=model,
-        inputs=Feed.of([parse_tensor(text, dtype) for text in inputs]),
-        batch_axis=dict(batch_axes),
-        train=train,
-        optimizer=optimizer,
-        devices=[run.gpu],
-        assume_memory=assume_memory,
+        tensors,
+        GivenModel(model, Feed.of([parse_tensor(text, dtype) for text in inputs])),
+        Training(train, optimizer=optimizer),
+        Hardware((run.gpu,), assume_memory),
+        dict(batch_axes),
     )
     with session_with_progress(patient, run) as session:
         report = assess(session, request)

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import gc
 import importlib
+import logging
 import os
 import traceback
 from typing import Any
 
 import click
 
+from .. import debug
 from ..errors import InputError, did_you_mean
 from ..version import __version__
 from . import signals, streams
+
+_log = logging.getLogger(__name__)
 
 PROGRAM = "lt-doctor"
 COMPLETE_VARIABLE = "_LT_DOCTOR_COMPLETE"
@@ -106,19 +110,21 @@ def _dispatch() -> int:
     try:
         if COMPLETE_VARIABLE in os.environ:
             importlib.import_module(f"{__package__}.completion").register()
+        else:
+            debug.start_trace()
         return int(root.main(prog_name=PROGRAM, complete_var=COMPLETE_VARIABLE, standalone_mode=False) or 0)
     except InputError as error:
         streams.complain(str(error))
     except click.ClickException as error:
         streams.complain(" ".join(error.format_message().split()))
-    except Exception as error:
+    except Exception:
         if signals.exit_code():  # click, or an import that was cut short, has made another error of it
             return 0
-        return _report_failure(error)
+        _log.debug("a fault of ours", exc_info=True)
+        streams.write_stderr(traceback.format_exc())
+        streams.complain(
+            f"This is a bug in {PROGRAM} {__version__}, and says nothing about your MXNet. "
+            f"To report it, run the command again with {debug.VARIABLE}=trace.log, and attach that file."
+        )
+        return OUR_BUG
     return BAD_INPUT
-
-
-def _report_failure(error: BaseException) -> int:
-    streams.write_stderr("".join(traceback.format_exception(type(error), error, error.__traceback__)))
-    streams.complain(f"This is a bug in {PROGRAM} {__version__}, and says nothing about your MXNet.")
-    return OUR_BUG

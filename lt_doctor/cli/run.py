@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import signal
 import socket
@@ -20,6 +21,8 @@ from ..rules import registry
 from . import options, streams, values
 from .output import Output
 from .relay import Relay
+
+_log = logging.getLogger(__name__)
 
 
 @click.command(
@@ -79,6 +82,7 @@ def command(
                     job, place, relay, run, on_error == "stop", steps, output.ignore
                 )
         except Exception as error:
+            _log.debug("a fault of the guard's", exc_info=True)
             trouble = f"{type(error).__name__}: {error}"
         if trouble:
             if place:
@@ -131,5 +135,6 @@ def _deliver(report: Report, output: Output) -> int:
     except InputError as error:
         streams.complain(str(error))
     except Exception as error:
+        _log.debug("the report could not be shown", exc_info=True)
         streams.complain(f"The report could not be shown ({type(error).__name__}: {error}).")
     return registry.ignore(report, output.ignore).exit_code(output.fail_on)

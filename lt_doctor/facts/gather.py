@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 import time
 from typing import Callable, Mapping, cast
@@ -11,6 +12,8 @@ from ..patient.locate import Patient
 from ..report import Facts
 from ..report.facts import gpu_at, normalise_features
 from . import arrays, cpu, gpu, gpu_code, install, memory, nvrtc, settings
+
+_log = logging.getLogger(__name__)
 
 _DEADLINE_SECONDS = 10.0
 _WIND_DOWN_SECONDS = 1.0
@@ -42,6 +45,7 @@ class _Collector:
         try:
             self._facts = self._collect()
         except Exception as error:
+            _log.debug("a collector failed", exc_info=True)
             self._facts = _unknown(self._blank, f"{type(error).__name__}: {error}")
         self._done.set()
 
@@ -109,6 +113,7 @@ def _install(patient: Patient) -> Facts:
     except InputError:
         raise
     except Exception as error:
+        _log.debug("the survey of the install failed", exc_info=True)
         blank: Facts = {
             "mxnet": {"version": None, "imports": None, "features": normalise_features({})},
             "python": {"version": None, "executable": patient.python},

@@ -9,10 +9,10 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from typing import Any, Callable, Mapping, cast
+from typing import Callable, Mapping, cast
 
 from ..patient.locate import Patient, this_process
-from ..patient.process import Reply, Worker
+from ..patient.process import RestartingWorker, Worker
 from ..report import Facts
 from ..report.facts import Gpu
 from ..worker.spec.answers import Cuda, Device, Driver
@@ -33,25 +33,6 @@ _DRIVER_KEYS = (
 )
 _DEVICE_KEYS = ("name", "total_bytes", "free_bytes", "compute_capability", "lost")
 _STUB_LIBRARY, _NO_DEVICE = 34, 100
-
-
-class _Line:
-    """To the driver, through a worker. A question that kills it costs only its own answer."""
-
-    def __init__(self, stop: Callable[[], bool], variables: Mapping[str, str | None]) -> None:
-        self._stop, self._variables, self._worker = stop, variables, cast("Worker | None", None)
-
-    def ask(self, function: str, /, **arguments: Any) -> Reply:
-        self._worker = self._worker or worker_with(this_process(), self._variables)
-        reply = self._worker.ask(function, arguments, timeout=_ANSWER_SECONDS, stop=self._stop)
-        if reply.status not in ("returned", "raised"):
-            self.close()
-        return reply
-
-    def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-            self._worker = None
 
 
 def worker_with(patient: Patient, variables: Mapping[str, str | None]) -> Worker:
@@ -75,10 +56,11 @@ def collect(
     environment = {**os.environ, **variables}
     driver = cast(Driver, dict.fromkeys(_DRIVER_KEYS))
     unknown: dict[str, str] = {}
-    with contextlib.closing(_Line(stop, variables)) as line:
-        listed = _ask_nvml(line, driver, environment.get("CUDA_DEVICE_ORDER"))
+    worker = RestartingWorker(lambda: worker_with(this_process(), variables), _ANSWER_SECONDS, stop)
+    with contextlib.closing(worker):
+        listed = _ask_nvml(worker, driver, environment.get("CUDA_DEVICE_ORDER"))
         visible = listed and select(listed, environment.get("CUDA_VISIBLE_DEVICES"))
-        reply = line.ask("mxnet.survey.cuda.describe")
+        reply = worker.ask("mxnet.survey.cuda.describe")
         cuda: Cuda = reply.value or Cuda()
         driver["has_libcuda"] = bool(cuda) or reply.status != "returned"
         driver["cuda_version"] = cuda.get("version") or driver["cuda_version"]
@@ -95,7 +77,7 @@ def collect(
                     and only in (None, index)
                     and not device.get("compute_mode")
                 ):
-                    device["free_bytes"] = line.ask("mxnet.survey.cuda.free_bytes", index=index).value
+                    device["free_bytes"] = worker.ask("mxnet.survey.cuda.free_bytes", index=index).value
             visible += lost
         elif "error" in cuda:
             visible = _after_an_error(cuda, driver, visible)
@@ -141,9 +123,9 @@ def select(devices: list[Device], visible_devices: str | None) -> list[Device]:
     return chosen
 
 
-def _ask_nvml(line: _Line, driver: Driver, order: str | None) -> list[Device] | None:
+def _ask_nvml(worker: RestartingWorker, driver: Driver, order: str | None) -> list[Device] | None:
     """Every GPU, along the PCI bus."""
-    reply = line.ask("isolated.call", module=f"{__package__}.nvml", function="read")
+    reply = worker.ask("isolated.call", module=f"{__package__}.nvml", function="read")
     driver.update(reply.notes.get("driver", {}))
     devices = reply.notes.get("devices")
     if devices is None:

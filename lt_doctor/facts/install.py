@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from ..errors import InputError
 from ..patient.locate import Patient
-from ..patient.process import Reply, Worker
+from ..patient.process import Reply, RestartingWorker, Worker
 from ..report import Facts
 from ..report.facts import normalise_features
 from ..worker.spec.answers import Mxnet, Numpy, Python
@@ -21,22 +21,16 @@ _OUTPUT_LINES_KEPT = 4
 _LINE_CHARACTERS = 400
 
 
-class _Examination:
-    """Questions for the patient. One that kills its worker costs its own answer: the next gets another."""
+class _Survey(RestartingWorker):
+    """Asks the functions of worker/mxnet/survey, and keeps the reason for each answer that it did not get."""
 
     def __init__(self, patient: Patient, timeout: float) -> None:
-        self._patient, self._timeout = patient, timeout
-        self._worker: Worker | None = None
+        super().__init__(lambda: Worker(patient, self.environment), timeout)
         self.environment: dict[str, str] = {}
         self.unknown: dict[str, str] = {}
 
-    def ask(self, function: str, **arguments: Any) -> Reply:
-        if self._worker is None:
-            self._worker = Worker(self._patient, self.environment)
-        reply = self._worker.ask(f"mxnet.survey.{function}", arguments, timeout=self._timeout)
-        if reply.status not in ("returned", "raised"):
-            self.close()
-        return reply
+    def ask(self, function: str, /, **arguments: Any) -> Reply:
+        return super().ask(f"mxnet.survey.{function}", **arguments)
 
     def learn(self, subject: str, function: str, **arguments: Any) -> Any:
         """The function's answer, or an empty one."""
@@ -46,52 +40,45 @@ class _Examination:
         self.unknown.setdefault(subject, _first_line(reply.error))
         return {}
 
-    def close(self) -> None:
-        if self._worker is not None:
-            self._worker.close()
-            self._worker = None
-
 
 def collect(patient: Patient) -> Facts:
     timeout = _import_timeout()
-    with contextlib.closing(_Examination(patient, timeout)) as examination:
+    with contextlib.closing(_Survey(patient, timeout)) as survey:
         python: Python = {"version": None, "executable": patient.python}
         mxnet: Mxnet = {"version": None, "path": None, "library": None, "features": {}}
         mxnet.update({"imports": None, "import_error": None})
         numpy: Numpy = {"version": None}
-        started = examination.ask("interpreter.describe")
+        started = survey.ask("interpreter.describe")
         if started.status in ("returned", "raised"):
             if started.error:
-                examination.unknown["python"] = started.error
+                survey.unknown["python"] = started.error
             else:
                 python.update(started.value)
-            mxnet.update(examination.learn("mxnet.distributions", "packages.survey"))
-            _import(examination, mxnet, timeout)
-            numpy.update(examination.learn("numpy", "imports.numpy_version"))
+            mxnet.update(survey.learn("mxnet.distributions", "packages.survey"))
+            _import(survey, mxnet, timeout)
+            numpy.update(survey.learn("numpy", "imports.numpy_version"))
             # Where MXNet imports, no cure changes its numpy.
             at_stake = ["mxnet", "nvidia-*", "graphviz", *([] if mxnet["imports"] else ["numpy"])]
-            python["dependents"] = [
-                *examination.learn("python.dependents", "dependents.of", packages=at_stake)
-            ]
+            python["dependents"] = [*survey.learn("python.dependents", "dependents.of", packages=at_stake)]
         else:  # a .pth file or sitecustomize that crashes or hangs
-            mxnet.update(_failure(examination, started, during="start-up"))
-            examination.unknown.update(dict.fromkeys(("python", "numpy"), started.error))
+            mxnet.update(_failure(survey, started, during="start-up"))
+            survey.unknown.update(dict.fromkeys(("python", "numpy"), started.error))
         if mxnet["imports"]:
-            mxnet.update(examination.learn("mxnet.features", "imports.describe_imported"))
-            mxnet.update(examination.learn("mxnet.threads", "running.describe"))
+            mxnet.update(survey.learn("mxnet.features", "imports.describe_imported"))
+            mxnet.update(survey.learn("mxnet.threads", "running.describe"))
             if memory.ulimits():
-                mxnet.update(_first_call(examination))
+                mxnet.update(_first_call(survey))
         elif mxnet["imports"] is False and mxnet["path"]:
-            _look_deeper(examination, mxnet)
+            _look_deeper(survey, mxnet)
     if not mxnet["features"]:
         reason = "this MXNet has no feature list" if mxnet.get("library_version") else "no library was found"
-        examination.unknown.setdefault("mxnet.features", reason)
+        survey.unknown.setdefault("mxnet.features", reason)
     mxnet["version"] = _version(mxnet)
     mxnet["features"] = normalise_features(mxnet["features"])
-    return {"python": python, "numpy": numpy, "mxnet": mxnet, "unknown": examination.unknown}
+    return {"python": python, "numpy": numpy, "mxnet": mxnet, "unknown": survey.unknown}
 
 
-def _import(examination: _Examination, mxnet: Mxnet, timeout: float) -> None:
+def _import(survey: _Survey, mxnet: Mxnet, timeout: float) -> None:
     if (mxnet.get("shadowed_by") or "").endswith(".py"):
         # It is most likely the user's own script, which an import would run.
         mxnet.update(
@@ -100,44 +87,44 @@ def _import(examination: _Examination, mxnet: Mxnet, timeout: float) -> None:
         return
     # The thread that would locate a hang maps 72 MiB, which under a ulimit may be what MXNet needs.
     dump_after_seconds = None if memory.ulimits() else timeout * 0.8
-    reply = examination.ask("imports.import_mxnet", dump_after_seconds=dump_after_seconds)
+    reply = survey.ask("imports.import_mxnet", dump_after_seconds=dump_after_seconds)
     if reply.status == "returned":
         mxnet.update(reply.value)
         mxnet["imports"] = True
     else:
-        mxnet.update(_failure(examination, reply, during="import"))
-        examination.close()  # half-imported modules would colour later answers
+        mxnet.update(_failure(survey, reply, during="import"))
+        survey.close()  # half-imported modules would colour later answers
 
 
-def _first_call(examination: _Examination) -> Mxnet:
+def _first_call(survey: _Survey) -> Mxnet:
     """Under a tight ulimit the import can pass, and the engine then fail to start."""
-    reply = examination.ask("running.first_call")
+    reply = survey.ask("running.first_call")
     if reply.status == "returned":
         return {"mapped": reply.value}
-    examination.unknown["mxnet.mapped"] = _first_line(reply.error)
+    survey.unknown["mxnet.mapped"] = _first_line(reply.error)
     if reply.was_disturbed or "mapped" not in reply.notes:
         return {}
     return {"mapped": reply.notes["mapped"], "first_call_error": _first_line(reply.error)}
 
 
-def _look_deeper(examination: _Examination, mxnet: Mxnet) -> None:
+def _look_deeper(survey: _Survey, mxnet: Mxnet) -> None:
     """An import stops at its first error. Find the others, and ask the library what it is."""
-    mxnet["lacks"] = examination.learn("mxnet.lacks", "imports.lacking", package=mxnet["path"])
+    mxnet["lacks"] = survey.learn("mxnet.lacks", "imports.lacking", package=mxnet["path"])
     if not mxnet["library"]:
         return
-    mxnet["formats"] = examination.learn("mxnet.formats", "library.formats", path=mxnet["library"])
-    mxnet["loader"] = examination.learn("mxnet.loader", "library.unresolved", path=mxnet["library"])
+    mxnet["formats"] = survey.learn("mxnet.formats", "library.formats", path=mxnet["library"])
+    mxnet["loader"] = survey.learn("mxnet.loader", "library.unresolved", path=mxnet["library"])
     folders = [each["found_in"] for each in mxnet["loader"].get("missing", ()) if each["found_in"]]
     if folders:
-        examination.close()
+        survey.close()
         inherited = filter(None, [os.environ.get("LD_LIBRARY_PATH")])
-        examination.environment = {"LD_LIBRARY_PATH": ":".join([*folders, *inherited])}
-    mxnet.update(examination.learn("mxnet.features", "library.load", path=mxnet["library"]))
+        survey.environment = {"LD_LIBRARY_PATH": ":".join([*folders, *inherited])}
+    mxnet.update(survey.learn("mxnet.features", "library.load", path=mxnet["library"]))
 
 
-def _failure(examination: _Examination, reply: Reply, *, during: Literal["start-up", "import"]) -> Mxnet:
+def _failure(survey: _Survey, reply: Reply, *, during: Literal["start-up", "import"]) -> Mxnet:
     if reply.was_disturbed:
-        examination.unknown["mxnet.imports"] = f"its worker was {reply.error}"
+        survey.unknown["mxnet.imports"] = f"its worker was {reply.error}"
         return {}
     # faulthandler lists the innermost frame first, and the main thread last.
     stack = re.split(r"most recent call first", reply.output)[1:][-1:]

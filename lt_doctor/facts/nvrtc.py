@@ -6,8 +6,7 @@ from typing import Callable, Mapping
 
 from ..patient.locate import Patient
 from ..report import Facts
-from ..report.facts import feature, working_gpus
-from ..units import parse_version
+from ..report.facts import feature, mxnet_release, working_gpus
 from .gpu import worker_with
 
 TIMEOUT_SECONDS = 60.0
@@ -23,7 +22,7 @@ def collect(
 ) -> Facts:
     """`nvrtc`, from the emptiest GPU of each architecture. `only` keeps a job off the others' GPUs."""
     mxnet = facts["mxnet"]
-    release, library = parse_version(mxnet.get("version"))[:2], mxnet.get("nvrtc_library")
+    release, library = mxnet_release(facts), mxnet.get("nvrtc_library")
     allowed = (gpu for gpu in working_gpus(facts) if only in (None, gpu["index"]))
     by_room = sorted(allowed, key=lambda gpu: (gpu.get("free_bytes") or 0, -gpu["index"]))
     chosen = {kind: gpu["index"] for gpu in by_room if (kind := gpu.get("compute_capability"))}

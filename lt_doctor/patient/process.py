@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import logging
 import math
 import os
 import queue
@@ -22,6 +23,8 @@ from ..worker.spec.answers import Notes
 from . import deaths, footprint, watchdog
 from .environment import worker_environment
 from .locate import Patient
+
+_log = logging.getLogger(__name__)
 
 _WORKER_FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "worker")
 # Loads worker/ as a package of its own, so that nothing of the tool lands on the patient's path.
@@ -100,6 +103,7 @@ class Worker:
             )
         except OSError as error:
             raise InputError(f"Cannot run {patient.python} as a Python: {error.strerror}.") from None
+        _log.debug("worker %d started", self._process.pid)
         self._watchdog = watchdog.Watchdog(_WORKER_FOLDER, self._process.pid) if has_oom_group else None
         self._readers = [
             threading.Thread(target=self._read_messages, args=(self._process.stdout,), daemon=True),
@@ -134,6 +138,7 @@ class Worker:
         """The first half of `ask`: the worker sets to work, and nobody watches it until `wait`."""
         assert self._process.stdin is not None
         self._oom_kills = deaths.oom_kills()
+        _log.debug("worker %d is asked for %s", self._process.pid, function)
         request = {"function": function, "arguments": wire.encode(dict(arguments or ()))}
         with contextlib.suppress(OSError, ValueError):  # a dead worker is noticed while waiting
             self._process.stdin.write(json.dumps(request).encode() + b"\n")
@@ -174,6 +179,13 @@ class Worker:
             break
         self._sample_memory(reply)
         reply.seconds = time.monotonic() - started
+        _log.debug(
+            "worker %d: %s after %.2f s, with a peak of %d bytes",
+            self._process.pid,
+            reply.status,
+            reply.seconds,
+            reply.peak_bytes,
+        )
         reply.output, self._output = self._output.decode("utf-8", "replace"), b""
         if not self._has_answered and reply.status == "died" and (reply.returncode or 0) >= 0:
             said = reply.output.strip().splitlines()[-1:] or [reply.error]
@@ -191,7 +203,8 @@ class Worker:
                 self._process.kill()
         if self._watchdog:
             self._watchdog.close()
-        self._process.wait()
+        returncode = self._process.wait()
+        _log.debug("worker %d ended: %s", self._process.pid, deaths.describe(returncode))
         with contextlib.suppress(OSError):
             self._process.stdin.close()
         for reader in self._readers:
@@ -206,6 +219,8 @@ class Worker:
                 return False
             self._has_answered = True
             reply.notes.update(message.get("note", {}))
+            if "traceback" in message:
+                _log.debug("worker %d raised %s", self._process.pid, message["traceback"])
             if "status" in message:
                 reply.status, reply.value = message["status"], wire.decode(message.get("value"))
                 reply.error = message.get("error", "")
@@ -230,6 +245,28 @@ class Worker:
                 self._output = (self._output + chunk)[-_OUTPUT_KEPT_BYTES:]
                 if _CRASH_BANNER.search(self._output):
                     self._crashed_at = min(self._crashed_at, time.monotonic())
+
+
+class RestartingWorker:
+    """A worker that is started when it is needed, so that a request which kills it loses only one answer."""
+
+    def __init__(
+        self, start: Callable[[], Worker], timeout: float, stop: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._start, self._timeout, self._stop = start, timeout, stop
+        self._worker: Worker | None = None
+
+    def ask(self, function: str, /, **arguments: Any) -> Reply:
+        self._worker = self._worker or self._start()
+        reply = self._worker.ask(function, arguments, timeout=self._timeout, stop=self._stop)
+        if reply.status not in ("returned", "raised"):
+            self.close()
+        return reply
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+            self._worker = None
 
 
 def ask_once(

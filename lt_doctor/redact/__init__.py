@@ -6,7 +6,7 @@ import re
 from typing import Any, Callable
 
 from ..report import Report
-from ..report.loading import from_dict
+from ..report.loading import SavedReport, from_dict
 from . import patterns
 from .redactor import Identity, Redactor
 
@@ -24,7 +24,7 @@ _BROKEN_COMMAND = "A command holds a <placeholder> for a private name. Fill it i
 
 
 def redact(report: Report, identity: Identity | None = None) -> Report:
-    return from_dict(redact_data(report.to_dict(), identity), keep_source=type(report) is not Report)
+    return from_dict(redact_data(report.to_dict(), identity), keep_source=isinstance(report, SavedReport))
 
 
 def redact_data(data: dict[str, Any], identity: Identity | None = None) -> dict[str, Any]:

@@ -4,29 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..report.lookup import DAMAGED, described
 from ..units import format_bytes, format_shape, plural
 
-_DAMAGED = (KeyError, TypeError, ValueError, AttributeError, ArithmeticError)  # in a saved report
 _CHART_ROWS, _LABEL_COLUMNS, _LEAST_COLUMNS = 4, 9, 8
 _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " ...:::##"
 _MOST_INPUTS_SHOWN = 3
 
 
 def rows(job: dict[str, Any] | None) -> list[tuple[str, str]]:
-    found = []
-    for label, describe in _ROWS.items():
-        try:
-            found.append((label, describe(job or {})))
-        except _DAMAGED:
-            continue
-    return [(label, text) for label, text in found if text]
+    return described(job, _ROWS)
 
 
 def chart(job: dict[str, Any] | None, width: int = 72, *, ascii_only: bool = False) -> list[str]:
     """Lines of at most `width` columns, for a fixed-width font. There are none for too few samples."""
     try:
         return _chart((job or {})["memory"], width, ascii_only)
-    except _DAMAGED:
+    except DAMAGED:
         return []
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import json
 from typing import IO, Any, Iterator
@@ -15,38 +16,45 @@ from .screen import Screen
 # GitHub takes 65,536 characters. The rest is left for the words of whoever posts it.
 MAX_CHARACTERS = 62_000
 _FINDINGS_IN_VIEW = 8
-_VERDICT_ONLY = -1
 _SHORTENED = "Shortened to fit. Save this text and run `lt-doctor show FILE` on it for more."
+
+
+class _Detail(enum.Enum):
+    """How much prose stands before the JSON, from the most to the least."""
+
+    EVERYTHING = enum.auto()
+    FAULTS = enum.auto()  # every finding, and the probes that failed
+    FIRST_FINDINGS = enum.auto()
+    SUMMARIES = enum.auto()
+    VERDICT = enum.auto()
 
 
 def render(report: Report, stream: IO[str] | None = None) -> str:
     ascii_only = Screen.of(stream).ascii_only
 
     @functools.lru_cache(maxsize=None)
-    def body(in_detail: int | None) -> str:
-        text = "\n\n".join(_blocks(report, in_detail, ascii_only))
+    def body(detail: _Detail) -> str:
+        text = "\n\n".join(_blocks(report, detail, ascii_only))
         return literal.in_ascii(text) if ascii_only else text
 
     # `show` can restore the prose from the JSON, but nothing restores the JSON. So once the passed probes
     # are cut down, the prose gives way first.
-    shorter = (len(report.findings), _FINDINGS_IN_VIEW, 0, _VERDICT_ONLY)
     for step, data in enumerate(abridge.abridgements(report.to_dict())):
         ending = f"\n\n{_json_block(data)}\n"
-        for in_detail in (None, *shorter) if step else (None,):
-            if len(body(in_detail)) + len(ending) <= MAX_CHARACTERS:
-                return body(in_detail) + ending
-    return body(_VERDICT_ONLY) + ending
+        for detail in _Detail if step else [_Detail.EVERYTHING]:
+            if len(body(detail)) + len(ending) <= MAX_CHARACTERS:
+                return body(detail) + ending
+    return body(_Detail.VERDICT) + ending
 
 
 def for_notebook(report: Report) -> str:
     """Without the JSON, since the report itself is at hand."""
-    return "\n\n".join(_blocks(report, None, ascii_only=False))
+    return "\n\n".join(_blocks(report, _Detail.EVERYTHING, ascii_only=False))
 
 
-def _blocks(report: Report, in_detail: int | None, ascii_only: bool) -> Iterator[str]:
-    """`in_detail`: None for everything, a number of findings, or _VERDICT_ONLY."""
+def _blocks(report: Report, detail: _Detail, ascii_only: bool) -> Iterator[str]:
     yield f"### lt-doctor: {prose(wording.headline(report))}"
-    if in_detail == _VERDICT_ONLY:
+    if detail is _Detail.VERDICT:
         yield _SHORTENED
         return
     if install := facts.install(report.facts):
@@ -58,13 +66,14 @@ def _blocks(report: Report, in_detail: int | None, ascii_only: bool) -> Iterator
         yield f"And {plural(len(findings) - _FINDINGS_IN_VIEW, 'more finding')} below."
     if notes := wording.notes(report):
         yield "\n>\n".join(f"> {prose(note)}" for note in notes)
-    if in_detail is not None:
+    if detail is not _Detail.EVERYTHING:
         yield _SHORTENED
-    if findings[:in_detail]:
-        blocks = (block for f in findings[:in_detail] for block in _finding(f, report, ascii_only))
+    detailed = findings[: {_Detail.FIRST_FINDINGS: _FINDINGS_IN_VIEW, _Detail.SUMMARIES: 0}.get(detail)]
+    if detailed:
+        blocks = (block for f in detailed for block in _finding(f, report, ascii_only))
         yield folded("Evidence and remedies", *blocks)
-    if in_detail != 0:
-        yield from _tables(report, all_probes=in_detail is None)
+    if detailed or detail is _Detail.EVERYTHING:
+        yield from _tables(report, all_probes=detail is _Detail.EVERYTHING)
 
 
 def _brief(finding: Finding) -> str:

@@ -4,26 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
-from ..units import format_bytes, format_shape
+from ..report.lookup import described
+from ..units import byte_range, format_bytes, format_shape
 
 _MOST_DECLARED_LINES = 10
 
 
 def rows(workload: dict[str, Any] | None) -> list[tuple[str, str]]:
-    if workload is None:
-        return []
-    found = []
-    for label, describe in _ROWS.items():
-        try:
-            found.append((label, describe(workload)))
-        except (KeyError, TypeError, ValueError, AttributeError, OverflowError):  # from a saved report
-            continue
-    return [(label, text) for label, text in found if text]
-
-
-def byte_range(low: int, high: int) -> str:
-    ends = format_bytes(low), format_bytes(high)
-    return ends[0] if ends[0] == ends[1] else f"up to {ends[1]}" if low == 0 else " to ".join(ends)
+    return described(workload, _ROWS)
 
 
 def _model(workload: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Literal, Mapping, TypedDict
 
+from ..units import release_of
 from ..worker.spec.answers import Device, Driver, Mxnet, Numpy, Nvrtc, Python
 
 HEADLINE_FEATURES = ("INT64_TENSOR_SIZE", "CUDA", "MKLDNN")
@@ -84,6 +85,10 @@ class Facts(TypedDict, total=False):
 
 def feature(facts: Facts, name: str) -> bool | None:
     return facts.get("mxnet", {}).get("features", {}).get(name)
+
+
+def mxnet_release(facts: Facts) -> tuple[int, ...]:
+    return release_of(facts.get("mxnet", {}).get("version"))
 
 
 def has_int64(facts: Facts) -> bool | None:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+import contextlib
+from typing import Any, Callable, Mapping
+
+# What a key that is missing, or of another type, makes a reader raise.
+DAMAGED = (KeyError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
 def at(value: Any, *keys: str) -> Any:
@@ -20,3 +24,14 @@ def table(value: Any, *keys: str) -> dict[str, Any]:
 def records(value: Any, *keys: str) -> list[dict[str, Any]]:
     found = at(value, *keys)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def described(
+    value: dict[str, Any] | None, rows: Mapping[str, Callable[[Any], str]]
+) -> list[tuple[str, str]]:
+    """Return each label with what its function says of the value, leaving out a row that cannot be read."""
+    found = []
+    for label, describe in rows.items():
+        with contextlib.suppress(*DAMAGED):
+            found.append((label, describe(value)))
+    return [(label, text) for label, text in found if text]

@@ -132,7 +132,7 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """What lt-doctor found. `str(report)` is the plain-text form, `to_dict()` the JSON one."""
+    """What a command found, as plain values. `lt_doctor.Report` adds the ways to show it."""
 
     command: str = "check"
     level: Level | None = None
@@ -164,21 +164,6 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         head = {"schema_version": SCHEMA_VERSION, "tool_version": self.tool_version, "verdict": self.verdict}
         return {**head, **to_json(self)}
-
-    def __str__(self) -> str:
-        from ..render.text import plain  # from above: one of the two exceptions to the layers
-
-        return plain(self)
-
-    def _repr_markdown_(self) -> str:
-        """What a notebook shows."""
-        from ..render.markdown import for_notebook  # from above, as in __str__
-
-        return for_notebook(self)
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        """What IPython shows in a terminal."""
-        printer.text(str(self))
 
 
 def to_json(value: Any) -> Any:

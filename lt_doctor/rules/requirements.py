@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from typing import Callable, Iterable, NamedTuple
+from typing import Callable, Iterable, NamedTuple, Union
 
 from ..errors import InputError, did_you_mean
 from ..report import Facts, Finding, Remedy
@@ -24,11 +24,22 @@ _ALIASES = {"ONEDNN": "MKLDNN", "MKLDNN": "ONEDNN"}
 _COMPARISONS = {">=": operator.ge, ">": operator.gt}
 
 
-class Requirement(NamedTuple):
+class Feature(NamedTuple):
+    """A build feature that has to be on."""
+
+    name: str
+
+
+class LowerBound(NamedTuple):
+    """A quantity of the box that has to be large enough."""
+
     text: str  # the finding's subject
     name: str
-    comparison: str | None = None  # None for a feature
-    amount: int = 0
+    comparison: str
+    amount: int
+
+
+Requirement = Union[Feature, LowerBound]
 
 
 class _Quantity(NamedTuple):
@@ -63,11 +74,13 @@ QUANTITIES = {
 
 
 def parse(texts: Iterable[str]) -> tuple[Requirement, ...]:
-    return tuple(dict.fromkeys(map(_parse, [texts] if isinstance(texts, str) else texts)))
+    return tuple(dict.fromkeys(map(_parse, texts)))
 
 
 def unmet(requirements: Iterable[Requirement], facts: Facts) -> list[Finding]:
-    findings = ((_too_little if r.comparison else _absent)(r, facts) for r in requirements)
+    findings = (
+        _absent(r.name, facts) if isinstance(r, Feature) else _too_little(r, facts) for r in requirements
+    )
     return [finding for finding in findings if finding]
 
 
@@ -77,7 +90,7 @@ def _parse(text: str) -> Requirement:
     if feature in FEATURES:
         if comparison:
             raise InputError(f"--require {text!r}: a feature takes no value. Write --require {feature}.")
-        return Requirement(feature, feature)
+        return Feature(feature)
     if quantity not in QUANTITIES:
         near = did_you_mean(quantity, QUANTITIES) if comparison else _nearest_feature(feature)
         raise InputError(
@@ -93,7 +106,7 @@ def _parse(text: str) -> Requirement:
         number = parse_bytes(amount) if is_size else 0 if amount == "0" else parse_count(amount)
     except InputError as error:
         raise InputError(f"--require {text!r}: {error if is_size else 'give a whole number.'}") from None
-    return Requirement(f"{quantity}{comparison}{amount}", quantity, comparison, number)
+    return LowerBound(f"{quantity}{comparison}{amount}", quantity, comparison, number)
 
 
 def _nearest_feature(name: str) -> str:
@@ -101,8 +114,8 @@ def _nearest_feature(name: str) -> str:
     return f" Did you mean {holding[0]}?" if holding else did_you_mean(name, FEATURES)
 
 
-def _absent(requirement: Requirement, facts: Facts) -> Finding | None:
-    name, mxnet = requirement.name, facts.get("mxnet", {})
+def _absent(name: str, facts: Facts) -> Finding | None:
+    mxnet = facts.get("mxnet", {})
     features = mxnet.get("features", {})
     state = features.get(name)
     if state is None:
@@ -113,30 +126,24 @@ def _absent(requirement: Requirement, facts: Facts) -> Finding | None:
     remedies: Iterable[Remedy] = (Remedy(f"Use an MXNet that was built with {name}."),)
     if name == "INT64_TENSOR_SIZE":
         remedies = int32_remedies(facts)
+    summary = f"{name} is required, and it is unknown whether this build has it"
     if state is False:
-        return _finding(
-            requirement,
-            f"{name} is required, and this build lacks it",
-            [f"{build} has {name} off."],
-            remedies,
-        )
-    if any(value is not None for value in features.values()):
+        summary, why = f"{name} is required, and this build lacks it", f"{build} has {name} off."
+    elif any(value is not None for value in features.values()):
         why = f"{build} does not list {name} among its features."
     else:
         why = f"The features of {build} could not be read."
-    return _finding(
-        requirement, f"{name} is required, and it is unknown whether this build has it", [why], remedies
-    )
+    return _finding(name, summary, [why], remedies)
 
 
-def _too_little(requirement: Requirement, facts: Facts) -> Finding | None:
+def _too_little(requirement: LowerBound, facts: Facts) -> Finding | None:
     quantity = QUANTITIES[requirement.name]
     found = quantity.read(facts)
     if found is None:
         reason = facts.get("unknown", {}).get(quantity.subject)
         summary = f"{requirement.text} is required, and {quantity.title} is unknown"
-        return _finding(requirement, summary, [reason] if reason else [])
-    if _COMPARISONS[requirement.comparison or ""](found, requirement.amount):
+        return _finding(requirement.text, summary, [reason] if reason else [])
+    if _COMPARISONS[requirement.comparison](found, requirement.amount):
         return None
     evidence = [f"{found:,} bytes, against {requirement.amount:,}."] if quantity.is_size else []
     memory = facts.get("memory", {})
@@ -145,16 +152,16 @@ def _too_little(requirement: Requirement, facts: Facts) -> Finding | None:
             f"Bound by {memory['bound_by']}; the box has {format_bytes(memory['total_bytes'] or 0)} of RAM."
         )
     shown = format_bytes(found) if quantity.is_size else found
-    return _finding(requirement, f"{requirement.text} is required, and {quantity.title} is {shown}", evidence)
+    return _finding(
+        requirement.text, f"{requirement.text} is required, and {quantity.title} is {shown}", evidence
+    )
 
 
-def _finding(
-    requirement: Requirement, summary: str, evidence: list[str], remedies: Iterable[Remedy] = ()
-) -> Finding:
+def _finding(subject: str, summary: str, evidence: list[str], remedies: Iterable[Remedy] = ()) -> Finding:
     return REQUIREMENT_UNMET.finding(
         severity="error",
         basis="observed",
-        subject=requirement.text,
+        subject=subject,
         summary=summary,
         evidence=evidence,
         remedies=remedies,

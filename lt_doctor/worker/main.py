@@ -38,8 +38,18 @@ def serve(doctor_pid: int, dies_alone: bool, search_path: List[str]) -> None:
                 {"status": "returned", "value": wire.encode(function(**wire.decode(request["arguments"])))}
             )
         except (Exception, SystemExit) as error:
-            protocol.send({"status": "raised", "error": f"{type(error).__name__}: {error}"})
+            text = f"{type(error).__name__}: {error}"
+            protocol.send({"status": "raised", "error": text, "traceback": _frames(error)})
     os._exit(0)
+
+
+def _frames(error: BaseException) -> str:
+    """Return the error's type and its frames, for the debug trace. Its text may hold a user's values."""
+    places, entry = [], error.__traceback__  # by hand, since a user's file may now shadow `traceback`
+    while entry:
+        places.append(f"{os.path.basename(entry.tb_frame.f_code.co_filename)}:{entry.tb_lineno}")
+        entry = entry.tb_next
+    return f"{type(error).__name__} at {' > '.join(places)}"
 
 
 def _do_no_harm(doctor_pid: int, dies_alone: bool) -> None:

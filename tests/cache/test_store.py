@@ -68,22 +68,19 @@ def test_the_least_recently_used_entry_goes_first_and_no_lock_file_stays(cache, 
     assert (remember(used, "new"), remember(unused, "new")) == ("old", "new")
 
 
+def test_a_user_with_no_home_does_without_the_cache(monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.delenv("HOME")
+    monkeypatch.setattr(os, "getuid", lambda: 54321)  # as `docker run --user` leaves it, with no account
+    assert (remember(0, "old"), remember(0, "new")) == ("old", "new")
+
+
 def test_a_shard_keeps_within_its_bytes(cache):
     *keys, last = keys_of_one_shard(5)
     for key in keys:
         remember(key, "x" * (eviction.SHARD_BYTES // 3))
     remember(last, "x" * eviction.SHARD_BYTES)
     assert len(list(cache.glob("entries/00/*"))) == 2
-
-
-def test_files_of_earlier_releases_go_in_batches_and_other_files_stay(cache):
-    cache.mkdir()
-    for name in ["notes.txt", *(f"call-{n:032x}.json{end}" for n in range(125) for end in ("", ".lock"))]:
-        (cache / name).touch()
-    remember(0, "new")
-    assert 150 <= len(os.listdir(cache)) < 160
-    remember(1, "new"), remember(2, "new")
-    assert sorted(os.listdir(cache)) == ["entries", "notes.txt"]
 
 
 @pytest.mark.parametrize("end", [suspend, subprocess.Popen.kill])

@@ -7,6 +7,7 @@ import pytest
 
 from lt_doctor.commands.explain import explain
 from lt_doctor.errors import InputError
+from lt_doctor.render.text import plain
 
 from .logs import TRAINING, ids
 
@@ -58,7 +59,7 @@ def test_one_message_in_many_logs_is_quoted_once(folder):
 
 
 def test_what_is_no_log_is_passed_over_with_a_note(folder):
-    saved = str(explain(folder({"old.log": "Illegal instruction"})))
+    saved = plain(explain(folder({"old.log": "Illegal instruction"})))
     others = {
         "net.params": bytes(range(256)),
         "train.py": "raise MemoryError",

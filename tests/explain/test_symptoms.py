@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lt_doctor.render.text import plain
+
 from ..installs import patients
 from ..marks import slow
 from .logs import TRAINING, WRAPPED_COPY, features, ids, int64
@@ -33,7 +35,7 @@ def test_what_real_wheels_print(explained, mxnet, version, code, expected, said)
     log = subprocess.run([*session, mxnet(version), code], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     report = explained(log.stdout)
     assert ids(report) == expected
-    assert said in " ".join(str(report).split())
+    assert said in " ".join(plain(report).split())
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from lt_doctor import shell
 from lt_doctor.rules import sizes
-from lt_doctor.rules.install import building, libraries, python
+from lt_doctor.rules.install import building, libraries, python, wheels
 
 
 def facts(version="3.11.7", platform="linux x86_64", numpy="1.26.4", mxnet="1.9.1", needs=(), **more):
@@ -74,7 +74,7 @@ def test_the_64_bit_wheel_does_not_take_a_later_graphviz_away():
 def test_a_wheel_that_was_copied_from_another_platform_is_not_advised_again():
     given = facts("3.13.0", "linux aarch64")
     given["mxnet"]["distributions"] = [{"name": "mxnet", "version": "2.0.0b1"}]
-    assert commands(python.first_install(given)).endswith("mxnet==1.9.1 numpy==1.23.5")
+    assert commands(wheels.first_install(given)).endswith("mxnet==1.9.1 numpy==1.23.5")
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_log_that_tells_its_platform_gets_nothing_that_cannot_be_installed_the
 )
 @pytest.mark.parametrize("version", ["3.10.4", "3.13.0"])
 def test_a_first_install_names_a_wheel_that_the_platform_has(platform, expected, version):
-    assert expected in said(python.first_install(facts(version, platform, numpy=None)))
+    assert expected in said(wheels.first_install(facts(version, platform, numpy=None)))
 
 
 def test_the_aarch64_wheels_libraries_come_from_arm():

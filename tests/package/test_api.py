@@ -26,6 +26,11 @@ def test_no_module_shadows_a_public_name():
     assert {module.name for module in pkgutil.iter_modules(lt_doctor.__path__)}.isdisjoint(lt_doctor.__all__)
 
 
-def test_a_report_and_its_error_can_be_pickled():
+def test_each_public_name_can_be_had():
+    assert all(getattr(lt_doctor, name) for name in lt_doctor.__all__)
+
+
+def test_a_report_and_its_error_show_themselves_also_after_pickling():
     error = pickle.loads(pickle.dumps(lt_doctor.PreflightError(lt_doctor.Report(notes=("kept",)))))
-    assert error.report.notes == ("kept",)
+    assert str(error) == "Clear: nothing found"
+    assert "- kept" in str(error.report) and "> kept" in error.report._repr_markdown_()

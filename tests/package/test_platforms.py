@@ -10,7 +10,7 @@ import pytest
 PRETEND = """
 import os, signal, sys
 import asyncio, click, cpuinfo, ctypes, filelock, psutil, pynvml, rich.console, shutil, subprocess, tempfile
-import mmap, platform, socket, uuid
+import mmap, platform, platformdirs, socket, uuid
 
 sys.platform = sys.argv.pop(1)
 lacking = {os: ["memfd_create", "sched_getaffinity", "pidfd_open"], mmap: ["MAP_POPULATE", "MADV_HUGEPAGE"]}

@@ -6,6 +6,7 @@ import pytest
 
 from lt_doctor.render import render
 from lt_doctor.render.brief import brief
+from lt_doctor.render.text import plain
 from lt_doctor.report import loading, reading
 
 from . import samples
@@ -71,4 +72,4 @@ def test_the_error_and_the_cache_are_for_the_long_forms(passed):
 def test_markdown_that_had_to_be_shortened_still_gives_the_repro():
     (saved,) = reading.parse(render(samples.rehearsed(passed=1000), "markdown").encode())
     assert saved["abridged"]
-    assert repro(str(loading.from_dict(saved)))[:2] == ["--call", "softmax(axis=-1)"]
+    assert repro(plain(loading.from_dict(saved)))[:2] == ["--call", "softmax(axis=-1)"]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from lt_doctor.render import facts, literal, text, wording, workload
 from lt_doctor.render.brief import brief
 from lt_doctor.render.screen import Screen
+from lt_doctor.render.text import plain
 from lt_doctor.report import Finding, Limit, ProbeResult, Remedy, Report, loading
 
 from . import samples
@@ -53,7 +54,7 @@ def test_a_finding_reads_as_cause_evidence_cure_and_repro():
     ],
 )
 def test_the_headline_claims_no_more_than_was_checked(report, headline):
-    assert str(report).splitlines()[0].endswith(headline)
+    assert plain(report).splitlines()[0].endswith(headline)
 
 
 def test_a_stock_wheel_takes_fifty_lines_at_most_and_each_fault_is_said_once():
@@ -109,7 +110,7 @@ def test_the_table_does_not_give_one_dtypes_turn_as_anothers():
 def test_a_cure_that_failed_here_is_never_the_advice():
     remedies = (Remedy("Pray.", verified=False), Remedy("Use float64."))
     report = replace(samples.warned(), findings=(replace(samples.warned().findings[0], remedies=remedies),))
-    for shown in (str(report), brief(report)):
+    for shown in (plain(report), brief(report)):
         assert ("Use float64." in shown, "Pray." in shown) == (True, False)
     assert re.search(r"Pray\. +tried here: did not help", text.render(report, Screen(), verbose=True))
 
@@ -126,14 +127,14 @@ def test_what_is_unusual_comes_first_and_says_so(verbose):
 def test_a_broken_install_keeps_its_evidence_commands_and_facts_in_the_short_form():
     remedies = (Remedy("Pin numpy.", (("pip", "install", "numpy<1.24"),)), Remedy("Or upgrade."))
     finding = Finding("install.numpy", "error", "observed", "No import", None, ("no np.bool",), remedies)
-    shown = str(Report(level="standard", facts=samples.facts(), findings=(finding,)))
+    shown = plain(Report(level="standard", facts=samples.facts(), findings=(finding,)))
     parts = ("no np.bool", "pip install 'numpy<1.24'", "Or upgrade.", "/opt/env/bin/python", "1.23.5")
     assert all(part in shown for part in parts)
 
 
 def test_the_short_form_says_which_probes_gave_no_verdict_without_listing_hundreds():
     left = [ProbeResult(f"op{n}.axis", "skipped", "no time", skip_reason="not_reached") for n in range(300)]
-    shown = str(Report(complete=False, probes=(*left, ProbeResult("dot.axis", "timed_out", "no answer"))))
+    shown = plain(Report(complete=False, probes=(*left, ProbeResult("dot.axis", "timed_out", "no answer"))))
     assert all(part in shown for part in ("300 skipped: no time", "op0.axis", "292 more", "dot.axis"))
     assert len(shown.splitlines()) < 12
 

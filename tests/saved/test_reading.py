@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from lt_doctor.errors import InputError
 from lt_doctor.render import FORMATS, render
+from lt_doctor.render.text import plain
 from lt_doctor.report import loading, reading
 
 from ..render import samples
@@ -41,7 +42,7 @@ def test_unknown_keys_are_tolerated_and_kept():
     for part in (data["probes"][0], data["probes"][0]["limit"], data["findings"][0], data["facts"]):
         part["later"] = {"a": 1}
     report = loading.from_dict(*reading.parse(json.dumps(data).encode()))
-    assert (report.to_dict(), str(report)) == (data, str(REPORT))
+    assert (report.to_dict(), plain(report)) == (data, plain(REPORT))
 
 
 def test_a_verdict_is_never_milder_than_the_file_or_its_findings_say():
@@ -54,7 +55,7 @@ BAD = {
     "cut short": JSON[:500],
     "cut short or damaged at line": MARKDOWN[:-200],
     "JSON that ends this report is missing": MARKDOWN[:400],
-    "text form": str(REPORT),
+    "text form": plain(REPORT),
     "not an lt-doctor report": '{"name": "left-pad"}',
     "is JSON, but not": "[1, 2]",
     "holds no lt-doctor report": "Segmentation fault\0\x01",

@@ -27,16 +27,12 @@ def preflight(*arguments, **options):
         ).to_dict()
 
 
-def sized(model, inputs=None, *, device=None, batch=None, workspace_bytes=0, **options):
+def sized(model, inputs=None, *, device=None, batch=None, batch_axis=None, workspace_bytes=0, **options):
     """Stops short of the rehearsals. Text, if the model is refused or cannot be traced."""
     try:
-        asked = request.make_request(
-            tensors=[],
-            model=model,
-            inputs=request.read_feed(inputs, None),
-            devices=request.read_devices(device, model),
-            **{"batch_axis": None, "train": False, "optimizer": None, **options},
-        )
+        given = request.GivenModel(model, request.read_feed(inputs, None))
+        hardware = request.Hardware(request.read_devices(device, model))
+        asked = request.make_request([], given, request.Training(**options), hardware, batch_axis)
     except ValueError as error:
         return str(error)
     if asked.graph.symbol is None:

@@ -83,12 +83,14 @@ def pieces(block: bytes, first_number: int) -> list[Piece]:
 
 
 def whole(raw: bytes) -> str:
-    return raw.decode("utf-8", "ignore").replace("\0", "").replace("\ufeff", "").strip()
+    return _decoded(raw).strip()
+
+
+def _decoded(raw: bytes) -> str:
+    return raw.decode("utf-8", "ignore").replace("\0", "").replace("\ufeff", "")
 
 
 @functools.lru_cache(maxsize=4096)
 def message(raw: bytes) -> str:
     """Without the prefix that a logger, a launcher or a mail put before it."""
-    return _PREFIX.sub(
-        "", raw.decode("utf-8", "ignore").replace("\0", "").replace("\ufeff", ""), count=1
-    ).rstrip()
+    return _PREFIX.sub("", _decoded(raw), count=1).rstrip()

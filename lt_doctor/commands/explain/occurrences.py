@@ -31,7 +31,9 @@ class Meaning(NamedTuple):
 
 
 class Matcher(NamedTuple):
-    phrases: tuple[str, ...]
+    """Finds one kind of message. `read` is called only where one of the phrases stands."""
+
+    phrases: str  # with a | between them
     read: Callable[[Excerpt], Meaning | None]
 
 

@@ -84,7 +84,7 @@ class Scanner:
             raise InputError("Reading a log needs ahocorasick-rs: `pip install ahocorasick-rs`.") from None
         by_phrase: dict[bytes, list[Matcher]] = {}
         for matcher in matchers:
-            for phrase in matcher.phrases:
+            for phrase in matcher.phrases.split("|"):
                 by_phrase.setdefault(_letters(phrase.encode()), []).append(matcher)
         self._phrases = BytesAhoCorasick(list(by_phrase), implementation=Implementation.DFA)
         self._matchers = list(by_phrase.values())

@@ -28,6 +28,7 @@ MAX_UNPACKED_BYTES = 8 * GIB
 _FORECAST_FROM_BYTES = 128 * MIB
 
 # These give all that they could unpack before a damaged end, which is where a dead job's error is.
+# xopen drops that part, and smart_open and fsspec know a format only by the file's name.
 _UNPACKERS: dict[str, Callable[..., Any]] = {
     "gz": gzip.open,
     "bz2": bz2.open,

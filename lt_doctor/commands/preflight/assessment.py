@@ -15,6 +15,7 @@ from . import budget, data_probes, demand, summary
 from .demand import Demand
 from .findings import batch, faults, memory, sizes
 from .request import Request
+from .summary import IndexWidth
 
 # Of a limit, where there is no model to rehearse.
 _MARGIN = 0.9
@@ -158,27 +159,33 @@ class _Assessment:
         """The tensors past 2^31 elements, if the build lets the workload have them."""
         session = self._session
         large = [tensor for tensor in tensors if tensor.elements > INT32_MAX_ELEMENTS]
-        is_wide, trial = has_int64(session.facts), None
-        holds_sparse = not is_wide and can_probe and data_probes.holds_sparse(session, large)
+        widths = {True: IndexWidth.INT64, False: IndexWidth.INT32, None: IndexWidth.UNKNOWN}
+        width, trial = widths[has_int64(session.facts)], None
+        holds_sparse = (
+            width is not IndexWidth.INT64 and can_probe and data_probes.holds_sparse(session, large)
+        )
         if holds_sparse:
             large = [tensor for tensor in large if tensor.storage == "default"]
-        if is_wide is None and large and can_probe:
+        if width is IndexWidth.UNKNOWN and large and can_probe:
             trial = data_probes.width(session, large)
-            is_wide = {"passed": True}.get(trial.outcome, False if trial.is_fault else None)
-        limit = summary.index_limit(self._request, sizing, is_wide)
+            if trial.outcome == "passed" or trial.is_fault:
+                width = IndexWidth.INT32 if trial.is_fault else IndexWidth.INT64
+        limit = summary.index_limit(self._request, sizing, width)
         if holds_sparse and not large:
             limit = {
                 "max_batch_by_index": None,
                 "max_batch_by_index_reason": "this build holds such sparse data",
             }
-        self._workload.update(summary.of_sizes(tensors, sizing, [] if is_wide else large), **limit)
+        self._workload.update(
+            summary.of_sizes(tensors, sizing, [] if width is IndexWidth.INT64 else large), **limit
+        )
         if (most := limit["max_batch_by_index"]) is not None:
             self._most_batch.append(most)
-        if large and is_wide is None:
+        if large and width is IndexWidth.UNKNOWN:
             session.mark_incomplete("Some tensors are past 2^31 elements, and this build's limit is unknown.")
-        elif large and not is_wide:
+        elif large and width is IndexWidth.INT32:
             finding = sizes.over_limit(large, session.facts, trial)
             session.findings.append(finding)
             # Beside a model, a tensor that does not grow with the batch stays too large.
             self._batch_limits[finding.id] = most or 0 if not sizing or all(t.growth for t in large) else 0
-        return large if is_wide else []
+        return large if width is IndexWidth.INT64 else []

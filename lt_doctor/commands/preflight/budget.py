@@ -22,11 +22,12 @@ def for_device(facts: Facts, request: Request, gpu: int | None, cap_bytes: int |
 
     Where the model runs on several GPUs, that is the one with the least.
     """
+    devices, assumed_bytes = request.hardware
     budgets = [] if cap_bytes is None else [Budget(cap_bytes, "the given maximum", gpu)]
-    is_where_it_computes = gpu is not None or all(device is None for device in request.devices)
-    if request.assume_memory is not None and is_where_it_computes:
-        return min([*budgets, Budget(request.assume_memory, "the assumed memory", gpu)])
-    gpus = [None] if gpu is None else sorted({gpu, *(each for each in request.devices if each is not None)})
+    is_where_it_computes = gpu is not None or all(device is None for device in devices)
+    if assumed_bytes is not None and is_where_it_computes:
+        return min([*budgets, Budget(assumed_bytes, "the assumed memory", gpu)])
+    gpus = [None] if gpu is None else sorted({gpu, *(each for each in devices if each is not None)})
     budgets += filter(None, (_free(facts, request, each) for each in gpus))
     return min(budgets, default=None)
 
@@ -39,7 +40,8 @@ def _free(facts: Facts, request: Request, gpu: int | None) -> Budget | None:
     if free is None:
         return None
     device = "cpu" if gpu is None else f"gpu({gpu})"
-    arrays = [*_model_arrays(request.model), *state_arrays(request.trainer or request.model)]
+    model = request.model
+    arrays = [*_model_arrays(model.source), *state_arrays(model.trainer or model.source)] if model else []
     tensors = [*declare_all(arrays), *request.tensors, *request.inputs]
     held = {each.origin.held: each.dense_bytes for each in tensors}  # each array once
     held_bytes = sum(size for place, size in held.items() if place and place[0].startswith(device))

@@ -44,7 +44,7 @@ def on_device(
         if is_host:
             parts[_COPIES] = _conversion(tensors + [_resized(tensor, batch) for tensor in request.inputs])
         if sizing:
-            optimizer = request.updates if request.train else None
+            optimizer = request.model.optimizer if request.model and request.train else None
             one = footprint(sizing, optimizer=optimizer, batch=batch, workspace_bytes=workspace_bytes)
             parts.update(of_contexts(one, *_fullest_device(request)))
         total_bytes = _sum(list(parts.values()))
@@ -66,9 +66,9 @@ def on_device(
 def _fullest_device(request: Request) -> tuple[int, float]:
     """How many contexts the fullest device has, and their batch as a multiple of the busiest context's."""
     shares = request.graph.shares if request.graph else (1,)
-    on_gpus = any(gpu is not None for gpu in request.devices)
+    on_gpus = any(gpu is not None for gpu in request.hardware.devices)
     by_device: dict[int | None, list[float]] = {}
-    for device, share in zip(request.devices, shares):
+    for device, share in zip(request.hardware.devices, shares):
         if device is not None or not on_gpus:
             by_device.setdefault(device, []).append(share)
     fullest = max(by_device.values(), key=sum)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple
 
 from ...errors import InputError
 from ...units import parse_device
@@ -16,27 +16,59 @@ from .notation import dtype_name
 from .optimizers import Optimizer, read_optimizer
 
 
-class Request(NamedTuple):
-    tensors: list[Tensor]  # beside the model, if there is one
-    inputs: list[Tensor]
+class GivenModel(NamedTuple):
+    """A model as the user gave it, and its inputs."""
+
+    source: object  # a path, a Symbol, a Module or a Block; None if only tensors are declared
+    inputs: Feed
+
+
+class Training(NamedTuple):
+    """What the user said of training."""
+
     train: bool = False
-    updates: Optimizer = Optimizer()
-    graph: Graph | None = None
-    model: object = None
-    assume_memory: int | None = None  # in bytes: plan for a device with that much
-    devices: tuple[int | None, ...] = (None,)  # one a context: a GPU's index, or None for the CPU
-    trainer: object = None  # the optimizer as it was given
+    loss: object = None
+    optimizer: object = None  # a name, an Optimizer or a Trainer
+
+
+class Hardware(NamedTuple):
+    """Where the workload is to run."""
+
+    devices: tuple[int | None, ...] = (None,)  # one for each context: a GPU's index, or None for the CPU
+    assumed_bytes: int | None = None  # plan for a device with this much memory
+
+
+class TracedModel(NamedTuple):
+    """A model's graph, with the live objects whose arrays hold memory already."""
+
+    graph: Graph
+    optimizer: Optimizer
+    source: object
+    trainer: object  # the optimizer as it was given
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.source, (str, os.PathLike)):
+            return str(os.path.basename(self.source))
+        return type(self.source).__name__
+
+
+class Request(NamedTuple):
+    """A workload to check: declared tensors, a model with its inputs, or both."""
+
+    tensors: list[Tensor]
+    inputs: list[Tensor]
+    hardware: Hardware
+    model: TracedModel | None = None
     notes: tuple[str, ...] = ()  # for the report
 
     @property
-    def optimizer(self) -> str | None:
-        return self.updates.name
+    def graph(self) -> Graph | None:
+        return self.model.graph if self.model else None
 
     @property
-    def model_name(self) -> str | None:
-        if isinstance(self.model, (str, os.PathLike)):
-            return str(os.path.basename(self.model))
-        return None if self.model is None else type(self.model).__name__
+    def train(self) -> bool:
+        return bool(self.model and self.model.graph.train)
 
 
 def read_feed(given: object, dtype: object) -> Feed:
@@ -64,30 +96,24 @@ def read_devices(device: object, model: object) -> tuple[int | None, ...]:
 
 
 def make_request(
-    *,
     tensors: list[Tensor],
-    model: object,
-    inputs: Feed,
-    batch_axis: int | Mapping[str, int | None] | None,
-    train: bool,
-    optimizer: object,
-    loss: object = None,
-    devices: Sequence[int | None] = (None,),
-    assume_memory: int | None = None,
+    given: GivenModel,
+    training: Training,
+    hardware: Hardware,
+    batch_axis: int | Mapping[str, int | None] | None = None,
 ) -> Request:
-    tensors = _named(tensors)
-    request = Request(tensors, [], assume_memory=assume_memory, devices=tuple(devices))
+    """Check that the arguments fit together, and trace the model if there is one."""
+    tensors, (model, inputs), optimizer = _named(tensors), given, training.optimizer
+    train = bool(training.train) or optimizer is not None
     if model is None:
         if inputs.tensors:
             raise InputError("Inputs belong to a model, and none is given. Without one, declare shapes.")
         if not tensors:
             raise InputError("Nothing to check. Give shapes, data, or a model and its inputs.")
-        if train or optimizer is not None or loss is not None:
+        if train or training.loss is not None:
             raise InputError("Training can be sized only for a model, and none is given.")
-        return request._replace(tensors=with_batch_axes(tensors, batch_axis))
-
+        return Request(with_batch_axes(tensors, batch_axis), [], hardware)
     _check_unsplit(inputs.tensors)
-    train = bool(train) or optimizer is not None
     if train and optimizer is None and getattr(model, "optimizer_initialized", False):
         optimizer = getattr(model, "_optimizer", None)
     updates = Optimizer() if optimizer is None else read_optimizer(optimizer, model)
@@ -95,22 +121,15 @@ def make_request(
     from .models.tracing import trace  # here, since a pre-flight of shapes has no need of it
 
     bare = inputs._replace(tensors=[tensor._replace(origin=Origin(tensor.origin.kind)) for tensor in fed])
-    graph = trace(model, bare, train=train, loss=loss, shares=_shares(model, len(devices)))
+    graph = trace(model, bare, train=train, loss=training.loss, shares=_shares(model, len(hardware.devices)))
     # The model may know better than a bare shape does that an input is sparse.
     sparse = {each.shape: each.storage for each in graph.inputs if each.storage != "default"}
     fed = [
         each._replace(storage=sparse.get(each.shape, each.storage)) if each.origin.kind == "shape" else each
         for each in fed
     ]
-    return request._replace(
-        inputs=fed,
-        train=train,
-        updates=updates,
-        graph=graph,
-        model=model,
-        trainer=optimizer,
-        notes=(*inputs.notes, *_made_dense(fed, graph)),
-    )
+    notes = (*inputs.notes, *_made_dense(fed, graph))
+    return Request(tensors, fed, hardware, TracedModel(graph, updates, model, optimizer), notes)
 
 
 def _check_unsplit(tensors: list[Tensor]) -> None:

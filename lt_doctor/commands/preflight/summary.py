@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Any
 
 from ...units import INT32_MAX_ELEMENTS
@@ -13,10 +14,18 @@ from .request import Request
 _NOT_REACHED = "the workload was not sized"
 
 
+class IndexWidth(enum.Enum):
+    """How many bits the build counts a tensor's elements in."""
+
+    INT32 = enum.auto()
+    INT64 = enum.auto()
+    UNKNOWN = enum.auto()
+
+
 def of_request(request: Request, gpu: int | None) -> dict[str, Any]:
     declared = [*request.tensors, *(request.graph.inputs if request.graph else ())]
     return {
-        "model": request.model_name,
+        "model": request.model and request.model.name,
         "declared": [
             {
                 "name": each.name,
@@ -29,7 +38,7 @@ def of_request(request: Request, gpu: int | None) -> dict[str, Any]:
         ],
         "batch": None if request.graph else shared_batch(request.tensors),
         "train": request.train,
-        "optimizer": request.optimizer,
+        "optimizer": request.model and request.model.optimizer.name,
         "device": "cpu" if gpu is None else f"gpu:{gpu}",
         **_batch("index", None, _NOT_REACHED),
         **_batch("memory", None, _NOT_REACHED),
@@ -45,11 +54,11 @@ def of_sizes(tensors: list[Tensor], sizing: Sizing | None, over_limit: list[Tens
     }
 
 
-def index_limit(request: Request, sizing: Sizing | None, is_wide: bool | None) -> dict[str, Any]:
+def index_limit(request: Request, sizing: Sizing | None, width: IndexWidth) -> dict[str, Any]:
     """Where the build's width is unknown, the answer is the one that is safe."""
-    if is_wide:
+    if width is IndexWidth.INT64:
         return _batch("index", None, "this build has 64-bit sizes")
-    caveat = "" if is_wide is False else ", if this build has 32-bit sizes"
+    caveat = "" if width is IndexWidth.INT32 else ", if this build has 32-bit sizes"
     if sizing:
         if sizing.max_batch_by_index is None or sizing.limiting_tensor is None:
             return _batch("index", sizing.max_batch_by_index, sizing.no_max_batch)

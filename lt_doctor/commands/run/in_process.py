@@ -11,14 +11,14 @@ import warnings
 from types import TracebackType
 from typing import Iterable, Literal
 
+from ... import debug, results
 from ...engine.options import LOCK_TIMEOUT_SECONDS
-from ...errors import InputError, PreflightError, PreflightWarning
+from ...errors import InputError
 from ...patient import footprint
 from ...patient.job import meeting_place
-from ...redact import redact as redacted
 from ...report import Finding, Report
 from ...report.loading import from_dict
-from ...rules import registry
+from ...results import PreflightError, PreflightWarning, for_the_caller
 from ...worker.guard_messages import Answer
 from ...worker.mxnet.watch import lines
 from ...worker.mxnet.watch.hooks import Hooks
@@ -58,6 +58,7 @@ def guard(
 
     A block that leaves its report incomplete warns. Bad arguments raise ValueError.
     """
+    debug.start_trace()
     choose("on_error", on_error, ("raise", "stop", "warn"))
     options = run_options("cpu", max_memory, None, lock_timeout)
     return Guard(GuardOptions(options, on_error != "warn", ignore=ignores(ignore)), redact)
@@ -68,10 +69,11 @@ class Guard:
         self._options, self._redact = options, redact
         self._undo = contextlib.ExitStack()
         self._watcher: Watcher | None = None
-        self._final: Report | None = Report("run", complete=False, notes=("The guard has not begun.",))
+        not_begun = results.Report("run", complete=False, notes=("The guard has not begun.",))
+        self._final: results.Report | None = not_begun
 
     @property
-    def report(self) -> Report:
+    def report(self) -> results.Report:
         """The report of what is known so far, which is final once the block has ended."""
         if self._final is not None:
             return self._final
@@ -177,13 +179,12 @@ class Guard:
         report = Report("run", probes=probes, findings=tuple(news.findings), notes=notes)
         return {"report": self._finished(report).to_dict()}
 
-    def _finished(self, report: Report) -> Report:
-        report = registry.ignore(report, self._options.ignore)
-        return redacted(report) if self._redact else report
+    def _finished(self, report: Report) -> results.Report:
+        return for_the_caller(report, self._options.ignore, self._redact)
 
 
 def _error_in(answer: Answer) -> PreflightError:
-    return PreflightError(from_dict(answer["report"], keep_source=False))
+    return PreflightError(for_the_caller(from_dict(answer["report"], keep_source=False)))
 
 
 def _warn(answer: Answer) -> None:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
-import re
 import time
 
 from ...units import MIB
@@ -13,9 +11,6 @@ from ...units import MIB
 SHARD_FILES = 128
 SHARD_BYTES = 4 * MIB
 _UNUSED_SECONDS = 30 * 24 * 3600
-# Earlier releases kept entries, locks and drafts in the cache's top folder.
-_UNSHARDED = re.compile(r".+\.json(\.lock)?|\.lt-doctor-\w+")
-_UNSHARDED_FILES_PER_WRITE = 100
 
 
 def trim(shard: str) -> None:
@@ -30,17 +25,5 @@ def trim(shard: str) -> None:
     for count, (used_at, size_bytes, path) in enumerate(sorted(found, reverse=True), 1):
         total_bytes += size_bytes
         if count > SHARD_FILES or total_bytes > SHARD_BYTES or used_at < oldest:
-            _delete(path)
-
-
-def drop_unsharded(folder: str) -> None:
-    """Delete a batch of the files that earlier releases left. All at once could take minutes."""
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        for entry in itertools.islice(entries, _UNSHARDED_FILES_PER_WRITE):
-            if _UNSHARDED.fullmatch(entry.name):
-                _delete(entry.path)
-
-
-def _delete(path: str) -> None:
-    with contextlib.suppress(OSError):
-        os.unlink(path)
+            with contextlib.suppress(OSError):
+                os.unlink(path)

@@ -6,10 +6,13 @@ A lock only saves work. If a race gives it two holders, both compute the entry a
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import threading
 import time
 from typing import Callable, Iterator
+
+_log = logging.getLogger(__name__)
 
 # Tries its argument until that succeeds, or gives up and returns False.
 Wait = Callable[[Callable[[], bool]], bool]
@@ -41,7 +44,10 @@ def locked(path: str, wait: Wait) -> Iterator[None]:
             return True
 
         with contextlib.suppress(OSError):
-            wait(take)
+            started, is_held = time.monotonic(), wait(take)
+            _log.debug(
+                "waited %.2f s for %s; taken: %s", time.monotonic() - started, os.path.basename(path), is_held
+            )
         yield
 
 

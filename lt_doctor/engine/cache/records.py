@@ -41,7 +41,7 @@ class Records:
 
     def _examine(self) -> _Entry:
         bare = self._patient._replace(search_path=())
-        own_path = ask_once(bare, "mxnet.survey.search_path.folders", timeout=_START_SECONDS).value or []
+        own_path = ask_once(bare, "mxnet.survey.interpreter.import_path", timeout=_START_SECONDS).value or []
         found = gather(self._patient)
         lasting = cast(Facts, {key: value for key, value in found.items() if key not in _NEVER_KEPT})
         lasting["unknown"] = {

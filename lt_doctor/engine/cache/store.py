@@ -5,27 +5,20 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
+import logging
 import os
-import sys
 from typing import Any, Callable, TypeVar
+
+import platformdirs
 
 from ... import files
 from ...worker.spec import wire
 from . import eviction
 from .locks import Wait, locked
 
+_log = logging.getLogger(__name__)
+
 T = TypeVar("T")
-
-
-def folder() -> str:
-    named = os.environ.get("XDG_CACHE_HOME", "")
-    if os.path.isabs(named):
-        base = named
-    elif os.name == "nt":
-        base = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~")
-    else:
-        base = os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
-    return os.path.join(base, "lt-doctor")
 
 
 def digest(value: object) -> str:
@@ -42,15 +35,17 @@ def remember(
     is_current: Callable[[T], bool] = lambda value: True,
 ) -> T:
     """Return the value for `key`. Of all who ask at once, one computes it, and the others `wait` for that."""
-    name = digest(key)
-    path = os.path.join(folder(), "entries", name[:2], f"{kind}-{name}.json")
-    if not os.path.isabs(path):  # a user with no home
+    folder, name = _folder(), digest(key)
+    if not os.path.isabs(folder):
         return compute()
+    path = os.path.join(folder, "entries", name[:2], f"{kind}-{name}.json")
     value: T | None = _read(path)
     if value is not None and is_current(value):
+        _log.debug("hit: %s-%s", kind, name)
         return value
+    _log.debug("%s: %s-%s", "miss" if value is None else "out of date", kind, name)
     with contextlib.suppress(OSError):
-        os.makedirs(folder(), mode=0o700, exist_ok=True)  # the mode is given only to the last folder
+        os.makedirs(folder, mode=0o700, exist_ok=True)  # the mode is given only to the last folder
         os.makedirs(os.path.dirname(path), exist_ok=True)
     with locked(path + ".lock", wait):
         value = _read(path)
@@ -59,6 +54,14 @@ def remember(
             if keep(value):
                 _write(path, value)
     return value
+
+
+def _folder() -> str:
+    """Return the cache's folder, which is no absolute path for a user with no home."""
+    try:
+        return platformdirs.user_cache_dir("lt-doctor", appauthor=False)
+    except RuntimeError:
+        return ""
 
 
 def _checksum(path: str, payload: bytes) -> bytes:
@@ -84,4 +87,3 @@ def _write(path: str, value: object) -> None:
         with contextlib.suppress(OSError):
             files.replace(path, content)
     eviction.trim(os.path.dirname(path))
-    eviction.drop_unsharded(folder())

@@ -7,10 +7,9 @@ import re
 from ...report import Facts, Finding, Remedy
 from ...report.facts import Gpu, GpuCode, feature, gpu_code, known_gpus
 from ...shell import Verbatim
-from ...units import parse_version, plural
+from ...units import plural, release_of
 from ..install import building, cuda, platforms
 from .causes import ARCHITECTURE, CPU_ONLY_BUILD, LAUNCH_LIMIT, SLOW_JIT
-from .listing import describe
 
 _INT64_IS_FOR_CPUS = "INT64_TENSOR_SIZE support does not cover GPU kernels"
 _NO_WHEEL_FROM = (9, 0)  # the compute capability at which the CUDA 11 wheels' code ends
@@ -78,7 +77,7 @@ def slow_jit(facts: Facts, gpus: list[Gpu]) -> Finding | None:
         *describe(waiting),
         "Expect the first GPU call to stand still for many minutes.",
     ]
-    built_with = parse_version(cuda.built_with(facts))
+    built_with = release_of(cuda.built_with(facts))
     if built_with and built_with < (11,):
         evidence.append("Nor does the cuDNN of CUDA 10 support such a GPU.")
         everyone = known_gpus(facts)
@@ -108,7 +107,7 @@ def _served_by(code: GpuCode, gpus: list[Gpu], kinds: set[str]) -> list[Gpu]:
 
 def _kinds_that_run(code: GpuCode, compute_capability: str) -> set[str]:
     """Machine code ("sm") runs on later GPUs of its own generation, and PTX ("compute") on any later one."""
-    device, kinds = parse_version(compute_capability), set()
+    device, kinds = release_of(compute_capability), set()
     for name in code["architectures"]:
         if match := re.fullmatch(r"(sm|compute)_(\d+)(\d)", name):
             target = (int(match[2]), int(match[3]))
@@ -118,8 +117,19 @@ def _kinds_that_run(code: GpuCode, compute_capability: str) -> set[str]:
 
 
 def _capabilities(gpus: list[Gpu]) -> list[str]:
-    return sorted({known for gpu in gpus if (known := gpu.get("compute_capability"))}, key=parse_version)
+    return sorted({known for gpu in gpus if (known := gpu.get("compute_capability"))}, key=release_of)
 
 
 def _is_past_the_wheels(gpus: list[Gpu]) -> bool:
-    return any(parse_version(each) >= _NO_WHEEL_FROM for each in _capabilities(gpus))
+    return any(release_of(each) >= _NO_WHEEL_FROM for each in _capabilities(gpus))
+
+
+def describe(gpus: list[Gpu]) -> list[str]:
+    """One line for each kind of GPU, so that a box with eight takes one."""
+    kinds: dict[str, list[str]] = {}
+    for gpu in gpus:
+        capability = (
+            f", compute capability {gpu['compute_capability']}" if gpu.get("compute_capability") else ""
+        )
+        kinds.setdefault(f"{gpu.get('name') or 'name unknown'}{capability}", []).append(str(gpu.get("index")))
+    return [f"gpu:{','.join(indices)}: {kind}" for kind, indices in kinds.items()]

@@ -9,8 +9,7 @@ from .. import ulimits
 from ..install import cuda
 from . import cuda_errors
 from .causes import DRIVER
-from .code import is_cuda_build
-from .listing import describe
+from .code import describe, is_cuda_build
 
 # Earlier drivers for CUDA 11.0 do not run the later releases of CUDA 11.
 _LEAST_FOR_ALL_OF_CUDA_11 = "450.80.02"
@@ -60,9 +59,9 @@ def too_old(facts: Facts) -> Finding | None:
     offered, needed = driver.get("cuda_version"), gpu_code(facts).get("needs_cuda")
     if not offered or not needed:
         return None
-    wanted, version = f"one for CUDA {needed}", parse_version(driver.get("version"))
+    wanted, version = f"one for CUDA {needed}", driver.get("version")
     if offered == needed == "11.0" and cuda.built_with(facts) != needed and version:
-        if version >= parse_version(_LEAST_FOR_ALL_OF_CUDA_11):
+        if parse_version(version) >= parse_version(_LEAST_FOR_ALL_OF_CUDA_11):
             return None
         wanted = _LEAST_FOR_ALL_OF_CUDA_11
     elif parse_version(offered) >= parse_version(needed):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ...report import Facts, Finding, Remedy
-from ...report.facts import Gpu, gpu_at, gpu_driver
-from ...units import parse_version
+from ...report.facts import Gpu, gpu_at, gpu_driver, mxnet_release
+from ...units import release_of
 from ...worker.spec.answers import NvrtcTrial
 from ..install import cuda
 from . import cuda_errors
 from .causes import NVRTC
-from .listing import describe
+from .code import describe
 
 _NO_FUSION = Remedy(
     "Turn fusion off. Pointwise operators then run one by one, which is somewhat slower.", (cuda.NO_FUSION,)
@@ -19,11 +19,13 @@ _UNKNOWN_ARCHITECTURE = "--gpu-architecture"  # in NVRTC's complaint
 
 def is_needed_by_all(facts: Facts) -> bool:
     """MXNet 2.0 compiles ordinary operators too, so that turning fusion off is no way around."""
-    return parse_version(facts.get("mxnet", {}).get("version")) >= (2,)
+    return mxnet_release(facts) >= (2,)
 
 
 def fails(facts: Facts, gpus: list[Gpu]) -> Finding | None:
-    nvrtc, is_vital = facts.get("nvrtc") or {}, is_needed_by_all(facts)
+    if not (nvrtc := facts.get("nvrtc")):
+        return None
+    is_vital = is_needed_by_all(facts)
     fusion = (facts.get("settings") or {}).get("MXNET_USE_FUSION", "")
     if not is_vital and fusion.lower() in ("0", "false"):
         return None
@@ -79,11 +81,11 @@ def _is_ahead_of_the_driver(facts: Facts) -> bool:
 
 
 def _release(facts: Facts) -> tuple[int, ...]:
-    return parse_version((facts.get("nvrtc") or {}).get("version"))
+    return release_of((facts.get("nvrtc") or {}).get("version"))
 
 
 def _remedy(facts: Facts, trial: NvrtcTrial, capabilities: list[str]) -> Remedy:
-    release, newest = _release(facts), max(map(parse_version, capabilities))
+    release, newest = _release(facts), max(map(release_of, capabilities))
     if wheel := cuda.other_nvrtc(facts, release, newest):
         return wheel
     if "compile_error" in trial and _UNKNOWN_ARCHITECTURE in trial["compile_error"]:

@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Iterable
 
 from ...report import Facts, Remedy
-from ...units import parse_version
-from . import commands, platforms
+from ...report.facts import mxnet_release
+from ...units import parse_version, release_of
+from . import platforms
 
 REBUILD = "Or rebuild MXNet from source with 64-bit sizes."
 _CMAKE_INT64 = ("cmake", "-DUSE_INT64_TENSOR_SIZE=ON", "..")
 
 
 def with_int64(facts: Facts) -> Remedy:
-    release = _release(facts)
+    release = mxnet_release(facts)
     if release and release < (1, 5):
         return Remedy("Or build MXNet 1.9.1 from source: this release has no option for 64-bit sizes.")
     if release >= (2, 0) or platforms.of(facts).system == "Windows":  # these have no Makefile
@@ -25,7 +26,7 @@ def with_int64(facts: Facts) -> Remedy:
 
 def for_gpus(facts: Facts, capabilities: Iterable[str]) -> Remedy:
     """A GPU that is too new for the release gets PTX of the newest that it can build for."""
-    release, wanted = _release(facts), sorted(set(capabilities), key=parse_version)
+    release, wanted = mxnet_release(facts), sorted(set(capabilities), key=parse_version)
     option = "CUDA_ARCH_LIST" if release and release < (1, 6) else "MXNET_CUDA_ARCH"
     if not wanted:
         older = "" if release else " (before MXNet 1.6, -DCUDA_ARCH_LIST)"
@@ -43,10 +44,6 @@ def for_gpus(facts: Facts, capabilities: Iterable[str]) -> Remedy:
         text += f" This release builds for {newest} at most: the driver compiles that PTX at the first run."
     if is_for_cuda_10 and native != wanted:
         text += " MXNet 1.9.1 is the better choice, since it can use CUDA 11."
-    elif parse_version(wanted[-1]) >= (8, 9):
+    elif release_of(wanted[-1]) >= (8, 9):
         text += " It takes the CUDA Toolkit 11.8."
     return Remedy(text, (("cmake", "-DUSE_CUDA=ON", f"-D{option}={';'.join(targets)}", ".."),))
-
-
-def _release(facts: Facts) -> tuple[int, ...]:
-    return commands.release(facts.get("mxnet", {}).get("version"))

@@ -11,7 +11,7 @@ from typing import Iterable, Tuple
 
 from ...report import Facts
 from ...shell import Argument, Joined, Verbatim
-from ...units import parse_version
+from ...units import release_of
 from ...worker.spec.answers import Conda, Distribution, Installer
 from . import platforms
 
@@ -124,13 +124,8 @@ def interpreter(facts: Facts) -> str:
     return facts.get("python", {}).get("executable") or "python"
 
 
-def release(version: str | None) -> tuple[int, ...]:
-    """The first two numbers of a version, or () if it is unknown."""
-    return parse_version(version)[:2]
-
-
 def python_release(facts: Facts) -> tuple[int, ...]:
-    return release(facts.get("python", {}).get("version"))
+    return release_of(facts.get("python", {}).get("version"))
 
 
 def _conda(facts: Facts) -> Conda:
@@ -152,7 +147,7 @@ def _pip(facts: Facts, action: str, words: list[str]) -> list[Words]:
         steps.append((python, "-m", "ensurepip"))
     elif not has_pip:
         pip = ("pip", "--python", python)
-    is_old = release(tools.get("pip_version")) < _OLDEST_PIP if tools.get("pip_version") else False
+    is_old = release_of(tools.get("pip_version")) < _OLDEST_PIP if tools.get("pip_version") else False
     if action == "install" and is_old:
         steps.append((*pip, "install", "--upgrade", "pip"))
     return [*steps, (*pip, action, *(["-y"] if action == "uninstall" else []), *options, *words)]

@@ -6,8 +6,9 @@ import os
 import re
 
 from ...report import Facts, Remedy
-from ...report.facts import gpu_code, gpu_driver
+from ...report.facts import gpu_code, gpu_driver, mxnet_release
 from ...shell import Verbatim
+from ...units import release_of
 from . import commands, dependents, platforms
 from .packages import in_use
 from .suppliers import MXNET_WHEELS, NVRTC_WHEEL, NvidiaWheel, cuda_wheel
@@ -50,7 +51,7 @@ def other_nvrtc(facts: Facts, installed: tuple[int, ...], capability: tuple[int,
 def change_to_cuda_11(facts: Facts) -> Remedy | None:
     """None where that takes more than another wheel of MXNet 1.x."""
     installed = in_use(facts)
-    is_1 = commands.release(facts.get("mxnet", {}).get("version")) < (2, 0)
+    is_1 = mxnet_release(facts) < (2, 0)
     if not (installed and is_1 and platforms.of(facts).may_be_linux_x86 and driver_release(facts) >= (11, 0)):
         return None
     libraries = _from_wheels(facts, list(MXNET_WHEELS))
@@ -63,7 +64,7 @@ def change_to_cuda_11(facts: Facts) -> Remedy | None:
 
 def driver_release(facts: Facts) -> tuple[int, ...]:
     """The latest CUDA that the driver knows, or () if that is unknown."""
-    return commands.release(gpu_driver(facts).get("cuda_version"))
+    return release_of(gpu_driver(facts).get("cuda_version"))
 
 
 def built_with(facts: Facts) -> str | None:

@@ -6,7 +6,7 @@ import re
 from typing import Iterator
 
 from ...report import Facts
-from . import commands
+from ...units import release_of
 
 
 def objections(facts: Facts, package: str, version: str) -> list[str]:
@@ -46,7 +46,7 @@ def _excluding(facts: Facts, line: str, version: str) -> str | None:
     python = facts["python"]
     # The markers that are left out speak of the box, which the doctor shares.
     patient = {
-        "python_version": ".".join(map(str, commands.release(python["version"]))),
+        "python_version": ".".join(map(str, release_of(python["version"]))),
         "python_full_version": python["version"] or "",
     }
     try:

@@ -7,6 +7,7 @@ from typing import Iterator, NamedTuple
 
 from ...report import Facts
 from ...shell import Verbatim
+from ...units import release_of
 from . import commands, dependents, platforms
 
 # The last that has np.bool, and the last that MXNet works with once that name is put back.
@@ -26,7 +27,7 @@ class NumpyPlan(NamedTuple):
 
     @property
     def restores_bool(self) -> bool:
-        return commands.release(self.version) >= (1, 24)
+        return release_of(self.version) >= (1, 24)
 
 
 def choose(facts: Facts, *, may_keep_old: bool = True) -> NumpyPlan | None:
@@ -58,7 +59,7 @@ def restore_bool(facts: Facts, plan: NumpyPlan) -> list[commands.Words]:
 def _candidates(facts: Facts, may_keep_old: bool) -> Iterator[NumpyPlan]:
     """The best first."""
     python, installed = commands.python_release(facts), facts.get("numpy", {}).get("version")
-    release = commands.release(installed)
+    release = release_of(installed)
     if python > _LAST_WITH_NUMPY_1:
         return
     if may_keep_old and (1, 17) <= release < (1, 24):

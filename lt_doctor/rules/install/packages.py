@@ -6,7 +6,7 @@ import os
 from collections import Counter
 
 from ...report import Facts, Finding, Remedy
-from ...units import parse_version, plural
+from ...units import parse_version, plural, release_of
 from ...worker.spec.answers import Distribution, Mxnet
 from . import commands, wheels
 from .causes import CONFLICTING_PACKAGES, INCOMPLETE, NOT_FOUND
@@ -205,7 +205,7 @@ def _foreign_library(facts: Facts) -> Finding | None:
 
 
 def _differ(one: str | None, other: str | None) -> bool:
-    return bool(one and other) and commands.release(one) != commands.release(other)
+    return bool(one and other) and release_of(one) != release_of(other)
 
 
 def _is_cuda(distribution: Distribution) -> bool:

@@ -8,7 +8,6 @@ from ...report import Facts, Finding, Remedy
 from ...worker.spec.answers import Lacks
 from . import commands, numpy_plan, wheels
 from .causes import DISTUTILS_MISSING, INCOMPLETE, NUMPY_INCOMPATIBLE
-from .wheels import first_install as first_install
 
 _NUMPY_ERROR = re.compile(
     r"module 'numpy[\w.]*' has no attribute|`np\.\w+` was removed|cannot import name .* from 'numpy"

@@ -7,6 +7,7 @@ from typing import Sequence
 
 from ...report import Facts, Remedy
 from ...report.facts import feature
+from ...units import release_of
 from . import commands, dependents, numpy_plan, platforms
 from .numpy_plan import OLD_NUMPY
 from .suppliers import ARM_LIBRARIES
@@ -42,7 +43,7 @@ def new_environment(facts: Facts, reasons: Sequence[str] = ()) -> Remedy:
     """`reasons` say why the patient's own is left as it is."""
     platform, installed = platforms.of(facts), facts.get("mxnet", {}).get("distributions") or []
     # Before 1.6, a wheel demands a numpy that no current Python can have.
-    if len(installed) == 1 and commands.release(installed[0]["version"]) >= (1, 6) and _has_a_wheel(facts):
+    if len(installed) == 1 and release_of(installed[0]["version"]) >= (1, 6) and _has_a_wheel(facts):
         wheel = commands.pinned(installed[0])
     elif platform.last_wheel:
         wheel = f"mxnet=={platform.last_wheel}"
@@ -106,11 +107,9 @@ def _has_a_wheel(facts: Facts) -> bool:
 def _numpy_beside_another_wheel(facts: Facts) -> numpy_plan.NumpyPlan | None:
     """Where MXNet imports, its numpy stays: nobody has looked at what else needs it."""
     installed = facts.get("numpy", {}).get("version")
-    if not facts.get("mxnet", {}).get("imports") or commands.release(installed) < (1, 17):
+    if not facts.get("mxnet", {}).get("imports") or release_of(installed) < (1, 17):
         return numpy_plan.choose(facts)
-    return (
-        numpy_plan.NumpyPlan(installed, is_installed=True) if commands.release(installed) < (2, 0) else None
-    )
+    return numpy_plan.NumpyPlan(installed, is_installed=True) if release_of(installed) < (2, 0) else None
 
 
 def _create(facts: Facts, name: str, wheel: str) -> tuple[str, tuple[commands.Words, ...]]:

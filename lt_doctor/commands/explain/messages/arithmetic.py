@@ -179,44 +179,25 @@ def _budget(excerpt: Excerpt) -> Meaning | None:
 
 
 MATCHERS = (
-    Matcher(("Check failed",), _failed_check),
-    Matcher(("larger than 2^31 elements", "exceeds the maximum index"), _size_guard),
+    Matcher("Check failed", _failed_check),
+    Matcher("larger than 2^31 elements|exceeds the maximum index", _size_guard),
     Matcher(
-        (
-            "Shape inconsistent",
-            "Incompatible attr in node",
-            "could not be broadcast together",
-            "size is different to source",
-            "cannot reshape array of size",
-            "Shape size mismatch",
-            "shape mismatch",
-            "shape: expected",
-            "shape incompatible",
-            "with given shape",
-            "match shape of predictions",
-            "not consistent with target",
-        ),
+        "Shape inconsistent|Incompatible attr in node|could not be broadcast together"
+        "|size is different to source|cannot reshape array of size|Shape size mismatch|shape mismatch"
+        "|shape: expected|shape incompatible|with given shape|match shape of predictions"
+        "|not consistent with target",
         _two_shapes,
     ),
-    Matcher(("dot shape error", "Incorrect shape"), _two_operands),
-    Matcher(("copying size mismatch",), _copied_bytes),
+    Matcher("dot shape error|Incorrect shape", _two_operands),
+    Matcher("copying size mismatch", _copied_bytes),
     Matcher(
-        (
-            "Check failed",
-            "size mismatch",
-            "do not match total elements",
-            "size do not match",
-            "from current shape",
-            "shape mismatch",
-            "Shape inconsistent",
-            "Tensors are not consistent",
-            "size is different to source",
-            "different from the target",
-        ),
+        "Check failed|size mismatch|do not match total elements|size do not match|from current shape"
+        "|shape mismatch|Shape inconsistent|Tensors are not consistent|size is different to source"
+        "|different from the target",
         _without_numbers,
     ),
-    Matcher(("Expression: @allocated",), _budget),
-    Matcher(("Invalid type",), _not_converted),
+    Matcher("Expression: @allocated", _budget),
+    Matcher("Invalid type", _not_converted),
     symptom(
         sizes.OVERFLOW,
         "is greater than maximum",

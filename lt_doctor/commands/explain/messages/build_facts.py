@@ -11,11 +11,11 @@ from ....rules.requirements import FEATURES
 from ....worker.spec.answers import Python
 from ..excerpts import Excerpt
 from ..occurrences import Matcher, Meaning, Occurrence
+from .installs import PACKAGE
 
 # Each one's value is pairs of a name and what is said of it. The surer kind wins.
 _STATED, _HINTED, _GUESSED = "fact.stated", "fact.hinted", "fact.guessed"
 _VERSION = r"\d+\.\d+\.\d+(?:\.?(?:a|b|rc|post)\d+)?"
-_PACKAGE = r"mxnet(?:[-_](?:cu\d+(?:mkl)?|mkl|native))?"
 _SYSTEMS = {"Linux": "linux", "Darwin": "darwin", "Windows": "win32"}
 _HINTS = {
     ("system", "win32"): r"\b[A-Za-z]:\\|\b[C-F]:/\w|WinError|WindowsError|libmxnet\.dll|win[_-]amd64"
@@ -37,7 +37,7 @@ _FORM = {
     ("machine", "arm64"): rf"{_FIELD}(?:mac|os ?x).*\b(?:M[1-4]|Apple silicon|arm64)\b",
 }
 # `mxnet` alone is in too many lines to be a phrase. In pip's list, a name such as numpy follows it.
-_IN_A_LIST = ("mxnet n", "mxnet-cu", "mxnet-mkl")
+_IN_A_LIST = "mxnet n|mxnet-cu|mxnet-mkl"
 _WITH_HINTS = (
     "packages/mxnet|mxnet/base.py|libmxnet.dll|install mxnet|mxnet version|Successfully installed"
     "|Legacy mxnet|linux-gnu|shared object file|dylib|dlopen|mach-o|WinError|WindowsError|manylinux|macosx"
@@ -54,8 +54,8 @@ _ANY_PYTHON = (
 )
 _VERSION_HINTS = {
     "python": r"(?i)python([23])\.?(\d{1,2})[/\\]+(?:lib[/\\]+)?(?:site|dist)-packages[/\\]+mxnet",
-    "mxnet": rf"^{_PACKAGE}(?: +|==)({_VERSION})|Successfully installed .*?\b{_PACKAGE}-({_VERSION})"
-    rf"|packages/mxnet-({_VERSION})|(?i:mxnet version) ?: ?v?({_VERSION})|Legacy {_PACKAGE}==({_VERSION})",
+    "mxnet": rf"^{PACKAGE}(?: +|==)({_VERSION})|Successfully installed .*?\b{PACKAGE}-({_VERSION})"
+    rf"|packages/mxnet-({_VERSION})|(?i:mxnet version) ?: ?v?({_VERSION})|Legacy {PACKAGE}==({_VERSION})",
     "numpy": rf"^numpy(?: +|==)({_VERSION})|Successfully installed .*?\bnumpy-({_VERSION})",
 }
 _WRONG_ENCODINGS = ("cp1252", "latin-1", "cp437", "cp850", "cp866", "cp1250", "cp1251", "mac_roman", "koi8_r")
@@ -93,7 +93,7 @@ def _version(name: str, heading: str) -> Matcher:
         found = excerpt.find(rf"{heading} -+ \(?'? Version '?,? '? : '?,? '? ({_VERSION})")
         return found and Meaning(_STATED, value=((name, found[1]),))
 
-    return Matcher((heading,), read)
+    return Matcher(heading, read)
 
 
 def _system(excerpt: Excerpt) -> Meaning | None:
@@ -133,22 +133,22 @@ def _guesses(excerpt: Excerpt) -> Meaning | None:
 
 def _listed(excerpt: Excerpt) -> Meaning | None:
     """numpy's line in pip's list counts only below MXNet's."""
-    if not re.match(rf"{_PACKAGE}(?: +|==)\d", excerpt.line):
+    if not re.match(rf"{PACKAGE}(?: +|==)\d", excerpt.line):
         return None
     found = re.search(_VERSION_HINTS["numpy"], "\n".join(excerpt.lines(0, 30)), re.MULTILINE)
     return Meaning(_HINTED, value=(("numpy", found[1]),)) if found and found[1] else None
 
 
 MATCHERS = (
-    Matcher(("INT64_TENSOR_SIZE",), _features),
+    Matcher("INT64_TENSOR_SIZE", _features),
     _version("python", "Python Info"),
     _version("mxnet", "MXNet Info"),
-    Matcher(("Python Info",), _bits),
-    Matcher(("System Info",), _system),
-    Matcher(("Hardware Info",), _machine),
+    Matcher("Python Info", _bits),
+    Matcher("System Info", _system),
+    Matcher("Hardware Info", _machine),
     Matcher(_IN_A_LIST, _listed),
-    Matcher((*_IN_A_LIST, *_WITH_HINTS.split("|")), _hints),
-    Matcher(tuple(_WITH_GUESSES.split("|")), _guesses),
+    Matcher(f"{_IN_A_LIST}|{_WITH_HINTS}", _hints),
+    Matcher(_WITH_GUESSES, _guesses),
 )
 
 

@@ -121,22 +121,11 @@ def _batch_norm_call(excerpt: Excerpt) -> Meaning | None:
 
 
 MATCHERS = (
+    Matcher("segmentation fault|segmentation violation|segment fault|segfault|SIGSEGV", _segfault),
+    Matcher("point exception|floating exception|SIGFPE|divide by zero|divide error", _division),
     Matcher(
-        ("segmentation fault", "segmentation violation", "segment fault", "segfault", "SIGSEGV"), _segfault
-    ),
-    Matcher(("point exception", "floating exception", "SIGFPE", "divide by zero", "divide error"), _division),
-    Matcher(
-        (
-            *("malloc", "realloc(): invalid", "free(): invalid", "free(): corrupted", "free(): unaligned"),
-            *(
-                "double free",
-                "corrupted size",
-                "corrupted double",
-                "munmap_chunk",
-                "being freed",
-                "for freed",
-            ),
-        ),
+        "malloc|realloc(): invalid|free(): invalid|free(): corrupted|free(): unaligned|double free"
+        "|corrupted size|corrupted double|munmap_chunk|being freed|for freed",
         _heap,
     ),
     symptom(
@@ -164,12 +153,12 @@ MATCHERS = (
         killed_by(faults.CRASH_NATIVE, 6, "SIGABRT", role="side_effect", value=Crash("abort"))
     ),
     Matcher(
-        ("illegal instruction", "illegal hardware", "caught illegal", "SIGILL", "invalid opcode", "WinError"),
+        "illegal instruction|illegal hardware|caught illegal|SIGILL|invalid opcode|WinError",
         _illegal_instruction,
     ),
     killed_by(box.MISSING_INSTRUCTIONS, 4, "SIGILL"),
     windows_exit(box.MISSING_INSTRUCTIONS, 0xC000001D),
-    Matcher(("batch_norm",), _batch_norm_call),
+    Matcher("batch_norm", _batch_norm_call),
     clue(
         FATAL_ERROR,
         "terminate called|terminating with uncaught|MXNetError|Check failed|Assertion|Fatal Python error",

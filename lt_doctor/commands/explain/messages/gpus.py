@@ -85,7 +85,7 @@ MATCHERS = (
         advice=_ORDINAL,
     ),
     symptom(gpu.DRIVER, "devices are busy or unavailable|is/are busy or unavailable", advice=_BUSY),
-    Matcher(("initialization error", "CUDA_ERROR_NOT_INITIALIZED"), _initialization),
+    Matcher("initialization error|CUDA_ERROR_NOT_INITIALIZED", _initialization),
     symptom(
         gpu.CPU_ONLY_BUILD,
         "GPU support is disabled|GPU is not enable|compile with CUDA enabled|USE_CUDA=1 to enable GPU"

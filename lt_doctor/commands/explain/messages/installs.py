@@ -12,7 +12,7 @@ from .message_pattern import clue, symptom
 NUMPY_NOT_BUILT, INSTALLING = "clue.numpy_not_built", "clue.installing"
 CUDA_WHEEL = "cuda"
 
-_PACKAGE = r"mxnet(?:[-_](?:cu\d+(?:mkl)?|mkl|native))?"
+PACKAGE = r"mxnet(?:[-_](?:cu\d+(?:mkl)?|mkl|native))?"
 _BASICS = r"(?:nd|ndarray|sym|symbol|gluon|cpu|gpu|context|autograd|init|io|random|__version__)"
 # Parts of the package that some releases have and others lack.
 _OF_SOME_RELEASES = (
@@ -158,13 +158,13 @@ def _missing_name(excerpt: Excerpt) -> Meaning | None:
 def _no_wheel(excerpt: Excerpt) -> Meaning | None:
     if re.search(r"Retrying\(|CouldnotfetchURL|ConnectionError|SSLError|ProxyError", excerpt.text(12, 0)):
         return None  # pip could not reach its index
-    wanted = rf"{_PACKAGE}(?![\w-])(?:[=<>~!]=?[\d.*]+(?:(?:a|b|rc|post)\d+)?,?)*"
+    wanted = rf"{PACKAGE}(?![\w-])(?:[=<>~!]=?[\d.*]+(?:(?:a|b|rc|post)\d+)?,?)*"
     found = excerpt.search(
         rf"(?:satisfies the requirement|No matching distribution found for|installation candidates for) "
         rf"{wanted}"
         r"(?: \(from versions: (?:none|\d[\d.abrcpost, ]{0,300})?\))?"
         rf"|{wanted}(?:…)(?:has no wheels|doesn't have a source distribution or wheel)"
-    ) or excerpt.find(rf"not available from current channels: - {_PACKAGE} (?!-[a-z])")
+    ) or excerpt.find(rf"not available from current channels: - {PACKAGE} (?!-[a-z])")
     return found and Meaning(
         install.NO_WHEEL.id, value=CUDA_WHEEL if re.search(r"mxnet[-_]cu", found[0]) else None
     )
@@ -188,7 +188,7 @@ def _wrong_platform(excerpt: Excerpt) -> Meaning | None:
 
 def _two_packages(excerpt: Excerpt) -> Meaning | None:
     """In the output of pip list or pip freeze."""
-    listed = rf"^({_PACKAGE})(?: +|==)\d[\d.abrcpost]*"
+    listed = rf"^({PACKAGE})(?: +|==)\d[\d.abrcpost]*"
     names = sorted({found[1] for line in excerpt.lines(2, 2) if (found := re.match(listed, line))})
     if len(names) < 2 or not excerpt.search(listed):
         return None
@@ -206,7 +206,7 @@ MATCHERS = (
         role="death",
     ),
     symptom(install.DISTUTILS_MISSING, "No module named", r"No module named '? distutils '?"),
-    Matcher(("numpy has no attribute", "was removed in the NumPy"), _numpy),
+    Matcher("numpy has no attribute|was removed in the NumPy", _numpy),
     symptom(
         install.NUMPY_INCOMPATIBLE,
         "has no attribute 'ImpImporter'",
@@ -214,10 +214,10 @@ MATCHERS = (
         detail="An old package does not build on Python 3.12. MXNet's numpy pin is one.",
         advice=OLD_NUMPY,
     ),
-    Matcher(("wheel for numpy", "wheels for numpy", "to build numpy", "install for numpy"), _numpy_not_built),
+    Matcher("wheel for numpy|wheels for numpy|to build numpy|install for numpy", _numpy_not_built),
     clue(INSTALLING, "Collecting mxnet|install mxnet", "(?:Collecting|install) mxnet"),
-    Matcher(("cannot open shared object", "so => not found", "OSError: lib"), _library),
-    Matcher(("undefined symbol", "symbol not found", "not defined in file", "function 'MX"), _symbol),
+    Matcher("cannot open shared object|so => not found|OSError: lib", _library),
+    Matcher("undefined symbol|symbol not found|not defined in file|function 'MX", _symbol),
     symptom(
         install.MISSING_LIBRARIES,
         "WinError|WindowsError|Library not loaded|version GLIBC|version CXXABI|Could not find module",
@@ -227,30 +227,21 @@ MATCHERS = (
         r"| Could not find module … libmxnet (?:\.dll)?",
     ),
     Matcher(
-        (
-            *("WinError", "WindowsError", "valid Win32", "mach-o", "incompatible architecture", "ELF class"),
-            *("ELF header", "ELF file OS", "unknown file type", "not a supported wheel"),
-        ),
+        "WinError|WindowsError|valid Win32|mach-o|incompatible architecture|ELF class|ELF header"
+        "|ELF file OS|unknown file type|not a supported wheel",
         _wrong_platform,
     ),
     Matcher(
-        (
-            "requirement mxnet",
-            "found for mxnet",
-            "candidates for mxnet",
-            "current channels",
-            "has no wheels",
-            "or wheel for",
-        ),
+        "requirement mxnet|found for mxnet|candidates for mxnet|current channels|has no wheels|or wheel for",
         _no_wheel,
     ),
-    Matcher(("cannot import name", "No module named mxnet", "has no attribute"), _missing_name),
+    Matcher("cannot import name|No module named mxnet|has no attribute", _missing_name),
     symptom(
         install.VERSION_MISMATCH,
         "Legacy mxnet|requires mxnet|requirement mxnet|installed with version|detected MXNet"
         "|Installed MXNet version|use mxnet|install mxnet|upgrade mxnet",
-        rf"Legacy {_PACKAGE} == [\d.]+ detected"
-        rf"| (?i: (?:requires|has requirement) {_PACKAGE} (?:version)?) [<>=~!]+ \d+ (?:\.\d+)* … "
+        rf"Legacy {PACKAGE} == [\d.]+ detected"
+        rf"| (?i: (?:requires|has requirement) {PACKAGE} (?:version)?) [<>=~!]+ \d+ (?:\.\d+)* … "
         r"(?: but you have | but you'll have | but found | [Dd]etected )"
         r"| (?i:mxnet) installed with version [\d.]+ … but found version \d+\.\d+"
         r"| Installed (?i:mxnet) version \( [\d.abrc]+ \) does not satisfy (?: … \( [\d.]+ \) )?"
@@ -282,7 +273,7 @@ MATCHERS = (
         r"Assertion failure at kmp_\w{1,20}\.cpp | INTEL is incompatible with libgomp",
         "likely",
     ),
-    Matcher(("mxnet-cu", "mxnet-mkl", "mxnet-native"), _two_packages),
+    Matcher("mxnet-cu|mxnet-mkl|mxnet-native", _two_packages),
     symptom(
         install.CONFLICTING_PACKAGES,
         "partially initialized module|is not a package",

@@ -45,17 +45,16 @@ def symptom(
     **more: Any,
 ) -> Matcher:
     """`phrases` are split at `|`. Without a pattern, any of them, in the same case, is the symptom."""
-    each = tuple(phrases.split("|"))
-    pattern = pattern or "|".join(re.escape(phrase.replace(" ", "")) for phrase in each)
+    pattern = pattern or "|".join(re.escape(phrase.replace(" ", "")) for phrase in phrases.split("|"))
     meaning = Meaning(cause.id, confidence, detail, **more)
     return Matcher(
-        each, lambda excerpt: meaning if excerpt.find(pattern) and not is_denied(excerpt) else None
+        phrases, lambda excerpt: meaning if excerpt.find(pattern) and not is_denied(excerpt) else None
     )
 
 
 def clue(kind: str, phrases: str, pattern: str) -> Matcher:
     """For what is no cause, and bears on one."""
-    return Matcher(tuple(phrases.split("|")), lambda excerpt: excerpt.find(pattern) and Meaning(kind))
+    return Matcher(phrases, lambda excerpt: excerpt.find(pattern) and Meaning(kind))
 
 
 def windows_exit(cause: Cause, status: int, **more: Any) -> Matcher:

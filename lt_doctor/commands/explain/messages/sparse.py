@@ -34,4 +34,4 @@ def _split_made_dense(excerpt: Excerpt) -> Meaning | None:
     return None
 
 
-MATCHERS = (Matcher(("fallback detected",), _fallback), Matcher(("split_and_load",), _split_made_dense))
+MATCHERS = (Matcher("fallback detected", _fallback), Matcher("split_and_load", _split_made_dense))

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ....render.workload import byte_range
 from ....report import Finding, Remedy
 from ....rules.memory import GPU, HOST
-from ....units import format_bytes
+from ....units import byte_range, format_bytes
 from ....worker.spec.tensor import Tensor
 from ..demand import Demand
 

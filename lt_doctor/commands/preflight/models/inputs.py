@@ -19,7 +19,8 @@ class TraceOptions(NamedTuple):
 
     train: bool = False
     shares: tuple[float, ...] = (1,)  # of the batch, one a context
-    label_count: int | None = None  # how many labels the loss is likely to take; None without a loss
+    has_loss: bool = False
+    label_count: int = 0  # how many labels the loss is likely to take
 
 
 class Traced(NamedTuple):
@@ -33,16 +34,14 @@ def splits(feed: Feed, options: TraceOptions) -> Iterator[tuple[Feed, Feed]]:
     certain = sum(each.part == "label" for each in arguments)
     # A spare shape is more likely a slip than a label, unless it is called one or a loss is there to read it.
     spare = [
-        options.label_count is not None
+        options.has_loss
         or is_label(each.name)
         or all(feed.tensors[at].origin.kind != "shape" for at in positions_in(each.nest))
         for each in arguments[1:]
     ]
     most = next((count for count, may_be in enumerate(reversed(spare)) if not may_be), len(spare))
     hinted = sum(each.part != "input" or is_label(each.name) for each in arguments[1:])
-    likeliest = (
-        certain or hinted if options.label_count is None else certain or max(options.label_count, hinted)
-    )
+    likeliest = certain or max(options.label_count, hinted)
     for count in sorted(range(most + 1), key=lambda count: abs(count - likeliest)):
         cut = len(arguments) - count
         yield picked(feed, arguments[:cut]), _as_labels(picked(feed, arguments[cut:]))
@@ -52,7 +51,7 @@ def trace_without_labels(
     feed: Feed, options: TraceOptions, trace: Callable[[Sequence[Tensor]], Graph]
 ) -> Traced:
     """For a model that is a symbol. Its own loss may read the labels, so it gets all that it has room for."""
-    if options.label_count is None:
+    if not options.has_loss:
         ways = sorted(splits(feed, options), key=lambda way: len(way[1].arguments))
     else:
         ways = list(splits(feed, options))

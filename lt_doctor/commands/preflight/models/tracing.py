@@ -27,7 +27,7 @@ def trace(
     mxnet = sys.modules.get("mxnet") if hasattr(sys.modules.get("mxnet"), "gluon") else None
     if loss is not None and not (mxnet and isinstance(loss, mxnet.gluon.Block)):
         raise InputError(f"A loss is a Gluon loss or a Block, not {kind_of(loss)}.")
-    options = TraceOptions(train, shares, None if loss is None else losses.label_count(loss))
+    options = TraceOptions(train, shares, loss is not None, 0 if loss is None else losses.label_count(loss))
     graph, labels = _model(mxnet, model, feed, options)
     graph = graph._replace(inputs=(*graph.inputs, *labels.tensors), shares=shares, train=train)
     if graph.batch is not None and graph.batch < len(shares):

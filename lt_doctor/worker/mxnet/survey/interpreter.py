@@ -37,6 +37,12 @@ def search_path(variable: str) -> List[str]:
     return [os.path.abspath(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
 
 
+def import_path() -> List[str]:
+    """With the user's own site folder, which joins the path only once it exists."""
+    uses_own = getattr(site, "ENABLE_USER_SITE", False) and hasattr(site, "getusersitepackages")
+    return sys.path + ([site.getusersitepackages()] if uses_own else [])
+
+
 def has_module(name: str) -> bool:
     """Looks on the path only: asking setuptools' import hook about pip switches its distutils off."""
     return importlib.machinery.PathFinder.find_spec(name) is not None
