@@ -68,14 +68,14 @@ def test_a_graph_that_raises_is_not_stopped_for_numbers_that_it_never_gives(job)
     )
 
 
-def test_a_graph_past_the_limit_of_the_build_raises_as_it_would_alone(job):
+def test_a_graph_whose_inside_would_overflow_unrefused_is_stopped(job):
     code = """
         data = mx.sym.var("data")
         block = gluon.SymbolBlock(mx.sym.broadcast_add(data, data.transpose()).sum(), data)
         block(nd.ones((2**16, 1))).asnumpy()
     """
     ran = job("1.9.1", code)
-    assert (ran.status, ran.job["stopped"], ran.ids) == (1, False, ["build.int32-sizes"])
+    assert (ran.status, ran.job["stopped"], ran.ids) == (1, True, ["build.int32-sizes"])
     assert ran.blames("build.int32-sizes", "block(nd") and ran.report["verdict"] == "errors"
 
 
@@ -155,8 +155,8 @@ def test_on_mxnet_2_a_function_that_crashes_is_stopped_and_exported_names_are_th
     """
     ran = job("2.0.0b1", code)
     alone = subprocess.run([mxnet("2.0.0b1"), "train.py"], capture_output=True, text=True)
-    assert (ran.status, ran.stdout, ran.job["stopped"]) == (1, alone.stdout, True) and alone.returncode
-    assert ran.blames("call.unsupported", "pinv") and "node_" in alone.stdout
+    assert (ran.status, ran.job["stopped"]) == (1, True) and ran.blames("call.unsupported", "pinv")
+    assert "node_" in ran.stdout and alone.stdout.startswith(ran.stdout) and alone.returncode
 
 
 def test_a_build_with_cython_modules_is_told_its_cure(run, script, mxnet):

@@ -131,7 +131,9 @@ class Rehearsing:
             return self._expect(misfits, "", rest) if is_refused else misfits
         large = [tensor for tensor in sizing.tensors if tensor.elements > INT32_MAX_ELEMENTS]
         if large and has_int64(facts) is False:
-            return self._past_the_limit(large, rest)
+            # The size guard of a 32-bit build sees a graph's results at most, and not what lies inside it.
+            is_guarded = any(sizing.tensors[at] in large for at in sizing.outputs)
+            return self._past_the_limit(large, self._whole_graph() if is_guarded else None, rest)
         found = list(self._densified(sizing))
         if self._ledger.has_error(found):
             return found
@@ -166,7 +168,7 @@ class Rehearsing:
         if tensor.dtype not in DTYPES:
             return
         if tensor.elements > INT32_MAX_ELEMENTS and has_int64(session.facts) is False:
-            yield from self._past_the_limit([tensor], f"the copy at {self._where}")
+            yield from self._past_the_limit([tensor], self._large_copy(tensor), f"the copy at {self._where}")
             return
         doing = f"{self._where}: copying in"
         shortages = list(hazards.too_large_to_hold(tensor, doing, self.message["host_copies"]))
@@ -181,12 +183,11 @@ class Rehearsing:
             ]
             yield from self._expect(found, measured.result.detail) if credence.raises(measured) else found
 
-    def _past_the_limit(self, large: list[Tensor], unjudged: str) -> list[Finding]:
-        """A 32-bit build either refuses such an array, or overruns its memory. A probe shows which."""
+    def _past_the_limit(self, large: list[Tensor], tried: Measured | None, unjudged: str) -> list[Finding]:
+        """Return the finding. Unless a run shows that MXNet refuses such an array, it overruns its memory."""
         finding = self._placed(sizes.over_limit(large, self._session.facts, None))
-        measured = self._large_copy(large[0])
-        if credence.raises(measured):
-            return self._expect([finding], measured.result.detail, unjudged)
+        if tried and tried.result.outcome == "refused":
+            return self._expect([finding], tried.result.detail, unjudged)
         self._ledger.add_crash(finding)
         return [finding]
 
