@@ -5,6 +5,9 @@ import textwrap
 
 import pytest
 
+from lt_doctor.uses.run.settings_history import SettingsHistory
+from lt_doctor.worker.spec.call import Call
+
 # On 1.9.1, oneDNN gets this softmax right, and MXNet's own kernel does not.
 LONG = "print(round(nd.softmax(nd.ones((1, 3 * 2**23))).asnumpy().sum(dtype='float64'), 1))"
 SHORT = "nd.softmax(nd.ones((2, 4))).wait_to_read()"
@@ -58,3 +61,13 @@ def test_what_one_guarded_block_has_read_holds_in_the_next(
     command = [mxnet("1.9.1"), script(code + "print(guard.report.verdict)")]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout == printed, done.stderr
+
+
+def test_a_call_that_was_stopped_has_read_no_setting():
+    history = SettingsHistory({})
+    stopped, retried = {"settings": {}}, {"settings": {"MXNET_MKLDNN_ENABLED": "0"}}
+    history.record(stopped, [Call("softmax")])
+    assert history.replay(stopped).calls == ()
+    assert [each.call.operator for each in history.replay(retried).calls] == ["softmax"]
+    history.forget(stopped)
+    assert history.replay(retried).calls == ()
