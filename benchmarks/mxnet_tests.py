@@ -19,7 +19,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 _FILES = ("autograd", "module", "sparse_ndarray", "sparse_operator", "gluon", "operator")
-_TESTS_A_SLICE = 12
+_TESTS_A_SLICE = 30
 
 
 def _list_tests(python: str, unittest: Path, chosen: list[str]) -> list[str]:
