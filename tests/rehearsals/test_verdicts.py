@@ -58,6 +58,8 @@ OLD, NEW = "1.9.1", "2.0.0b1"
         "BatchNorm 4x3x8x8 1x3x1x1 1x3x1x1 3 3 train",  # as many values as it needs, in another shape
         "Reshape(shape=(0, 0, 24, 30)) 32x96x720 train",  # its control must split the axis too
         "dot(forward_stype='csr') 25x4 4x90",  # a sparse result of dense inputs
+        "arange(start=1.5, stop=400, step=1.5, dtype='int32')",  # its step is 1, as in NumPy
+        "np.linspace(start=0, stop=5, num=40, dtype='int32')",
         "elemwise_add 4x5:csr 4x5:csr train",
     ],
 )

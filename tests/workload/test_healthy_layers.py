@@ -11,7 +11,9 @@ def test_sparse_gradients_and_unusual_parameters_are_clear(run):
         weight = sym.var("weight", shape=(30, 20), stype="row_sparse")
         bias = sym.var("bias", shape=(30, 1), stype="row_sparse")
         table = sym.Embedding(x, input_dim=1000, output_dim=4, sparse_grad=True)
+        steps, _ = mx.rnn.GRUCell(8).unroll(3, x, merge_outputs=True)  # its first state has no batch size
         result = {
+            "cell": preflight(model=steps, inputs=[(4, 3, 5)], train=True),
             "block": preflight(model=nn.Embedding(1000, 4, sparse_grad=True), inputs=[(8,)], train=True),
             "symbol": preflight(model=table, inputs=[(8,)], train=True),
             "slope": preflight(model=nn.PReLU(), inputs=[(2, 16, 4)], train=True),

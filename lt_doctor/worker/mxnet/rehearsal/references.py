@@ -85,11 +85,19 @@ def wide_twin(call: Call, control: Optional[Call] = None) -> Optional[Call]:
     own = _data_dtype(call)
     narrower = ["float32"] if own == "float16" else [] if DTYPES[own].is_float else ["int64"]
     can_try = resizing.largest(control).elements <= pieces.ELEMENTS
-    for dtype in ("float64", *narrower):
+    for dtype in narrower if _truncates(call) else ("float64", *narrower):
         for all_of_it in (True, False):
             if not can_try or runs(_widened(control, dtype, all_of_it)):
                 return _widened(call, dtype, all_of_it)
     return None
+
+
+def _truncates(call: Call) -> bool:
+    """Return whether the call makes integers from fractions, which it cuts off by design, as NumPy does."""
+    if call.inputs or DTYPES[_data_dtype(call)].is_float:
+        return False
+    numbers = (float(call.attributes.get(name, 0)) for name in ("start", "step", "value"))
+    return "linspace" in call.operator or any(number % 1 for number in numbers)
 
 
 def may_be_random(call: Call) -> bool:

@@ -45,7 +45,13 @@ class Layout:
         if unsized and not self.rejection:
             inferred = self._operators.whole_graph(self._nodes, self._variables)
             # Only the sources are taken on trust. What follows from them is worked out as before.
-            self._walk({node.name: inferred.get(node.name) for node in unsized if not node.inputs})
+            # A source may be sized by now, but too late for its first reader, as a GRU's state is.
+            known = self.known()
+            sources = (
+                at for at, node in enumerate(self._nodes) if not node.inputs and self.output_counts[at] < 2
+            )
+            names = {at: self._nodes[at].name for at in sources}
+            self._walk({name: known.get((at, 0), inferred.get(name)) for at, name in names.items()})
 
     def _walk(self, hints: Dict[str, Optional[Shape]]) -> None:
         self._shapes: Dict[Entry, Optional[Shape]] = {}
