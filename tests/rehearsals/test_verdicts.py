@@ -60,6 +60,10 @@ OLD, NEW = "1.9.1", "2.0.0b1"
         "dot(forward_stype='csr') 25x4 4x90",  # a sparse result of dense inputs
         "arange(start=1.5, stop=400, step=1.5, dtype='int32')",  # its step is 1, as in NumPy
         "np.linspace(start=0, stop=5, num=40, dtype='int32')",
+        "SoftmaxActivation 4x3x10",  # along the last axis, and not over a whole sample
+        "_zeros(shape=(5, 0))",
+        "_ones(shape=())",
+        "contrib.RROIAlign(pooled_size=(3, 4), spatial_scale=0.5) 5x3x16x16 7x6",
         "elemwise_add 4x5:csr 4x5:csr train",
     ],
 )
@@ -95,6 +99,7 @@ def test_a_sparse_array_past_2_to_the_31_is_judged(rehearse):
             "precision.index",
         ),
         (OLD, "BatchNorm 4x9x2x2 8 8 8 8", "wrong_result", "shape.mismatch"),
+        (OLD, "SoftmaxActivation 4x3x10 train", "wrong_result", "call.unsupported"),  # its gradient only
         (OLD, "batch_dot 2x4x4:int32 2x4x4:int32", "raised", "call.unsupported"),
         (OLD, "np.rot90(k=1, axes=(0, 1)) 6x8 train", "wrong_result", "call.unsupported"),
         (OLD, "np.where_rscalar(scalar=2.0) 6x8:bool 6x8 train", "wrong_result", "call.unsupported"),

@@ -126,7 +126,8 @@ _TABLE: Tuple[Tuple[str, int, _Finder], ...] = (
         lambda _: Domain("mask"),
     ),
     (
-        "ROIPooling _contrib_ROIAlign _contrib_PSROIPooling _contrib_DeformablePSROIPooling",
+        "ROIPooling _contrib_ROIAlign _contrib_RROIAlign _contrib_PSROIPooling "
+        "_contrib_DeformablePSROIPooling",
         1,
         lambda call: Domain("boxes", (call.inputs[0].shape[0], min(call.inputs[0].shape[2:]))),
     ),

@@ -89,6 +89,8 @@ def function(operator: str) -> Tuple[str, bool]:
 def use_shapes_for(call: Call) -> bool:
     """Turn NumPy's shape semantics on or off, as the call needs, and say which."""
     is_odd = any(not tensor.shape or 0 in tensor.shape for tensor in call.inputs)
+    if not call.inputs and "shape" in call.attributes:  # it may make a scalar, or an empty array
+        is_odd = min(domains.numbers(call, "shape"), default=0) == 0
     return use_numpy_shapes(call.operator.startswith("_np") or is_odd)
 
 

@@ -209,9 +209,7 @@ def formula_for(call: Call) -> Optional[Formula]:
     if call.operator == "InstanceNorm":
         return Formula(formulas.normalised, 3, (plane, epsilon, False))
     if call.operator == "SoftmaxActivation":
-        return Formula(
-            formulas.softmax, 1, ((1,) if call.attributes.get("mode") == "channel" else (1, *plane),)
-        )
+        return Formula(formulas.softmax, 1, ((1,) if call.attributes.get("mode") == "channel" else (-1,),))
     if call.operator == "CTCLoss":
         return Formula(
             formulas.ctc_loss, 2, (shape[2] - 1 if call.attributes.get("blank_label") == "last" else 0,)
