@@ -7,11 +7,11 @@ from typing import Iterable
 
 
 class InputError(ValueError):
-    """Bad usage or bad input. The command line prints it as one line and exits 2."""
+    """The usage or the input is bad. The command line prints the error as one line and exits 2."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that suggests the nearest choice, or "" if none is near."""
+    """Return a sentence that suggests the nearest choice, or "" if none is near."""
     known = sorted(choices)
     near = [c for c in known if word and c.startswith(word + ".")] or difflib.get_close_matches(
         word, known, n=1, cutoff=0.5

@@ -22,7 +22,7 @@ class JsonError(ValueError):
 
 
 def replace(path: str, data: bytes) -> None:
-    """Whole or not at all: it raises OSError, and then leaves the old file as it was."""
+    """Replace the file whole. On an OSError the old file is left as it was."""
     target = os.path.realpath(path)  # a link stays a link
     with draft(target, data) as finished:
         with contextlib.suppress(OSError):  # a new file, or a file system without modes
@@ -32,7 +32,7 @@ def replace(path: str, data: bytes) -> None:
 
 @contextlib.contextmanager
 def draft(target: str, data: bytes) -> Iterator[str]:
-    """A finished file beside the target. It is gone afterwards, unless it was renamed."""
+    """Yield a finished file beside the target. It is gone afterwards, unless it was renamed."""
     path = os.path.join(os.path.dirname(target), f".lt-doctor-{os.urandom(6).hex()}")
     try:
         with open(path, "xb") as file:
@@ -46,12 +46,12 @@ def draft(target: str, data: bytes) -> Iterator[str]:
 
 
 def json_text(raw: bytes) -> str:
-    """In any encoding that JSON may have."""
+    """Decode the bytes from any encoding that JSON may have."""
     return raw.decode(json.detect_encoding(raw), "replace")
 
 
 def read_json(text: str, max_nesting: int, start: int = 0) -> tuple[Any, int]:
-    """The object or array that opens at `start`, and where it ends. Raises JsonError."""
+    """Return the object or array that opens at `start`, and where it ends. Raise JsonError."""
     # Counted first: the parser recurses, and a caller may have lifted Python's recursion limit.
     depth, end = 0, len(text)
     for match in _TO_A_BRACKET.finditer(text, start):

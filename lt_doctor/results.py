@@ -1,4 +1,4 @@
-"""What a program gets from the package's functions: a report that shows itself, its error and its warning."""
+"""What a program gets from the package's functions: a report that shows itself, its error and warning."""
 
 from __future__ import annotations
 

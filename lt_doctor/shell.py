@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from typing import Callable, Iterable, Tuple, Union
+from typing import Iterable, Tuple, Union
 
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 
@@ -22,15 +22,15 @@ Argument = Union[str, Joined]
 Command = Union[Tuple[Argument, ...], str]
 
 
-def join(command: Command, quote: Callable[[str], str] = shlex.quote) -> str:
-    """The command as a line to paste into a POSIX shell."""
+def join(command: Command) -> str:
+    """Return the command as a line to paste into a POSIX shell."""
     if isinstance(command, str):
         return command
 
     def word(argument: Argument) -> str:
         if isinstance(argument, Joined):
             return "".join(map(word, argument))
-        return argument if isinstance(argument, Verbatim) else quote(argument)
+        return argument if isinstance(argument, Verbatim) else shlex.quote(argument)
 
     return " ".join(map(word, command))
 

@@ -21,7 +21,7 @@ _POWER = re.compile(r"(\d{1,2})(?:\^|\*\*)(\d{1,2})(?:([+-])(\d{1,30}))?")
 
 
 def parse_bytes(size: str | int) -> int:
-    """`8G`, `8 GiB` and `8gb` are all 8 GiB; a bare number is bytes."""
+    """Return the bytes in a size. `8G`, `8 GiB` and `8gb` are all 8 GiB, and a bare number is bytes."""
     match = _SIZE.fullmatch(str(size).strip().lower().replace("_", ""))
     if match:
         scale = 1024 ** ("kmgtp".index(match[2]) + 1) if match[2] else 1
@@ -32,7 +32,7 @@ def parse_bytes(size: str | int) -> int:
 
 
 def parse_count(text: str) -> int:
-    """A positive whole number: `5000000`, `5_000_000`, `5,000,000`, `5e6` or `2^31-1`."""
+    """Return the positive whole number in `5000000`, `5_000_000`, `5,000,000`, `5e6` or `2^31-1`."""
     plain = text.strip().lower().replace("_", "")
     if re.fullmatch(r"\d{1,3}(,\d{3})+", plain):
         plain = plain.replace(",", "")
@@ -49,7 +49,7 @@ def parse_count(text: str) -> int:
 
 
 def parse_device(device: object) -> int | None:
-    """A GPU's index, or None for the CPU. An MXNet context prints as gpu(1)."""
+    """Return a GPU's index, or None for the CPU. An MXNet context prints as gpu(1)."""
     named = re.fullmatch(r"(cpu|gpu)(?::([0-9]{1,4})|\(([0-9]{1,4})\))?", str(device).strip().lower())
     if named is None:
         raise InputError(f"{device!r} is not a device. Write cpu, gpu or gpu:N.")
@@ -92,7 +92,7 @@ def format_shape(shape: Sequence[int]) -> str:
 
 
 def some_of(names: Sequence[str], most: int) -> str:
-    """As in "a, b and 3 more"."""
+    """Return the first names and a count of the rest, as in "a, b and 3 more"."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 

@@ -86,7 +86,7 @@ complete --command %(prog_name)s --no-files --arguments '(%(complete_func)s)'
 """
 
     def format_completion(self, item: Any) -> str:
-        """One line an item, whichever click is installed."""
+        """Return one line for the item, whichever click is installed."""
         return f"{item.type},{item.value}" + (f"\t{' '.join(item.help.split())}" if item.help else "")
 
 

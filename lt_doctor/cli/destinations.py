@@ -27,7 +27,7 @@ RANK_VARIABLES = (
 
 
 def prepare(option: str, template: str) -> str:
-    """The path with {host} and {rank} filled in, once a trial has shown that it can be written."""
+    """Return the path with {host} and {rank} filled in, once a trial has shown that it can be written."""
     path = os.path.expanduser(template)
     per_box = "{host}" in path or "{rank}" in path
     if per_box:
@@ -42,7 +42,7 @@ def prepare(option: str, template: str) -> str:
 
 
 def replace(path: str, text: str) -> None:
-    """Raises OSError, and then leaves the old file as it was."""
+    """Write the text to the path. On an OSError the old file is left as it was."""
     data = text.encode("utf-8", "backslashreplace")
     if _is_stream(path):
         with open(path, "ab") as stream:
@@ -91,7 +91,7 @@ def _try_writing(path: str) -> None:
 
 
 def _is_stream(path: str) -> bool:
-    """A device, a pipe or a descriptor that the shell opened: something to write to, not to replace."""
+    """Whether the path is a device, a pipe or a descriptor, which is written to and not replaced."""
     if os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")):
         return True
     return os.path.exists(path) and not os.path.isfile(path)

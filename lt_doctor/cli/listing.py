@@ -56,7 +56,7 @@ def _markdown(probes: list[Entry]) -> str:
 
 
 def _text(probes: list[Entry], stream: TextIO | None) -> str:
-    """A line a probe, so that it can be searched. On a terminal, columns give way until it fits."""
+    """Return one line for each probe. On a terminal, columns are dropped until it fits."""
     rows = [_HEADINGS, *map(_cells, probes)]
     widths = [max(map(len, column)) for column in zip(*rows)]
     window = shutil.get_terminal_size().columns if streams.is_terminal(stream) else None

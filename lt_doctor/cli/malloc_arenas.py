@@ -6,8 +6,11 @@ _M_ARENA_MAX = -8
 
 
 def limit_to_one() -> None:
-    """glibc maps 64 MiB for each thread's heap while that fits. A later thread may then find no room
-    for its first frame, and Python waits for its start forever."""
+    """Make all threads share one malloc arena, if the address space is limited.
+
+    glibc maps 64 MiB for each thread's arena while that fits. A later thread may then find no room for its
+    first frame, and Python waits for its start forever.
+    """
     if sys.platform != "linux":
         return
     import resource  # here, since Windows has none

@@ -123,7 +123,6 @@ saved_report_options = _group(
 
 
 def report_options(fail_on: str = "error") -> Decorator:
-    """--format, --output, --verbose, --fail-on, --ignore and --no-redact."""
     threshold = click.option(
         "--fail-on",
         type=click.Choice(("warning", "error")),

@@ -58,7 +58,7 @@ class Output(NamedTuple):
 
 
 def choose(format: str | None, template: str | None) -> Output:
-    """The output for `--format` and `--output`. A file that can't be written is found out here."""
+    """Return the output that `--format` and `--output` ask for, having checked that it can be written."""
     if template is None or template == "-":
         return Output(format or "text")
     path = destinations.prepare("--output", template)
@@ -66,7 +66,7 @@ def choose(format: str | None, template: str | None) -> Output:
 
 
 def save(option: str, path: str, text: str, *, on_stderr: bool = False) -> None:
-    """Minutes of work are not lost to a disk that filled up meanwhile."""
+    """Write the text to the file, or to a standard stream if the disk has filled up meanwhile."""
     try:
         destinations.replace(path, text)
     except BrokenPipeError:

@@ -24,7 +24,7 @@ _BAR_COLUMNS, _BAR_FROM_COLUMNS = 16, 70
 
 @contextlib.contextmanager
 def session_with_progress(patient: Patient, options: RunOptions) -> Iterator[Session]:
-    """A session whose progress is shown, and that still has a report after Ctrl-C."""
+    """Yield a session whose progress is shown, and that still has a report after Ctrl-C."""
     display = _Display()
     thread = threading.Thread(target=display.run, daemon=True)
     with contextlib.suppress(RuntimeError):  # no room for a thread: the work matters, and this doesn't
@@ -39,7 +39,7 @@ def session_with_progress(patient: Patient, options: RunOptions) -> Iterator[Ses
 
 
 def status(progress: Progress, age_seconds: float) -> str:
-    """As in `3/12, about 80 s left: dot.axis`."""
+    """Return the progress line, as in `3/12, about 80 s left: dot.axis`."""
     doing = "".join(c if c.isprintable() else " " for c in progress.doing)
     if not progress.total:
         return doing

@@ -23,7 +23,7 @@ _HURRY_SECONDS = 5.0
 
 
 class Relay:
-    """Made before the job, so that no signal falls between the two."""
+    """A forwarder of signals to the job. Make it before the job, so that no signal falls between the two."""
 
     def __init__(self) -> None:
         # Any thread may get a signal, and Python's handler waits for the main one. This is told at once.
@@ -67,7 +67,7 @@ class Relay:
         return [number for number in os.read(self._arrivals, 4096) if number in _numbers()]
 
     def _reached_the_group(self) -> int | None:
-        """The signal that did, if any."""
+        """Return the signal that has reached the whole process group, if any has."""
         if self._sentinel is None:
             return None
         try:
@@ -83,7 +83,7 @@ def _numbers() -> dict[int, str]:
 
 
 def _sentinel() -> subprocess.Popen[bytes] | None:
-    """It also ends with us, when its input does."""
+    """Start a shell that exits with the number of the first signal that it gets, or when we end."""
     code = "".join(f"trap 'exit {number}' {name}; " for number, name in _numbers().items()) + "read nothing"
     with contextlib.suppress(OSError):
         silent = subprocess.DEVNULL

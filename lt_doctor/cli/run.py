@@ -15,7 +15,7 @@ from ..engine.options import RunOptions
 from ..errors import InputError
 from ..patient import orphans
 from ..patient.deaths import exit_status
-from ..patient.job import Job, meeting_place
+from ..patient.job import Job, guard_socket
 from ..report import Report
 from ..rules import registry
 from . import options, streams, values
@@ -67,26 +67,26 @@ def command(
         output = output._replace(path=os.path.abspath(output.path))
     run = RunOptions(max_memory, timeout, lock_timeout=lock_timeout)
     with contextlib.ExitStack() as stack:
-        place, trouble, has_died_of_it = None, "", False
+        endpoint, trouble, has_died_of_it = None, "", False
         try:
-            place = stack.enter_context(meeting_place())
+            endpoint = stack.enter_context(guard_socket())
         except OSError as error:
             trouble = str(error)
         relay = Relay()
-        job = Job(words, place[0] if place else None)
+        job = Job(words, endpoint[0] if endpoint else None)
         relay.forward_to(job.send)
         try:
-            if place:
-                stack.enter_context(orphans.prevented(job.pid, place[0]))
+            if endpoint:
+                stack.enter_context(orphans.ended_if_we_die(job.pid, endpoint[0]))
                 report, status, has_died_of_it = _supervise(
-                    job, place, relay, run, on_error == "stop", steps, output.ignore
+                    job, endpoint, relay, run, on_error == "stop", steps, output.ignore
                 )
         except Exception as error:
             _log.debug("a fault of the guard's", exc_info=True)
             trouble = f"{type(error).__name__}: {error}"
         if trouble:
-            if place:
-                place[1].close()  # the job finds nobody at the socket, and goes on alone
+            if endpoint:
+                endpoint[1].close()  # the job finds nobody at the socket, and goes on alone
             report, status = _unsupervised(job, trouble)
     code = _deliver(report, output)
     # A shell leaves its loop only for a command that the interrupt has killed.
@@ -99,7 +99,7 @@ def command(
 
 def _supervise(
     job: Job,
-    place: tuple[str, socket.socket],
+    endpoint: tuple[str, socket.socket],
     relay: Relay,
     run: RunOptions,
     stops: bool,
@@ -110,13 +110,13 @@ def _supervise(
     from ..commands.run.server import GuardOptions
     from ..commands.run.supervisor import Supervisor
 
-    return Supervisor(job, *place, GuardOptions(run, stops, steps, ignore), streams.complain).outcome(
+    return Supervisor(job, *endpoint, GuardOptions(run, stops, steps, ignore), streams.complain).outcome(
         relay.is_hurried
     )
 
 
 def _unsupervised(job: Job, trouble: str) -> tuple[Report, int]:
-    """A fault of ours neither ends the job nor changes its exit status."""
+    """Wait for the job after a fault of ours, and return a bare report with the job's own exit status."""
     status = exit_status(job.wait() if job.returncode is None else job.returncode)
     note = f"The guard stepped aside after a fault of its own ({trouble})."
     ended: dict[str, object] = {
@@ -129,7 +129,7 @@ def _unsupervised(job: Job, trouble: str) -> tuple[Report, int]:
 
 
 def _deliver(report: Report, output: Output) -> int:
-    """The exit code that the report stands for. The job's own status outranks any trouble here."""
+    """Write the report and return its exit code. Nothing is raised, since the job's status matters more."""
     try:
         return output._replace(on_stderr=True).deliver(report)
     except InputError as error:

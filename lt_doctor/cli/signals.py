@@ -20,13 +20,13 @@ def install() -> None:
 
 
 def hold() -> None:
-    """The work is done and its report is going out: only an insistent user interrupts that."""
+    """Defer the next signal, so that the finished report goes out. A later one still interrupts."""
     global _held
     _held = True
 
 
 def exit_code() -> int | None:
-    """As a shell would report it, if a signal has come."""
+    """Return the exit code for the signal that has come, if any, as a shell would report it."""
     return 128 + _first[0] if _first else None
 
 

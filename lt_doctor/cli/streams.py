@@ -16,7 +16,7 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 
 def write_stdout(text: str, *, utf8: bool = False) -> None:
-    """A reader that has left (`| head`) is no error. `utf8` is for formats that ignore the locale."""
+    """Write to standard output, in UTF-8 if asked. A reader that has left (`| head`) is no error."""
     try:
         _write(sys.stdout, text, "utf-8" if utf8 else None)
     except BrokenPipeError:
@@ -33,7 +33,7 @@ def write_stderr(text: str) -> None:
 
 
 def complain(message: str) -> None:
-    """One line, whatever the user's text in it holds."""
+    """Print the message on standard error as one line, whatever the user's text in it holds."""
     line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
     write_stderr(f"lt-doctor: {line}\n")
 

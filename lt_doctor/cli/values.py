@@ -20,7 +20,7 @@ _UNIT_SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 
 class Value(click.ParamType):  # type: ignore[type-arg]
-    """`parse` raises InputError. `choices` is called only to complete, and gives (word, description)."""
+    """An option's type. `parse` raises InputError, and `choices` gives (word, description) to complete."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Value(click.ParamType):  # type: ignore[type-arg]
 
 
 class _Path(Value):
-    """Unlike click.Path it checks nothing: whoever opens the file knows best what is wrong with it."""
+    """A path that is not checked, since whoever opens the file knows best what is wrong with it."""
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
         return [CompletionItem(incomplete, type="file")]
@@ -68,7 +68,7 @@ def _seconds(text: str, *, or_zero: bool = False) -> float:
 
 
 def _duration(text: str) -> float:
-    """In seconds, from `90`, `90s`, `5m`, `1.5 h` or `1h30m`."""
+    """Return the seconds in a text such as `90`, `90s`, `5m`, `1.5 h` or `1h30m`."""
     plain = "".join(text.lower().split())
     if re.fullmatch(_NUMBER, plain):
         plain += "s"

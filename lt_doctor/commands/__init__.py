@@ -1,1 +1,1 @@
-"""What the product is used for. Each use is a few steps on a session, or on files alone."""
+"""The commands. Each turns its input into a few steps on a session, or works on files alone."""

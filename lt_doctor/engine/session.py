@@ -18,7 +18,7 @@ from ..worker.spec.sizing import Graph, Sizing
 from . import verdicts
 from .box_lock import BoxLock
 from .cache import store
-from .cache.records import Records
+from .cache.records import CachedFacts
 from .lanes import Lanes
 from .options import Policy, Progress, RunOptions
 from .pool import Allowance, WorkerPool
@@ -57,7 +57,7 @@ class Session(Results):
         self._outlives_interrupt, self._neighbour = outlives_interrupt, neighbour
         self._replay = (neighbour and neighbour.replay) or Replay.empty()
         self._replay_key = self._replay.cache_key()
-        self._records: Records | None = None
+        self._records: CachedFacts | None = None
         self._known: dict[str, ProbeResult] = {}
 
     @contextlib.contextmanager
@@ -81,7 +81,7 @@ class Session(Results):
         """Gather the facts, and what they show. `cached` holds for the rest of the session."""
         self.progress(Progress("examining the install and the box"))
         if cached:
-            self._records = Records(self.patient, self.lock.wait_for)
+            self._records = CachedFacts(self.patient, self.lock.wait_for)
         self.facts = self._records.facts if self._records else gather(self.patient, with_gpus=True)
         if self._records and self.options.gpu is not None:
             self.facts = add_one_gpu(

@@ -1,1 +1,1 @@
-"""One collector a subject. A failure becomes an unknown, with its reason."""
+"""The collectors of facts, one for each subject. A failure becomes an unknown, with its reason."""

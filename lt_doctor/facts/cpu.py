@@ -11,7 +11,7 @@ from ..worker.memory import cgroups, kernel_files
 
 
 def collect(root: str = "") -> Cpu:
-    """Linux is read directly: py-cpuinfo sleeps for a second to time the clock."""
+    """Return the CPU's facts. Linux is read directly, since py-cpuinfo sleeps a second to time the clock."""
     listing = kernel_files.text(f"{root}/proc/cpuinfo")
     if listing:
         model = re.search(r"^(?:model name|cpu|Hardware)\s*: *(.+)", listing, re.MULTILINE)

@@ -21,7 +21,7 @@ _NO_MEMORY: Facts = {"memory": {"total_bytes": None, "usable_bytes": None}}
 
 
 class _Collector:
-    """Runs in a daemon thread, which a read that never returns cannot make the doctor wait for."""
+    """A reader of facts in a daemon thread, so that a read which never returns holds nobody up."""
 
     def __init__(self, blank: Facts, collect: Callable[[], Facts], extra_seconds: float = 0) -> None:
         self._blank, self._collect = blank, collect
@@ -107,7 +107,7 @@ def add_one_gpu(
 
 
 def _install(patient: Patient) -> Facts:
-    """In the caller's thread, so that Ctrl-C unwinds it. Its workers have time limits of their own."""
+    """Collect the install's facts in this thread, so that Ctrl-C unwinds it. Its workers have time limits."""
     try:
         return install.collect(patient)
     except InputError:
@@ -123,5 +123,5 @@ def _install(patient: Patient) -> Facts:
 
 
 def _unknown(blank: Facts, reason: str) -> Facts:
-    """The first key is the subject."""
+    """Return the blank facts, with the reason that their first key is unknown."""
     return {**blank, "unknown": {next(iter(blank)): reason}}

@@ -101,7 +101,7 @@ def collect(
 
 
 def select(devices: list[Device], visible_devices: str | None) -> list[Device]:
-    """CUDA's reading of CUDA_VISIBLE_DEVICES: the list ends at the first entry that names no device."""
+    """Return the devices that CUDA_VISIBLE_DEVICES names, up to its first entry that names none."""
     if visible_devices is None:
         return devices
     chosen: list[Device] = []
@@ -124,7 +124,7 @@ def select(devices: list[Device], visible_devices: str | None) -> list[Device]:
 
 
 def _ask_nvml(worker: RestartingWorker, driver: Driver, order: str | None) -> list[Device] | None:
-    """Every GPU, along the PCI bus."""
+    """Fill in the driver's facts from NVML, and return every GPU in the order of the PCI bus."""
     reply = worker.ask("isolated.call", module=f"{__package__}.nvml", function="read")
     driver.update(reply.notes.get("driver", {}))
     devices = reply.notes.get("devices")
@@ -142,7 +142,7 @@ def _ask_nvml(worker: RestartingWorker, driver: Driver, order: str | None) -> li
 
 
 def _after_an_error(cuda: Cuda, driver: Driver, visible: list[Device] | None) -> list[Device] | None:
-    """The GPUs to report. Where NVML has none to offer either, `no device` is no fault."""
+    """Return the GPUs to report after CUDA's error. `no device` is no fault if NVML has none either."""
     error = cuda["error"]
     has_none = error["code"] == _NO_DEVICE or (error["code"] == _STUB_LIBRARY and driver["state"] == "absent")
     if has_none and visible == []:
@@ -154,7 +154,7 @@ def _after_an_error(cuda: Cuda, driver: Driver, visible: list[Device] | None) ->
 
 
 def _completed(device: Device, listed: list[Device]) -> Device:
-    """CUDA's answer, with what only NVML tells."""
+    """Return CUDA's facts of the device, with what only NVML tells."""
     same = (each for each in _with_instances(listed) if _hex(each.get("uuid") or "") == device["uuid"])
     return cast(Device, {**next(same, {}), **{key: value for key, value in device.items() if value}})
 

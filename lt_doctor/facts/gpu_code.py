@@ -16,7 +16,7 @@ _KINDS = {2: "sm", 1: "compute"}  # machine code and PTX, as nvcc names them
 
 
 def collect(mxnet: Mxnet) -> GpuCode | None:
-    """None where there is no ELF library to read."""
+    """Return the GPU code in MXNet's library, or None where there is no ELF library to read."""
     if mxnet.get("features", {}).get("CUDA") is False:
         return {"present": False, "architectures": [], "needs_cuda": None}
     if not (path := mxnet.get("library")):
@@ -45,8 +45,11 @@ def _read(library: BinaryIO) -> GpuCode:
 
 
 def _architectures(library: BinaryIO, offset: int) -> list[str]:
-    """Only the first fat binary counts. MXNet's objects are linked first and compiled alike, while
-    those of a static cuDNN or NCCL, which follow, may hold architectures that MXNet lacks."""
+    """Return the architectures of the first fat binary.
+
+    MXNet's objects are linked first and compiled alike. Those of a static cuDNN or NCCL, which follow, may
+    hold architectures that MXNet lacks.
+    """
     library.seek(offset)
     magic, header_bytes, body_bytes = _FAT_BINARY.unpack(library.read(_FAT_BINARY.size))
     if magic != _FAT_BINARY_MAGIC:

@@ -22,7 +22,7 @@ _LINE_CHARACTERS = 400
 
 
 class _Survey(RestartingWorker):
-    """Asks the functions of worker/mxnet/survey, and keeps the reason for each answer that it did not get."""
+    """A worker for worker/mxnet/survey, which keeps the reason for each answer that it did not get."""
 
     def __init__(self, patient: Patient, timeout: float) -> None:
         super().__init__(lambda: Worker(patient, self.environment), timeout)
@@ -33,7 +33,7 @@ class _Survey(RestartingWorker):
         return super().ask(f"mxnet.survey.{function}", **arguments)
 
     def learn(self, subject: str, function: str, **arguments: Any) -> Any:
-        """The function's answer, or an empty one."""
+        """Return the function's answer, or an empty one."""
         reply = self.ask(function, **arguments)
         if reply.status == "returned":
             return reply.value
@@ -97,7 +97,7 @@ def _import(survey: _Survey, mxnet: Mxnet, timeout: float) -> None:
 
 
 def _first_call(survey: _Survey) -> Mxnet:
-    """Under a tight ulimit the import can pass, and the engine then fail to start."""
+    """Try one operator. Under a tight ulimit the import can pass, and the engine then fail to start."""
     reply = survey.ask("running.first_call")
     if reply.status == "returned":
         return {"mapped": reply.value}
@@ -108,7 +108,7 @@ def _first_call(survey: _Survey) -> Mxnet:
 
 
 def _look_deeper(survey: _Survey, mxnet: Mxnet) -> None:
-    """An import stops at its first error. Find the others, and ask the library what it is."""
+    """Find the errors behind the import's first one, and ask the library what it is."""
     mxnet["lacks"] = survey.learn("mxnet.lacks", "imports.lacking", package=mxnet["path"])
     if not mxnet["library"]:
         return
@@ -146,13 +146,13 @@ def _failure(survey: _Survey, reply: Reply, *, during: Literal["start-up", "impo
 
 
 def _first_line(error: str) -> str:
-    """With the next line of text, where the first holds only the exception's name."""
+    """Return the error's first line, and the next too if the first holds only the exception's name."""
     lines = [line.strip() for line in error.splitlines() if line.strip()]
     return " ".join(lines[: 2 if lines and lines[0].endswith(":") else 1])[:_LINE_CHARACTERS]
 
 
 def _version(mxnet: Mxnet) -> str | None:
-    """Spelled as pip spells it: the package calls 2.0.0b1 `2.0.0beta1`."""
+    """Return MXNet's version as pip spells it: the package calls 2.0.0b1 `2.0.0beta1`."""
     version = mxnet["version"] or mxnet.get("library_version")
     return version and re.sub(r"(?<=\d)(?:(a)lpha|(b)eta)(?=\d)", lambda word: word[1] or word[2], version)
 

@@ -29,7 +29,7 @@ class Ulimit(NamedTuple):
 
 
 def ulimits(root: str = "") -> list[Ulimit]:
-    """Those that are set. Each process has the whole of one to itself."""
+    """Return the memory ulimits that are set. Each process has the whole of one to itself."""
     table = kernel_files.text(f"{root}/proc/self/limits")
     return [
         Ulimit(name, kind, int(found[1]), found[1] != found[2])
@@ -39,12 +39,12 @@ def ulimits(root: str = "") -> list[Ulimit]:
 
 
 def for_the_job(facts: Facts, patient: Patient) -> Memory:
-    """A script that calls the API is the job itself, and what it has mapped so far counts too."""
+    """Return the memory that a job has. A script that calls the API is the job, and its mappings count."""
     return collect(mapped=facts["mxnet"].get("mapped"), is_this_process=patient == this_process())
 
 
 def collect(root: str = "", mapped: Mapped | None = None, *, is_this_process: bool = False) -> Memory:
-    """`root` is the folder that holds proc, sys and dev. Without `mapped`, a ulimit's room is our own."""
+    """Return the memory facts. `root` holds proc, sys and dev. With no `mapped`, a ulimit's room is ours."""
     info = kernel_files.table(f"{root}/proc/meminfo")
     if "MemTotal" not in info:
         info = _meminfo_from_psutil()
@@ -77,7 +77,7 @@ def _limit(kind: LimitKind, name: str, limit_bytes: int, room_bytes: int) -> Mem
 
 
 def _limits(root: str, info: dict[str, int], overcommit: str | None) -> Iterator[MemoryLimit]:
-    """Those that processes share."""
+    """Yield the limits that processes share."""
     # Linux before 3.14 makes no estimate of its own.
     free_and_cache = sum(info.get(name, 0) for name in ("MemFree", "Active(file)", "Inactive(file)"))
     yield _limit("physical", "free RAM", info["MemTotal"], info.get("MemAvailable", free_and_cache))
@@ -89,7 +89,7 @@ def _limits(root: str, info: dict[str, int], overcommit: str | None) -> Iterator
 
 
 def _used_bytes(root: str, kind: LimitKind, mapped: Mapped | None, is_this_process: bool) -> int:
-    """What counts against a ulimit before the workload's first array."""
+    """Return what counts against a ulimit before the workload's first array."""
     status = kernel_files.table(f"{root}/proc/self/status")
     own_bytes = status.get("VmSize" if kind == "address_space" else "VmData", 0)
     if mapped is None:

@@ -78,7 +78,7 @@ def _identity(handle: Any) -> Device:
 
 
 def _field(query: Callable[..., Any], *arguments: Any) -> Any:
-    """Any field may be NotSupported, or newer than the driver. Only a lost GPU raises."""
+    """Return NVML's answer, or None if the driver does not support the query. Only a lost GPU raises."""
     import pynvml
 
     try:

@@ -20,7 +20,7 @@ def collect(
     only: int | None = None,
     variables: Mapping[str, str | None] = {},
 ) -> Facts:
-    """`nvrtc`, from the emptiest GPU of each architecture. `only` keeps a job off the others' GPUs."""
+    """Try NVRTC on the emptiest GPU of each architecture. `only` keeps a job off the others' GPUs."""
     mxnet = facts["mxnet"]
     release, library = mxnet_release(facts), mxnet.get("nvrtc_library")
     allowed = (gpu for gpu in working_gpus(facts) if only in (None, gpu["index"]))

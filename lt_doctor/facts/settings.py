@@ -26,7 +26,7 @@ _TAKES_WORDS = re.compile(
 
 
 def collect(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """Secrets are dropped here, not in redaction, so that --no-redact cannot show one."""
+    """Return the settings. Secrets are dropped here, so that even --no-redact cannot show one."""
     return {
         name: value if _can_be_shown(name, value) else REMOVED
         for name, value in sorted(environment.items())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import signal
 
+from ..worker.memory import kernel_files
+
 # What a program brings on itself. Any other signal was sent to it.
 _OWN_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGTRAP", "SIGSYS")
 
@@ -15,7 +17,7 @@ def describe(returncode: int) -> str:
 
 
 def exit_status(returncode: int) -> int:
-    """As a shell would report it."""
+    """Return the exit status as a shell would report it."""
     return 128 - returncode if returncode < 0 else returncode
 
 
@@ -24,19 +26,15 @@ def was_sent_a_signal(returncode: int) -> bool:
 
 
 def was_oom_killed(returncode: int, kills_before: int | None) -> bool:
-    """`kills_before` is `oom_kills()` from a time when the process still lived."""
+    """Whether the OOM killer ended the process. `kills_before` is `oom_kills()` from when it still lived."""
     if returncode >= 0 or signal_name(-returncode) != "SIGKILL" or kills_before is None:
         return False
     return (oom_kills() or 0) > kills_before
 
 
 def oom_kills() -> int | None:
-    """How many processes the kernel has killed for want of memory, in any cgroup. None before Linux 4.13."""
-    try:
-        with open("/proc/vmstat", "rb") as counters:
-            return next((int(line.split()[1]) for line in counters if line.startswith(b"oom_kill ")), None)
-    except OSError:
-        return None
+    """Return the kernel's count of OOM kills in all cgroups, or None before Linux 4.13."""
+    return kernel_files.table("/proc/vmstat").get("oom_kill")
 
 
 def signal_name(number: int) -> str:

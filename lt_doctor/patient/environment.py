@@ -40,7 +40,7 @@ def worker_environment(overrides: Mapping[str, str] | None) -> dict[str, str]:
 
 
 def with_the_guard(folder: str) -> dict[str, str]:
-    """A job's: ours as we were given it, with `folder` at the front of PYTHONPATH."""
+    """Return a job's environment: ours as we were given it, with `folder` at the front of PYTHONPATH."""
     given = dict(os.environ)
     # In the C locale Python sets LC_CTYPE for itself. That is not for the job to inherit.
     with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as original:

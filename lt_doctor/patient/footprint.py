@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import NamedTuple, Sequence
 
+from ..worker.memory import kernel_files
+
 
 class Footprint(NamedTuple):
     physical_bytes: int  # without folded tiles, which only the worker can count once
@@ -13,7 +15,7 @@ class Footprint(NamedTuple):
 
 
 def measure(pid: int) -> Footprint | None:
-    """None once the process is gone."""
+    """Return the process's footprint, or None once it is gone."""
     if sys.platform != "linux":
         return _measure_with_psutil(pid)
     try:
@@ -31,7 +33,7 @@ def measure(pid: int) -> Footprint | None:
 
 
 def together(pids: Sequence[int]) -> int:
-    """Bytes that these processes hold. A page that forks share counts once, where Linux can tell."""
+    """Return the bytes that the processes hold. A page that forks share counts once, where Linux can tell."""
     alive = {pid: found for pid, found in zip(pids, map(measure, pids)) if found}
     if len(alive) == 1:  # which spares the walk over its pages
         return sum(found.physical_bytes for found in alive.values())
@@ -41,11 +43,7 @@ def together(pids: Sequence[int]) -> int:
 
 
 def _share_bytes(pid: int) -> int | None:
-    try:
-        with open(f"/proc/{pid}/smaps_rollup", "rb") as rollup:
-            return next((int(line.split()[1]) * 1024 for line in rollup if line.startswith(b"Pss:")), None)
-    except OSError:
-        return None
+    return kernel_files.table(f"/proc/{pid}/smaps_rollup").get("Pss")
 
 
 def _measure_with_psutil(pid: int) -> Footprint | None:

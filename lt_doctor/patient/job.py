@@ -26,8 +26,8 @@ _LOG_BYTES = 16_384
 
 
 @contextlib.contextmanager
-def meeting_place() -> Iterator[tuple[str, socket.socket]]:
-    """A folder that only this user may enter, and the socket in it. Raises OSError."""
+def guard_socket() -> Iterator[tuple[str, socket.socket]]:
+    """Yield a folder that only this user may enter, and the guard's socket in it. Raise OSError."""
     if not hasattr(socket, "AF_UNIX"):
         raise InputError("A job can be guarded on Linux and macOS, but not on Windows.")
     is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_FOLDER
@@ -47,10 +47,10 @@ def meeting_place() -> Iterator[tuple[str, socket.socket]]:
 
 
 class Job:
-    """It has our streams, descriptors, terminal and process group, as if the shell had started it."""
+    """The user's command, with our streams, descriptors, terminal and process group, as a shell starts it."""
 
     def __init__(self, command: Sequence[str], folder: str | None) -> None:
-        """Without a folder, it runs unwatched."""
+        """Start the command, under the guard in `folder` if that is given."""
         environment = with_the_guard(folder) if folder else None
         self._log_begins = _log_bytes()
         try:
@@ -75,7 +75,7 @@ class Job:
                 os.kill(self.pid, number)
 
     def end_of_log(self) -> str:
-        """The last that it wrote to standard error. Empty unless that is a file, which can be read again."""
+        """Return the end of the job's standard error, or "" unless that is a file, which can be reread."""
         size_bytes = _log_bytes()
         if size_bytes is None or self._log_begins is None:
             return ""

@@ -1,4 +1,4 @@
-"""Which interpreter is the patient."""
+"""Finding the patient: the Python interpreter whose MXNet is examined."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ class Patient(NamedTuple):
 
 
 def this_process() -> Patient:
-    """The API's patient: the MXNet that the caller would import."""
+    """Return the API's patient, which has the MXNet that the caller would import."""
     return Patient(sys.executable, tuple(entry for entry in sys.path if isinstance(entry, str)))
 
 
 def locate(python: str | None = None) -> Patient:
-    """The interpreter or environment named; else the active one, ours if it has MXNet, or PATH's."""
+    """Return the interpreter that is named, else the active one, ours if it has MXNet, or PATH's."""
     if python is not None:
         path = os.path.expanduser(python)
         if os.path.isdir(path):

@@ -16,7 +16,7 @@ _PATIENCE_SECONDS = 3.0
 
 
 @contextlib.contextmanager
-def prevented(job_pid: int, folder: str) -> Iterator[None]:
+def ended_if_we_die(job_pid: int, folder: str) -> Iterator[None]:
     """Keep a shell waiting for a line from us. If we go without one, it runs this module.
 
     A crash of ours writes its traceback there, so a bug in lt-doctor does not end the job.

@@ -81,7 +81,7 @@ class Reply:
 
 
 class Worker:
-    """Starts at once. Use it as a context manager, in one thread: it dies with that thread."""
+    """A process that starts at once. Use it as a context manager, in one thread: it dies with that thread."""
 
     def __init__(self, patient: Patient, environment: Mapping[str, str] | None = None) -> None:
         self._python = patient.python
@@ -135,7 +135,7 @@ class Worker:
         return self.wait(timeout=timeout, memory_cap=memory_cap, stop=stop)
 
     def send(self, function: str, arguments: Mapping[str, Any] | None = None) -> None:
-        """The first half of `ask`: the worker sets to work, and nobody watches it until `wait`."""
+        """Send a request without waiting. The worker sets to work, and nobody watches it until `wait`."""
         assert self._process.stdin is not None
         self._oom_kills = deaths.oom_kills()
         _log.debug("worker %d is asked for %s", self._process.pid, function)
@@ -211,7 +211,7 @@ class Worker:
             reader.join(timeout=1)
 
     def _receive(self, reply: Reply) -> bool:
-        """Take what the worker has said. True once that includes the answer."""
+        """Take what the worker has said, and return whether that includes the answer."""
         while True:
             try:
                 message = self._messages.get(timeout=_POLL_SECONDS)
@@ -267,13 +267,6 @@ class RestartingWorker:
         if self._worker:
             self._worker.close()
             self._worker = None
-
-
-def ask_once(
-    patient: Patient, function: str, arguments: Mapping[str, Any] | None = None, *, timeout: float
-) -> Reply:
-    with Worker(patient) as worker:
-        return worker.ask(function, arguments, timeout=timeout)
 
 
 def _record_death(reply: Reply, returncode: int, oom_kills_before: int | None) -> None:

@@ -25,7 +25,7 @@ def is_needed() -> bool:
 
 
 class Watchdog:
-    """Watches over one worker. It has had its first look by the time that it is made."""
+    """A process that watches over one worker. It has had its first look by the time that it is made."""
 
     def __init__(self, worker_folder: str, worker_pid: int) -> None:
         arguments = [worker_folder, str(os.getpid()), str(worker_pid), _ROOT]

@@ -28,7 +28,7 @@ def redact(report: Report, identity: Identity | None = None) -> Report:
 
 
 def redact_data(data: dict[str, Any], identity: Identity | None = None) -> dict[str, Any]:
-    """Works on the JSON form, so that keys which this release doesn't know are covered too."""
+    """Redact a report's JSON form, so that keys which this release doesn't know are covered too."""
     strings: list[tuple[str, str]] = []
     if isinstance(data.get("job"), dict):  # a job's own words may hold anything, so no pattern will do
         data = {**data, "job": {key: value for key, value in data["job"].items() if key != "exception_text"}}
@@ -59,7 +59,7 @@ def redact_data(data: dict[str, Any], identity: Identity | None = None) -> dict[
 
 
 def _map_strings(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
-    """`change(key, text)` for each string that could be private. Paths may be keys too."""
+    """Apply `change(key, text)` to each string that could be private. Paths may be keys too."""
     if isinstance(value, dict):
         return {
             change("", name) if "/" in name or "\\" in name else name: _map_strings(item, change, name)

@@ -53,7 +53,7 @@ class Span(NamedTuple):
 
 
 class Redactor:
-    """`vocabulary` holds words known to be meant in their plain sense, whoever is named so."""
+    """A filter of private text. `vocabulary` holds words that have their plain sense, whoever is named so."""
 
     def __init__(self, identity: Identity, vocabulary: Iterable[str] = ()) -> None:
         self._identity = identity

@@ -13,7 +13,7 @@ FORMATS = ("text", "markdown", "json")
 
 
 def render(report: Report, format: str, *, stream: IO[str] | None = None, verbose: bool = False) -> str:
-    """The whole output, ending in a newline. Where it will go decides its width, colour and alphabet."""
+    """Return the whole output, ending in a newline. The stream decides its width, colour and alphabet."""
     if format == "json":
         return json.dumps(report.to_dict(), indent=2) + "\n"
     if format == "markdown":

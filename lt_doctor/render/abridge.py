@@ -12,7 +12,7 @@ _FINDING_CORE = ("id", "subject", "severity", "basis", "summary")
 
 
 def abridgements(data: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The verdict always survives. Outcomes, facts and findings outlast the words about them."""
+    """Yield ever shorter forms of the JSON. The verdict survives, and findings outlast their wording."""
     yield data
     data = {**data, "abridged": True}
     data["probes"] = [_core(p, _PROBE_CORE) if p["outcome"] == "passed" else p for p in data["probes"]]
@@ -37,7 +37,7 @@ def abridgements(data: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _keys_of(probe: dict[str, Any]) -> tuple[str, ...]:
-    """A rehearsal that failed can be run again only from its call."""
+    """Return the keys to keep. A rehearsal that failed can be run again only from its call."""
     return (*_PROBE_CORE, "call") if probe["outcome"] in FAULTS else _PROBE_CORE
 
 

@@ -8,13 +8,13 @@ from ..worker.spec.call import GRAPH, literal
 
 
 def place(call: CallJson) -> str:
-    """As in `train.py:88 (8, 32,000) float16`."""
+    """Return where the call is made, and on what, as in `train.py:88 (8, 32,000) float16`."""
     first = [f"{format_shape(it['shape'])} {' '.join(_kind(it))}" for it in call["inputs"][:1]]
     return " ".join(filter(None, (call.get("where"), *first)))
 
 
 def arguments(call: CallJson) -> tuple[str, ...] | None:
-    """What makes `probe` rehearse this call again. None for a whole model, which is no one call."""
+    """Return the arguments with which `probe` rehearses this call again, or None for a whole model."""
     if call["operator"] == GRAPH:
         return None
     attributes = ", ".join(f"{name}={literal(value)}" for name, value in call["attributes"].items())

@@ -14,7 +14,7 @@ _WIDEST_VECTORS = ("avx512f", "avx2", "avx", "sse4_2", "sve", "asimd")
 
 
 def install(facts: Facts) -> str:
-    """The line under the verdict: which MXNet this is about."""
+    """Return the line under the verdict, which says which MXNet this is about."""
     if not at(facts, "mxnet", "version"):
         return ""
     features = table(facts, "mxnet", "features")
@@ -46,7 +46,7 @@ def rows(facts: Facts) -> list[tuple[str, str]]:
 
 
 def describe(key: str, value: Any) -> str:
-    """Any JSON value in a few words. The key gives the unit."""
+    """Return any JSON value in a few words. The key gives the unit."""
     if isinstance(value, dict):
         return ", ".join(f"{k} {describe(k, v)}" for k, v in value.items() if v is not None)
     if isinstance(value, list):
@@ -61,7 +61,7 @@ def describe(key: str, value: Any) -> str:
 
 
 def gpu_list(gpus: list[dict[str, Any]]) -> list[str]:
-    """Equal GPUs share a line."""
+    """Return one line for each kind of GPU, with its count."""
     templates = {"total_bytes": "{}", "free_bytes": "{} free", "compute_capability": "compute capability {}"}
     counts = Counter(_phrases(gpu, name="{}", **templates, lost="lost ({})") or "unknown" for gpu in gpus)
     return [f"{count} × {text}" for text, count in counts.items()]

@@ -37,7 +37,7 @@ def lines(screen: Screen, findings: Sequence[Finding], report: Report) -> list[L
 
 
 def _size(finding: Finding, faults: Sequence[ProbeResult]) -> list[str]:
-    """Of the smallest fault. A sum turns far sooner in float16, so each other dtype adds its own turn."""
+    """Return the size of the smallest fault, and of each other dtype's, since float16 fails far sooner."""
     if finding.id == "build.int32-sizes":
         return ["turns past", f"{INT32_MAX_ELEMENTS:,} elements"]
     shown: dict[str | None, ProbeResult] = {}
@@ -48,7 +48,7 @@ def _size(finding: Finding, faults: Sequence[ProbeResult]) -> list[str]:
 
 
 def _turn(fault: ProbeResult, *, names_dtype: bool) -> list[str]:
-    """Where it turns, if that is known, or else the case that failed."""
+    """Return the size from which the probe fails, if that is known, or else the case that failed."""
     if fault.limit and fault.limit.last_good is not None:
         dtype = f" in {fault.dtype}" if names_dtype and fault.dtype else ""
         return ["turns past", f"{fault.limit.last_good:,} elements{dtype}"]
@@ -90,7 +90,7 @@ def _stacked(screen: Screen, finding: Finding, size: list[str]) -> list[Line]:
 
 
 def _cure(screen: Screen, finding: Finding) -> tuple[list[Line], list[Line]]:
-    """The best remedy's words, and what there is to paste."""
+    """Return the best remedy's words, and what there is to paste."""
     remedy = wording.best_remedy(finding)
     if remedy is None:
         return screen.wrap("None that was tried here helped." if finding.remedies else "None is known."), []
@@ -101,7 +101,7 @@ def _cure(screen: Screen, finding: Finding) -> tuple[list[Line], list[Line]]:
 
 
 def _columns(screen: Screen) -> tuple[int, int]:
-    """The widths of the call and of the cure."""
+    """Return the widths of the call and of the cure."""
     left = screen.width - _MARK_COLUMNS - _SIZE_COLUMNS - 2 * _GAP_COLUMNS
     return int(left * _CALL_SHARE), left - int(left * _CALL_SHARE)
 

@@ -17,7 +17,7 @@ def rows(job: dict[str, Any] | None) -> list[tuple[str, str]]:
 
 
 def chart(job: dict[str, Any] | None, width: int = 72, *, ascii_only: bool = False) -> list[str]:
-    """Lines of at most `width` columns, for a fixed-width font. There are none for too few samples."""
+    """Return the chart in lines of at most `width` columns. There are none for too few samples."""
     try:
         return _chart((job or {})["memory"], width, ascii_only)
     except DAMAGED:
@@ -75,7 +75,7 @@ def _seen(job: dict[str, Any]) -> str:
 
 
 def _last_calls(job: dict[str, Any]) -> str:
-    """They matter where the job did not end well."""
+    """Return the job's last calls, if it did not end well."""
     if not (job.get("exit_status") or job.get("died")) or job.get("stopped"):
         return ""
     return "\n".join(f"{call['where']}: {call['operator']}{_inputs(call)}" for call in job["last_calls"])

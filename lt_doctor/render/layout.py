@@ -61,6 +61,6 @@ def indent(columns: int) -> Line:
 
 
 def to_paste(screen: Screen, remedy: Remedy) -> list[Line]:
-    """Its commands and its code. Never wrapped: the terminal folds a long line without breaking it."""
+    """Return the remedy's commands and code, unwrapped: a terminal folds a long line without breaking it."""
     commands = [literal.command(command, ascii_only=screen.ascii_only) for command in remedy.commands]
     return [[(line, "cyan")] for line in (*commands, *literal.code(remedy.code, screen.ascii_only))]

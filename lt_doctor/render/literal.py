@@ -16,7 +16,7 @@ _ASCII = str.maketrans(
 
 
 def lines(text: str) -> list[str]:
-    """The text's lines, with anything that a terminal would obey spelled out."""
+    """Return the text's lines, with anything that a terminal would obey spelled out."""
     text = _COLOUR.sub("", text).replace("\r\n", "\n").expandtabs(4).strip("\n")
     return [re.sub(f"[{_UNSAFE}]", lambda match: ascii(match[0])[1:-1], part) for part in text.split("\n")]
 
@@ -37,7 +37,7 @@ def command(suggested: shell.Command, *, ascii_only: bool = False) -> str:
 
 
 def code(python: str | None, ascii_only: bool = False) -> list[str]:
-    """Lines of Python that paste. What can't be shown is escaped, as a string literal would have it."""
+    """Return lines of Python to paste. What can't be shown is escaped, as in a string literal."""
     shown = lines(python) if python else []
     return [part.encode("ascii", "backslashreplace").decode() for part in shown] if ascii_only else shown
 

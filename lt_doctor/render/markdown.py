@@ -48,7 +48,7 @@ def render(report: Report, stream: IO[str] | None = None) -> str:
 
 
 def for_notebook(report: Report) -> str:
-    """Without the JSON, since the report itself is at hand."""
+    """Return the Markdown without the JSON, since a notebook has the report itself at hand."""
     return "\n\n".join(_blocks(report, _Detail.EVERYTHING, ascii_only=False))
 
 

@@ -43,13 +43,13 @@ def fenced(lines: Iterable[str], language: str = "text", indent: str = "") -> st
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are Markdown already."""
+    """Return a table of cells that are Markdown already."""
     lines = (header, ["---"] * len(header), *rows)
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
 
 def folded(title: str, *blocks: str) -> str:
-    """`title` is HTML, so it must be our own words."""
+    """Return a collapsed section. `title` is HTML, so it must be our own words."""
     return "\n\n".join((f"<details><summary>{title}</summary>", *blocks, "</details>"))
 
 

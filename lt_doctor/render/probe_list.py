@@ -13,7 +13,7 @@ _WIDEST_ID = 34
 
 
 def short(screen: Screen, report: Report) -> list[Line]:
-    """The tally, and the probes that no finding speaks for and that the reader must know of."""
+    """Return the tally, and the probes that no finding speaks for and that the reader must know of."""
     told = {id for finding in (*report.findings, *report.ignored) for id in finding.probes}
     were_named = report.command == "probe" and len(report.probes) <= wording.MOST_PROBES_IN_FULL
     untold = [probe for probe in report.probes if not (probe.is_fault and probe.id in told)]

@@ -37,7 +37,7 @@ class Screen:
         return cls(min(max(width, _NARROWEST), _WIDEST), colour, not _shows_unicode(stream))
 
     def fit(self, text: str) -> str:
-        """One line of text that this screen can show."""
+        """Return the text as one line that this screen can show."""
         text = literal.line(text)
         return literal.in_ascii(text) if self.ascii_only else text
 
@@ -45,7 +45,7 @@ class Screen:
         return replace(self, width=width)
 
     def wrap(self, text: str, style: str = "", *, lead: Line | None = None) -> list[Line]:
-        """A paragraph that hangs from `lead`. Words stay whole, so that paths and ids can be copied."""
+        """Return a paragraph that hangs from `lead`. Words stay whole, so paths and ids can be copied."""
         lead = lead or []
         indent = length(lead)
         room = max(self.width - indent, 10)
@@ -57,7 +57,7 @@ class Screen:
         return [[*([(" " * indent, "")] if n else lead), (part, style)] for n, part in enumerate(parts)]
 
     def tag(self, lines: list[Line], text: str, style: str) -> list[Line]:
-        """`text` at the right margin: of the first or last line if there is room, else below."""
+        """Put `text` at the right margin of the first or last line if there is room, or else below."""
         text = self.fit(text)
         for line in (lines[0], lines[-1]):
             gap = self.width - length(line) - len(text)
@@ -67,7 +67,7 @@ class Screen:
         return [*lines, [(" " * (self.width - len(text)), ""), (text, style)]]
 
     def rows(self, lines: list[Line]) -> int:
-        """How many rows the lines take once the terminal has folded the long ones."""
+        """Return how many rows the lines take once the terminal has folded the long ones."""
         return sum(max(1, -(-length(line) // self.width)) for line in lines)
 
     def join(self, lines: list[Line]) -> str:

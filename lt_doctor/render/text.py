@@ -11,7 +11,7 @@ _MORE = "--verbose adds the evidence, every cure, each probe with its ID, and th
 
 
 def plain(report: Report) -> str:
-    """The short form, for a program: it has no --verbose to be pointed to."""
+    """Return the short form for a program, which has no --verbose to be pointed to."""
     return Screen().join(_lines(report, Screen(), verbose=False)).rstrip("\n")
 
 
@@ -51,7 +51,7 @@ def _verdict(screen: Screen, report: Report) -> list[Line]:
 
 
 def _findings(screen: Screen, report: Report, verbose: bool) -> list[Line]:
-    """The table stands where its first row would."""
+    """Return the findings in order, with the table of faults where its first row would stand."""
     findings = wording.in_order(report.findings)
     in_table = [] if verbose else [each for each in findings if fault_table.holds(each, report)]
     lines: list[Line] = []

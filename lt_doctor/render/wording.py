@@ -19,7 +19,7 @@ _ALL_CLEAR = {
 
 
 def headline(report: Report) -> str:
-    """The verdict, and no more than it covers."""
+    """Return the verdict in words that claim no more than it covers."""
     count = Counter(finding.severity for finding in report.findings)
     warnings = plural(count["warning"], "warning") if count["warning"] else ""
     # An abridged report may have a verdict, and none of the findings that led to it.
@@ -52,7 +52,7 @@ def _why_inconclusive(report: Report) -> str:
 
 
 def in_order(findings: Sequence[Finding]) -> list[Finding]:
-    """What is unusual first, then the gravest, and a cause before its symptoms."""
+    """Sort the findings: the unusual first, then the gravest, and a cause before its symptoms."""
     rank = {severity: -n for n, severity in enumerate(SEVERITIES)}
     return sorted(
         findings, key=lambda f: (f.usual is not False, rank.get(f.severity, -1), f.caused_by is not None)
@@ -60,7 +60,7 @@ def in_order(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def name(finding: Finding) -> str:
-    """As `--ignore` takes it."""
+    """Return the finding's name as `--ignore` takes it."""
     return f"{finding.id}:{finding.subject}" if finding.subject else finding.id
 
 
@@ -69,19 +69,19 @@ def notes(report: Report) -> list[str]:
 
 
 def faults(finding: Finding, report: Report) -> list[ProbeResult]:
-    """The probes that showed it."""
+    """Return the probes that showed the finding."""
     failed = {probe.id: probe for probe in report.probes if probe.is_fault} if finding.probes else {}
     return [failed[id] for id in finding.probes if id in failed]
 
 
 def places(finding: Finding, report: Report) -> list[str]:
-    """Where in the user's model or script its rehearsed calls are made."""
+    """Return where in the user's model or script the finding's calls are made."""
     found = (calls.place(probe.call) for probe in faults(finding, report) if probe.call)
     return list(dict.fromkeys(filter(None, found)))
 
 
 def evidence_rows(finding: Finding, report: Report, *, whole: bool) -> list[tuple[str, list[str]]]:
-    """The labelled rows between a finding's summary and its cures."""
+    """Return the labelled rows between a finding's summary and its cures."""
     where, evidence = places(finding, report), list(finding.evidence)
     if not whole:
         where, evidence = _first(where, _MOST_PLACES, "call"), _first(evidence, _MOST_EVIDENCE, "line")
@@ -105,7 +105,7 @@ def _first(lines: list[str], most: int, noun: str) -> list[str]:
 
 
 def best_remedy(finding: Finding) -> Remedy | None:
-    """The first that worked on this box, else the first that was not seen to fail."""
+    """Return the first remedy that worked on this box, else the first that was not seen to fail."""
     ranked = sorted(finding.remedies, key=lambda remedy: not remedy.verified)
     return next((remedy for remedy in ranked if remedy.verified is not False), None)
 
@@ -115,7 +115,7 @@ def verification(remedy: Remedy) -> str:
 
 
 def repro(finding: Finding, report: Report) -> tuple[str, ...] | None:
-    """The command that writes a stand-alone script for a measured fault."""
+    """Return the command that writes a stand-alone script for a measured fault."""
     for probe in faults(finding, report):
         if probe.call:
             arguments = calls.arguments(probe.call)
@@ -129,7 +129,7 @@ def repro(finding: Finding, report: Report) -> tuple[str, ...] | None:
 
 
 def probe_name(probe: ProbeResult) -> str:
-    """A rehearsal's id is a digest, which tells a reader nothing."""
+    """Return a probe's id, or a rehearsal's operator and place, since its id is only a digest."""
     if probe.call is None:
         return probe.id
     return " at ".join(filter(None, (probe.call["operator"], probe.call.get("where"))))
@@ -167,7 +167,7 @@ def remarks(probe: ProbeResult) -> list[str]:
 
 
 def verbose_details(probe: ProbeResult) -> list[str]:
-    """What only the long forms say of a probe."""
+    """Return what only the long forms say of a probe."""
     parts = (
         probe.id if probe.call else "",
         "" if probe.relative_error is None else f"relative error {probe.relative_error:.2g}",
@@ -188,7 +188,7 @@ def _bounds(found: Limit) -> str:
 
 
 def summarise_passed_rehearsals(probes: Sequence[ProbeResult]) -> tuple[list[ProbeResult], str]:
-    """The probes to list, and a sentence in the place of a model's hundreds of rehearsals that passed."""
+    """Return the probes to list, and a sentence for a model's hundreds of rehearsals that passed."""
     passed = [probe for probe in probes if probe.call and probe.outcome == "passed"]
     if len(passed) <= MOST_PROBES_IN_FULL:
         return list(probes), ""
@@ -203,5 +203,5 @@ def summarise_passed_rehearsals(probes: Sequence[ProbeResult]) -> tuple[list[Pro
 
 
 def probes_in_order(probes: Sequence[ProbeResult]) -> list[ProbeResult]:
-    """Faults, then those without a verdict, then the rest."""
+    """Sort the probes: faults, then those without a verdict, then the rest."""
     return sorted(probes, key=lambda p: (not p.is_fault, p.is_conclusive, p.outcome != "passed"))

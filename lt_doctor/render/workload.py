@@ -26,7 +26,7 @@ def _tensor(tensor: dict[str, Any]) -> str:
 
 
 def _declared(workload: dict[str, Any]) -> str:
-    """Where there are many, like tensors share a line."""
+    """Return a line for each declared tensor. Where there are many, equal ones share a line."""
     tensors = workload["declared"]
     if len(tensors) <= _MOST_DECLARED_LINES:
         return "\n".join(map(_tensor, tensors))

@@ -100,27 +100,25 @@ def known_gpus(facts: Facts) -> list[Gpu]:
 
 
 def working_gpus(facts: Facts) -> list[Gpu]:
-    """Those that nothing is known against. NVML also lists GPUs that CUDA cannot start on."""
+    """Return the GPUs that nothing is known against. NVML also lists those that CUDA cannot start on."""
     driver = gpu_driver(facts)
     return [] if driver.get("state") == "broken" else [g for g in known_gpus(facts) if not g.get("lost")]
 
 
 def gpu_at(facts: Facts, index: int | None) -> Gpu:
-    """Empty if there is none."""
+    """Return the facts of that GPU, which are empty if there is none."""
     return next((gpu for gpu in known_gpus(facts) if gpu.get("index") == index), Gpu())
 
 
 def gpu_driver(facts: Facts) -> Driver:
-    """Empty if nothing is known of it."""
     return facts.get("gpu_driver") or Driver()
 
 
 def gpu_code(facts: Facts) -> GpuCode:
-    """Empty if nothing is known of it."""
     return facts.get("gpu_code") or GpuCode()
 
 
 def normalise_features(features: Mapping[str, bool | None]) -> dict[str, bool | None]:
-    """The three that matter most come first, and MKLDNN stands also where the build says ONEDNN."""
+    """Return the features with the headline ones first, and with MKLDNN also where the build says ONEDNN."""
     known = {"MKLDNN": features.get("ONEDNN"), **features}
     return {**{name: known.get(name) for name in HEADLINE_FEATURES}, **features}

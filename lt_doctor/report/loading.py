@@ -1,4 +1,4 @@
-"""From the JSON form back to a Report."""
+"""Turning a report's JSON form back into a Report."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class SavedReport(Report):
 
     @property
     def verdict(self) -> Verdict:
-        """Never milder than the file says: its findings may be abridged, or of a kind that is new to us."""
+        """The verdict, never milder than the file's: its findings may be abridged, or of a kind new to us."""
         saved = self.source.get("verdict")
         said: Verdict = saved if saved in _VERDICTS else "inconclusive"
         return max(super().verdict, said, key=_VERDICTS.index)

@@ -10,7 +10,7 @@ DAMAGED = (KeyError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
 def at(value: Any, *keys: str) -> Any:
-    """None where a key is missing, or where what should hold it is no object."""
+    """Return the value under these keys, or None where one is missing or its holder is no object."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -36,7 +36,7 @@ _SAVE_ONE = "Save one with `lt-doctor check --output report.json`."
 
 
 def read(path: str) -> list[Data]:
-    """Each distinct report in the file, of which there is at least one. `-` is standard input."""
+    """Return each distinct report in the file, of which there is at least one. `-` is standard input."""
     try:
         return parse(_contents(path))
     except OSError as error:
@@ -46,7 +46,7 @@ def read(path: str) -> list[Data]:
 
 
 def read_all(paths: Iterable[str]) -> Iterator[tuple[str, Data]]:
-    """Named reports, one at a time. A folder stands for the reports in it."""
+    """Yield each report with its name. A folder stands for the reports in it."""
     for path in paths:
         for file in _reports_in(path) if os.path.isdir(path) else [path]:
             reports = read(file)

@@ -64,7 +64,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Limit:
-    """Where a probe turns, in elements."""
+    """The sizes, in elements, between which a probe begins to fail."""
 
     last_good: int | None
     first_bad: int | None
@@ -167,7 +167,7 @@ class Report:
 
 
 def to_json(value: Any) -> Any:
-    """Any value of this module as plain JSON data."""
+    """Return any value of this module as plain JSON data."""
     if isinstance(value, Remedy):
         commands = [shell.join(command) for command in value.commands]
         return {"text": value.text, "commands": commands, "verified": value.verified, "code": value.code}

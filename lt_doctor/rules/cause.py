@@ -54,6 +54,6 @@ class Family:
         return self.causes[-1]
 
     def rule(self, function: Rule) -> Rule:
-        """Decorates a function that needs the facts alone."""
+        """Register a function that makes findings from the facts alone."""
         self.rules.append(function)
         return function

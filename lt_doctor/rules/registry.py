@@ -15,12 +15,12 @@ CAUSES = {cause.id: cause for family in FAMILIES for cause in family.causes}
 
 
 def from_facts(facts: Facts) -> list[Finding]:
-    """All that can be said without running a probe."""
+    """Return all the findings that need no probe."""
     return [finding for family in FAMILIES for rule in family.rules for finding in rule(facts)]
 
 
 def check_ignores(patterns: Iterable[str]) -> None:
-    """A misspelt id would silence nothing, and nobody would notice."""
+    """Refuse an id that names no finding: it would silence nothing, and nobody would notice."""
     for pattern in patterns:
         name = pattern.partition(":")[0]
         if name not in CAUSES:

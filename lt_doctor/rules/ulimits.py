@@ -18,13 +18,13 @@ _FEWER_MAPPINGS = Remedy(
 
 
 def in_force(facts: Facts) -> list[MemoryLimit]:
-    """The tightest first."""
+    """Return the ulimits that are set, the tightest first."""
     limits = (limit for limit in facts.get("memory", {}).get("limits", ()) if "can_be_raised" in limit)
     return sorted(limits, key=lambda limit: limit["limit_bytes"])
 
 
 def tight(facts: Facts) -> list[MemoryLimit]:
-    """Those under which MXNet may not start. It then crashes or hangs more often than it says why."""
+    """Return the ulimits under which MXNet may not start. It then often crashes or hangs without a word."""
     ample_bytes = _AMPLE_BYTES + _AMPLE_BYTES_A_THREAD * (facts.get("cpu", {}).get("threads") or 1)
     if feature(facts, "CUDA"):
         ample_bytes += _AMPLE_BYTES_FOR_CUDA
@@ -32,7 +32,7 @@ def tight(facts: Facts) -> list[MemoryLimit]:
 
 
 def named(limits: list[MemoryLimit]) -> str:
-    """As in "ulimit -v 450000 (439 MiB)"."""
+    """Return the limits in words, as in "ulimit -v 450000 (439 MiB)"."""
     return " and ".join(
         f"{limit['name']} {limit['limit_bytes'] // 1024} ({format_bytes(limit['limit_bytes'])})"
         for limit in limits
@@ -40,7 +40,7 @@ def named(limits: list[MemoryLimit]) -> str:
 
 
 def in_the_way(results: Iterable[ProbeResult], facts: Facts) -> list[str]:
-    """A note, if probes lacked memory under `ulimit -v`."""
+    """Return a note, if probes lacked memory under `ulimit -v`."""
     limits = [limit for limit in in_force(facts) if limit["kind"] == "address_space"]
     if limits and any(each.outcome == "out_of_memory" or each.skip_reason == "memory" for each in results):
         return [f"Under {named(limits)} arrays cannot be folded. Without it, probes take far less memory."]

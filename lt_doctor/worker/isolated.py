@@ -1,6 +1,6 @@
-"""Calls a function of the doctor's own, in a worker of the doctor's own interpreter.
+"""Calling a function of the doctor's own, in a worker of the doctor's own interpreter.
 
-For native code, such as a GPU driver, that can crash or hang the process that loads it.
+This is for native code, such as a GPU driver, that can crash or hang the process that loads it.
 """
 
 import importlib

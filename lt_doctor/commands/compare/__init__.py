@@ -1,1 +1,1 @@
-"""What differs between saved reports."""
+"""`compare`, which finds what differs between saved reports."""

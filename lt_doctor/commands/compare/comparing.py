@@ -44,7 +44,7 @@ class Comparison:
     notes: tuple[str, ...] = ()
 
     def odd_ones(self) -> list[tuple[str, int]]:
-        """The reports that depart from a usual value, with how often: the oddest first."""
+        """Return the reports that depart from a usual value, with how often: the oddest first."""
         unusual = (g for d in self.differences if d.has_usual_value for g in d.groups[1:])
         return Counter(name for group in unusual for name in group.reports).most_common()
 
@@ -63,7 +63,7 @@ class Comparison:
 
 
 def compare(reports: Iterable[tuple[str, dict[str, Any]]], *, redact: bool = True) -> Comparison:
-    """`reports` are pairs of a file's path and its JSON. Only their traits are kept in memory."""
+    """Compare reports, given as pairs of a path and its JSON. Only their traits are kept in memory."""
     paths: list[str] = []
     holders: dict[str, dict[str, list[int]]] = {}  # key, then value as JSON, then who has it
     verdicts: Counter[str] = Counter()
@@ -131,7 +131,7 @@ def _matters(difference: Difference) -> bool:
 
 
 def _names(paths: list[str], redact: bool) -> list[str]:
-    """The paths below the folder that all share. A file's own name is what tells its box, so it stays."""
+    """Return the paths below the folder that all share. A file's own name tells its box, so it stays."""
     places = [os.path.split(os.path.normpath(path)) for path in paths]
     folders = sorted({folder for folder, _ in places})
     shown = redact_data({"folders": folders})["folders"] if redact else folders

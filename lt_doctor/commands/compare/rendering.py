@@ -72,7 +72,7 @@ def _summary(comparison: Comparison) -> list[str]:
 
 
 def _sections(differences: Sequence[Difference]) -> list[_Section]:
-    """Those of the fewest reports first, since they are the odd ones."""
+    """Return the sections, with those of the fewest reports first, since they are the odd ones."""
     sections: dict[object, _Section] = {}
     for difference in differences:
         usual, *others = difference.groups
@@ -86,7 +86,7 @@ def _sections(differences: Sequence[Difference]) -> list[_Section]:
 
 
 def _condensed(rows: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
-    """A run at another level lacks a hundred probes, which is one thing to know."""
+    """Return the rows, with one in the place of the many probes that a run at another level lacks."""
     for column, cells in ((1, ("not run", "run")), (2, ("run", "not run"))):
         lacking = [row for row in rows if row[0].startswith("probes.") and row[column] == "not run"]
         if len(lacking) > 3:
@@ -142,7 +142,7 @@ def _text(comparison: Comparison, sections: Sequence[_Section], screen: Screen) 
 
 
 def _columns(section: _Section, screen: Screen) -> list[Line]:
-    """Three columns. A row that is too wide for them takes a line for each cell."""
+    """Return the section in three columns. A row that is too wide for them takes a line for each cell."""
     header, *rows = ([screen.fit(cell) for cell in row] for row in (section.header, *section.rows))
     room = screen.width - 6
     key_width = min(max(len(row[0]) for row in rows), room * 3 // 5)

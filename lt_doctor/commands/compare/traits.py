@@ -24,7 +24,7 @@ _FOLDER = re.compile(r"(?<![\w.>])(?:~|[A-Za-z]:)?[/\\][^\n:'\"()]*[/\\]")
 
 
 def traits(data: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Pairs of a dotted key and its JSON value, which may be None."""
+    """Yield pairs of a dotted key and its JSON value, which may be None."""
     yield "verdict", data["verdict"]
     yield "level", data.get("level")
     for key, value in _facts(data["facts"]):

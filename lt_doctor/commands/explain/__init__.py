@@ -1,7 +1,7 @@
-"""From logs, a pasted issue or diagnose.py's output to findings. It needs no MXNet.
+"""`explain`, which diagnoses logs, a pasted issue or diagnose.py's output. It needs no MXNet.
 
-inputs: files -> source: bytes -> lines, passage: text -> scan: sightings of what messages/ knows
--> weighing: which are causes, and in what order -> diagnosis: findings, with advice
+`inputs` finds the files, and `source` reads each as text. `scan` finds the occurrences of the messages that
+messages/ knows. `root_causes` decides which of them are causes, and `diagnosis` makes findings of those.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ _MOST_NAMES = 5
 
 
 def explain(*paths: str, whole_lines: bool = False) -> Report:
-    """Of files and folders; `-` is standard input. An interrupted run returns what it has.
+    """Diagnose files and folders, where `-` is standard input. An interrupted run returns what it has.
 
     The report quotes only the words of each symptom, unless `whole_lines` is set. It is not redacted.
     """
@@ -58,7 +58,7 @@ def explain(*paths: str, whole_lines: bool = False) -> Report:
 
 
 def findings_in(text: str, whole_lines: bool = False) -> tuple[Finding, ...]:
-    """The findings of a text that is in memory, the root first. Any text will do, an empty one too."""
+    """Return the findings of a text that is in memory, the root cause first. The text may be empty."""
     scanner = Scanner(MATCHERS, whole_lines)
     scanner.feed(Log(""), source.text_blocks(text))
     return diagnosis.report(scanner.occurrences).findings

@@ -33,7 +33,7 @@ _IN_THE_JOB = (gpu.FORK, box.OPEN_FILES, install.NO_WHEEL, install.VERSION_MISMA
 
 
 def of_the_message(group: Sequence[Occurrence]) -> Advice | None:
-    """The advice of the message itself, where all the sightings of a cause agree on it."""
+    """Return the message's own advice, if all the occurrences of a cause agree on it."""
     return (
         group[0].meaning.advice
         if all(each.meaning.advice == group[0].meaning.advice for each in group)
@@ -75,7 +75,7 @@ def _cures(cause: str, group: Sequence[Occurrence], facts: Facts) -> Iterable[Re
 
 
 def _with_python_of(group: Sequence[Occurrence], facts: Facts) -> Facts:
-    """pkgutil has lacked ImpImporter since 3.12."""
+    """Return the facts with Python 3.12 filled in, if the log misses ImpImporter, which 3.12 removed."""
     if facts["python"].get("version") or not any("ImpImporter" in each.quote for each in group):
         return facts
     return {**facts, "python": {**facts["python"], "version": "3.12"}}
@@ -93,7 +93,7 @@ def _without_a_cuda_wheel(platform: platforms.Platform) -> Remedy:
 
 
 def _for_the_platform(cause: str, platform: platforms.Platform, facts: Facts) -> list[Remedy]:
-    """The wheel that was published for it, with what a log often leaves open."""
+    """Return the advice to install the platform's own wheel, for each case that the log leaves open."""
     if cause == install.WRONG_PLATFORM.id and platform.system == "Windows":
         return [Remedy("Use a 64-bit Python, and 64-bit DLLs on PATH."), wheels.first_install(facts)]
     if platform == ("macOS", None):
@@ -122,7 +122,7 @@ def confirmation(cause: str, probes: Sequence[str]) -> list[Remedy]:
 
 
 def for_a_crash(crash: Crash, is_large: bool) -> list[Remedy]:
-    """A size is blamed only where the text gives a reason."""
+    """Return the remedies for a crash. A size is blamed only where the text gives a reason."""
     if not crash.is_under_mxnet:
         return [
             Remedy(

@@ -1,4 +1,4 @@
-"""From sightings to findings: one a cause, the root first."""
+"""Turning the occurrences of messages into findings: one for each cause, the root cause first."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _OF_A_SIZE = (
 
 
 def report(occurrences: Sequence[Occurrence], gaps: Sequence[str] = (), notes: Sequence[str] = ()) -> Report:
-    """`gaps` say what was not read, and leave the report incomplete."""
+    """Return the report of these occurrences. `gaps` say what was not read, and leave it incomplete."""
     facts, evidence = build_facts.facts(occurrences), Evidence(occurrences)
     groups = root_causes.causes(occurrences, evidence, facts)
     findings = [_finding(cause, group, evidence, facts) for cause, group in groups.items()]
@@ -103,13 +103,13 @@ def _finding(cause: str, group: list[Occurrence], evidence: Evidence, facts: Fac
 
 
 def _crash(group: list[Occurrence]) -> crashes.Crash:
-    """The shell names a crash again after its stack."""
+    """Return the crash that names a library, if any does: the shell names a crash again after its stack."""
     each: list[crashes.Crash] = [occurrence.meaning.value for occurrence in group]
     return next((crash for crash in each if crash.library), each[0])
 
 
 def _shape(cause: str, group: list[Occurrence], evidence: Evidence) -> Occurrence | None:
-    """The printed shape that bears on a cause whose own message has no size."""
+    """Return the printed shape that bears on a cause whose own message has no size."""
     if cause == faults.CRASH_ZERO_SIZE.id:
         return evidence.nearest(shapes.EMPTY, group[0])
     has_a_size = any(isinstance(each.meaning.value, int) and each.meaning.value for each in group)
@@ -119,7 +119,7 @@ def _shape(cause: str, group: list[Occurrence], evidence: Evidence) -> Occurrenc
 
 
 def _quotes(group: list[Occurrence]) -> list[str]:
-    """A message that several logs hold is quoted from the first."""
+    """Return the lines of evidence. A message that several logs hold is quoted from the first."""
     by_meaning: dict[Meaning, list[Occurrence]] = {}
     for occurrence in group:
         by_meaning.setdefault(occurrence.meaning, []).append(occurrence)
@@ -142,7 +142,7 @@ def _quotes(group: list[Occurrence]) -> list[str]:
 def _with_batch_norm(
     findings: list[Finding], groups: dict[str, list[Occurrence]], evidence: Evidence
 ) -> list[Finding]:
-    """A crash with no error before it, and a call of BatchNorm near it, points to its parameters."""
+    """Blame BatchNorm's parameters for a crash that has a call of it nearby, and no error before it."""
     crash = next((f for f in findings if f.id == faults.CRASH_NATIVE.id and not f.caused_by), None)
     if crash is None or faults.SHAPE_MISMATCH.id in groups:
         return findings
@@ -168,7 +168,7 @@ def _with_batch_norm(
 
 
 def _with_build_limit(findings: list[Finding], facts: Facts) -> list[Finding]:
-    """An overflow on a build that is known to count in 32 bits has that for its cause."""
+    """Blame the build for an overflow, if the build is known to count in 32 bits."""
     overflow = next((finding for finding in findings if finding.id == sizes.OVERFLOW.id), None)
     has_guard = any(finding.id == sizes.INT32_SIZES.id for finding in findings)
     if overflow is None or not (has_guard or has_int64(facts) is False):

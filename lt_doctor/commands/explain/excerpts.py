@@ -17,7 +17,7 @@ _MOMENT = re.compile(r"(?:(\d{4}[-/]\d\d[-/]\d\d)[T ])?(?<![\d:])([0-2]\d:[0-5]\
 
 
 class Excerpt:
-    """A pattern's match is quoted, so it holds only a message's own words and numbers.
+    """The lines around a phrase. A match in them is quoted, so a pattern holds only a message's own words.
 
     Whatever else it has to step over is written `…`, which stands for up to 200 characters and is not
     quoted. That counts as a group, so such a pattern names the groups that it needs. A group named `code`
@@ -39,11 +39,11 @@ class Excerpt:
         return [lines.message(piece.raw) for piece in around]
 
     def text(self, before: int, after: int) -> str:
-        """Without any white space, so that it is the same however it was wrapped."""
+        """Return the lines without any white space, so that the text is the same however it was wrapped."""
         return "".join(_without_spaces(self.lines(before, after)))
 
     def find(self, pattern: str, before: int = 2, after: int = 5) -> Match[str] | None:
-        """A match in `text` that touches this line. Spaces in the pattern are only for its reader."""
+        """Return a match in `text` that touches this line. Spaces in the pattern are ignored."""
         spaced, first = self.lines(before, after), max(0, self._at - before)
         parts = _without_spaces(spaced)
         ends = list(itertools.accumulate(map(len, parts)))
@@ -56,7 +56,7 @@ class Excerpt:
         return None
 
     def search(self, pattern: str) -> Match[str] | None:
-        """A match in this line as it stands, for a pattern that has to know where a word ends."""
+        """Return a match in this line as it stands, for a pattern that has to know where a word ends."""
         match = _compiled(pattern).search(self.line)
         if match:
             self._quoted = range(self._at, self._at + 1)
@@ -64,7 +64,7 @@ class Excerpt:
         return match
 
     def _keep(self, match: Match[str], spaced: list[str], parts: list[str]) -> None:
-        """Finds the match again in the text that has its spaces."""
+        """Find the match again in the text that has its spaces, and quote it."""
         text = "\n".join(line + ";" * _has_separator(line, part) for line, part in zip(spaced, parts))
         offsets = [at for at, character in enumerate(text) if not character.isspace()]
 
@@ -89,7 +89,7 @@ class Excerpt:
 
     @property
     def whole_lines(self) -> str:
-        """Those of the quote. Of a very long line, the pieces that hold it."""
+        """The whole lines that hold the quote. Of a very long line, only the pieces that hold it count."""
         first, last = self._quoted[0], self._quoted[-1]
         start = first - (first > 0 and self._is_cut_after(first - 1))
         text = ""
@@ -108,7 +108,7 @@ class Excerpt:
         return len(piece.raw) == lines.PIECE_BYTES and any(each.number == piece.number for each in following)
 
     def time(self, before: int) -> tuple[str, str] | None:
-        """The date and the time of day that this line gives, or else the latest line before it."""
+        """Return the date and the time of day that this line gives, or else the latest line before it."""
         for piece in reversed(self._pieces[max(0, self._quoted[0] - before) : self._quoted[0] + 1]):
             if found := _MOMENT.search(lines.whole(piece.raw)):
                 return found[1] or "", found[2].replace(",", ".")
@@ -122,7 +122,7 @@ def _compiled(pattern: str) -> Pattern[str]:
 
 
 def _quoted_spans(match: Match[str], left_out: tuple[str, ...] = ("gap",)) -> list[tuple[int, int]]:
-    """The match's spans between the groups whose names begin so."""
+    """Return the spans of the match that lie outside the groups whose names begin with `left_out`."""
     gaps = (
         match.span(name) for name, text in match.groupdict().items() if text and name.startswith(left_out)
     )
@@ -131,7 +131,7 @@ def _quoted_spans(match: Match[str], left_out: tuple[str, ...] = ("gap",)) -> li
 
 
 def _without_spaces(spaced: list[str]) -> list[str]:
-    """A number at the end of a line goes on in the next only inside brackets."""
+    """Remove the spaces, and put `;` between two lines' numbers unless they are inside brackets."""
     parts = ["".join(line.split()) for line in spaced]
     for at in range(1, len(parts)):
         if parts[at][:1].isdigit() and parts[at - 1][-1:].isdigit():

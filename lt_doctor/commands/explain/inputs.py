@@ -24,7 +24,7 @@ class LogFile(NamedTuple):
     is_in_a_folder: bool
 
     def is_no_log(self) -> bool:
-        """Code and reports lie beside logs. A file that the user named is read, whatever it is."""
+        """Whether the file is code or a report among a folder's logs. A named file is always read."""
         if not self.is_in_a_folder:
             return False
         if self.name.lower().endswith(_CODE) or not os.path.isfile(self.path):
@@ -34,7 +34,7 @@ class LogFile(NamedTuple):
 
 
 def gather(paths: Sequence[str]) -> list[LogFile]:
-    """Each file once, and a folder's in the order of their numbers."""
+    """Return each file once, and a folder's files in the order of their numbers."""
     found: dict[str, LogFile] = {}
     for path in paths:
         is_folder = path != "-" and os.path.isdir(path)
@@ -59,7 +59,7 @@ def _files_in(folder: str) -> list[str]:
 
 
 def _with_unique_names(inputs: list[LogFile]) -> Iterator[LogFile]:
-    """Launchers write rank.0/stderr, rank.1/stderr and so on."""
+    """Yield the files with unique names, since launchers write rank.0/stderr, rank.1/stderr and so on."""
     in_all = Counter(each.name for each in inputs)
     so_far: Counter[str] = Counter()
     for each in inputs:

@@ -42,7 +42,7 @@ class Piece(NamedTuple):
 
 
 def unwrap(block: bytes) -> bytes:
-    """The plain text. An escaped line end becomes a carriage return, so that lines keep their numbers."""
+    """Return the plain text. An escaped line end becomes a carriage return, so lines keep their numbers."""
     if b"{" in block and (b'{"' in block or b'{ "' in block):  # one byte is far quicker to rule out
         block = _RECORD.sub(_message, block)
     if b"&" in block:
@@ -92,5 +92,5 @@ def _decoded(raw: bytes) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def message(raw: bytes) -> str:
-    """Without the prefix that a logger, a launcher or a mail put before it."""
+    """Return the line without the prefix that a logger, a launcher or a mail put before it."""
     return _PREFIX.sub("", _decoded(raw), count=1).rstrip()

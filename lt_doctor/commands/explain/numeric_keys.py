@@ -1,4 +1,4 @@
-"""A quick look at the numbers in lines of one wording, to tell apart those that mean different things."""
+"""Keys made from a line's numbers, which tell apart the lines of one template that mean different things."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _OF_A_STATUS = re.compile(rb"(?i)exit|signal|return ?code|zero code")
 
 
 def sizes_wrap(lines: list[bytes]) -> list[bool]:
-    """For each, whether two of its sizes differ, and agree mod 2^32. They are taken at once, for speed."""
+    """Return for each line whether two of its sizes differ and agree mod 2^32. One pass serves all."""
     wraps = [each != 0 and each % 2**32 == 0 for each in _differences(b"\n".join(lines))]
     if not any(wraps):
         return [False] * len(lines)

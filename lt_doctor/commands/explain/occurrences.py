@@ -1,4 +1,4 @@
-"""What is made of a log's messages, and where they stand."""
+"""The types for a known message: its matcher, its meaning, and its occurrence in a log."""
 
 from __future__ import annotations
 
@@ -10,28 +10,28 @@ from .excerpts import Excerpt
 
 
 class Advice(NamedTuple):
-    """For a message that tells more than its cause does. It replaces the cause's own words."""
+    """The advice of a message that tells more than its cause does. It replaces the cause's own words."""
 
     summary: str
     cures: tuple[str, ...] = ()
 
 
 class Meaning(NamedTuple):
-    """What a reader makes of a passage."""
+    """What a matcher makes of a message."""
 
     kind: str  # a finding id, or the name of a fact or a clue
     confidence: Confidence = "certain"
     detail: str = ""  # for the evidence
     value: Any = None
     probe: str | None = None  # the one that would confirm it
-    # An ending is how a process died, which an earlier error may account for.
-    # An echo is an ending that any error brings about: its abort, or the launcher's kill of the other ranks.
+    # A death is how a process ended, which an earlier error may account for.
+    # A side effect is a death that any error brings about: its abort, or a launcher's kill of other ranks.
     role: Literal["error", "death", "side_effect"] = "error"
     advice: Advice | None = None
 
 
 class Matcher(NamedTuple):
-    """Finds one kind of message. `read` is called only where one of the phrases stands."""
+    """The recogniser of one kind of message. `read` is called only where one of the phrases stands."""
 
     phrases: str  # with a | between them
     read: Callable[[Excerpt], Meaning | None]

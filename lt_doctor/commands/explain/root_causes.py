@@ -1,4 +1,4 @@
-"""Which sightings are causes, given the rest of the text, and which of them came first."""
+"""Deciding which messages are causes, given the rest of the text, and which of them came first."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _SWALLOWED = (
 
 
 class Evidence:
-    """All that the logs show."""
+    """All the occurrences in the logs, by kind."""
 
     def __init__(self, occurrences: Sequence[Occurrence]) -> None:
         self._by_kind: dict[str, list[Occurrence]] = {}
@@ -38,7 +38,7 @@ class Evidence:
         return [occurrence for kind in kinds for occurrence in self._by_kind.get(kind, ())]
 
     def nearest(self, kind: str, to: Occurrence, within: float = 2**62) -> Occurrence | None:
-        """In the same log."""
+        """Return the occurrence of this kind that is nearest to `to` in the same log."""
         found = min(self.of(kind), key=to.lines_from, default=None)
         return found if found and to.lines_from(found) <= within else None
 
@@ -46,7 +46,7 @@ class Evidence:
 def causes(
     occurrences: Sequence[Occurrence], evidence: Evidence, facts: Facts
 ) -> dict[str, list[Occurrence]]:
-    """The sightings of each cause. The first to happen leads, among the causes and within each."""
+    """Return the occurrences of each cause. The earliest leads, among the causes and within each."""
     disambiguated = (replace(each, meaning=_disambiguated(each, evidence, facts)) for each in occurrences)
     symptoms = [each for each in disambiguated if each.meaning.kind in CAUSES]
     errors = [each for each in symptoms if _is_an_error(each)] + evidence.of(crashes.FATAL_ERROR)
@@ -76,7 +76,7 @@ def causes(
 
 
 def _disambiguated(occurrence: Occurrence, evidence: Evidence, facts: Facts) -> Meaning:
-    """Some messages mean one thing beside a large or an empty shape, and another without."""
+    """Return the meaning that a message has, given the shapes and the clues around it."""
     meaning = occurrence.meaning
     if meaning.kind == arithmetic.NO_NUMBERS:
         # Titles, ranks and handlers repeat a failure in fewer words than it was raised in.
@@ -121,7 +121,7 @@ def _is_an_error(occurrence: Occurrence) -> bool:
 
 
 def _is_a_side_effect(occurrence: Occurrence, errors: list[Occurrence], evidence: Evidence) -> bool:
-    """An uncaught error, known or not, ends in an abort, and a launcher then kills the other ranks."""
+    """Whether an abort, or a launcher's kill of the other ranks, only follows from an earlier error."""
     if evidence.nearest(crashes.STOPPED, occurrence, NEAR_LINES) and not evidence.of(memory.HOST.id)[1:]:
         return occurrence.meaning.kind == memory.HOST.id
     return any(
@@ -138,7 +138,7 @@ def _leads_up_to(first: Occurrence, second: Occurrence) -> bool:
 
 
 def earlier(occurrence: Occurrence, among: Iterable[Occurrence]) -> bool:
-    """Whether a sighting of another cause, in the same log, could have led to this one."""
+    """Whether an occurrence of another cause, in the same log, could have led to this one."""
     return any(
         other.meaning.kind not in (occurrence.meaning.kind, faults.SPARSE_DENSIFIED.id)
         and (_is_an_error(other) or (other.line < occurrence.line and other.meaning.role != "side_effect"))
@@ -148,7 +148,7 @@ def earlier(occurrence: Occurrence, among: Iterable[Occurrence]) -> bool:
 
 
 def _in_order(occurrences: list[Occurrence]) -> list[Occurrence]:
-    """One log is in order. Several go by the clock where it is given; else errors precede endings."""
+    """Sort the occurrences of several logs by the clock where it is given, or else errors before deaths."""
     if len({each.log for each in occurrences}) < 2:
         return occurrences
     # Ranks write alike, so the one that fails in an earlier line failed earlier.

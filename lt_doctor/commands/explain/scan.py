@@ -1,9 +1,9 @@
 """One pass over a log of any size, in bounded memory.
 
-Patterns are too slow to run on every line. So each reader names phrases, and is called only where
+Patterns are too slow to run on every line. So each matcher names phrases, and is called only where
 one of them stands. Phrases are sought among the log's letters alone, which also finds a wrapped one.
-Most of a log is a few templates said again with other numbers. So a block is searched only if it has a
-new template, and a message that has been read often enough is only counted.
+Most of a log is a few templates (lines less their numbers), said again and again. So a block is searched only
+if it has a new template, and a message that has been read often enough is only counted.
 """
 
 from __future__ import annotations
@@ -37,19 +37,19 @@ _BLOCKS_WITH_SHAPES = 16
 
 
 @dataclass
-class _Message:
+class _MessageCount:
     readings: int = 0
     occurrence: Occurrence | None = None
 
 
 class _RepeatedLine(NamedTuple):
-    """A template that is read no more, unless its numbers have a new gist."""
+    """A line's template that was read often, and is now only counted unless its numbers have a new key."""
 
     keys_of: Callable[[list[bytes]], Sequence[object]]
     occurrences: dict[object, list[Occurrence]]
 
     def count_in(self, texts: list[bytes], places: list[int], first_number: int) -> list[int]:
-        """Counts the lines at these places whose gist is known, and returns their places."""
+        """Count the lines at these places whose key is known, and return their places."""
         keys, counted = self.keys_of([texts[at] for at in places]), []
         for key in self.occurrences.keys() & keys:
             matching = [at for at, each in zip(places, keys) if each == key]
@@ -94,13 +94,13 @@ class Scanner:
 
     @property
     def occurrences(self) -> list[Occurrence]:
-        """Log by log, in the order of their lines."""
+        """The occurrences so far, log by log, in the order of their lines."""
         logs = ([each for kind in log.values() for each in kind.values()] for log in self._by_log.values())
         return [each for log in logs for each in sorted(log, key=lambda occurrence: occurrence.line)]
 
     def feed(self, log: Log, blocks: Iterable[bytes]) -> None:
         self._log, self._by_kind = log, self._by_log.setdefault(log, {})
-        self._messages: dict[object, _Message] = {}
+        self._messages: dict[object, _MessageCount] = {}
         self._repeated: dict[bytes, _RepeatedLine] = {}
         self._searches = 0
         self._context_letters = _LETTERS_AROUND_A_PHRASE
@@ -115,7 +115,7 @@ class Scanner:
         self._scan_block(before, block, b"", number)
 
     def _scan_block(self, before: bytes, block: bytes, after: bytes, number: int) -> int:
-        """Returns the count of its line ends."""
+        """Scan one block, and return the count of its line ends."""
         templates = _templates(block)
         line_ends = len(templates) - 1
         is_known = self._irrelevant.templates.issuperset(templates)
@@ -135,7 +135,7 @@ class Scanner:
     def _without_repeated_lines(
         self, block: bytes, templates: list[bytes], number: int
     ) -> tuple[bytes, list[bytes]]:
-        """Counts them, and leaves their lines empty. Nothing is left of a block that has nothing new."""
+        """Count the repeated lines and leave them empty. Nothing is left of a block that has nothing new."""
         texts = block.split(b"\n")
         places: defaultdict[bytes, list[int]] = defaultdict(list)
         for at, template in enumerate(templates):
@@ -174,7 +174,7 @@ class Scanner:
                 hits.setdefault(at, {}).update(
                     dict.fromkeys(self._matchers[phrase], near.translate(None, _HEXADECIMAL))
                 )
-        by_line: dict[int, list[_Message]] = {}
+        by_line: dict[int, list[_MessageCount]] = {}
         for at in sorted(hits):
             key = numeric_keys.sizes_wrap([own[at].raw])[0], numeric_keys.exit_statuses([own[at].raw])[0]
             for matcher, near in hits[at].items():
@@ -183,7 +183,7 @@ class Scanner:
         self._remember(raw.split(b"\n"), templates, by_line)
 
     def _remember(
-        self, texts: list[bytes], templates: list[bytes], by_line: dict[int, list[_Message]]
+        self, texts: list[bytes], templates: list[bytes], by_line: dict[int, list[_MessageCount]]
     ) -> None:
         relevant = {templates[at] for at in by_line}
         self._irrelevant.add(set(templates) - relevant)
@@ -202,11 +202,11 @@ class Scanner:
             elif templates[at] not in self._repeated:
                 self._irrelevant.add([templates[at]])
 
-    def _read(self, matcher: Matcher, excerpt: Excerpt, key: object) -> _Message:
+    def _read(self, matcher: Matcher, excerpt: Excerpt, key: object) -> _MessageCount:
         if len(self._messages) > _MOST_MESSAGES_REMEMBERED:
             self._messages.clear()
             self._context_letters //= 4  # an id or a name makes each line a new message
-        message = self._messages.get(key) or self._messages.setdefault(key, _Message())
+        message = self._messages.get(key) or self._messages.setdefault(key, _MessageCount())
         if message.readings < _READINGS_OF_A_MESSAGE:
             message.readings += 1
             meaning = matcher.read(excerpt)

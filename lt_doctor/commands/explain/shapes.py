@@ -69,7 +69,7 @@ def printed(text: str) -> Iterator[PrintedShape]:
 
 
 def _is_of_an_empty_array(form: str, lengths: tuple[int, ...], before: str) -> bool:
-    """A 0 in brackets is most often an index or a bound. In a parameter it is a length not yet known."""
+    """Whether a 0 in brackets is an empty axis, and not an index, a bound or a length not yet known."""
     if (
         (form == "list" and len(lengths) == 1)
         or before.endswith(" (shape=")

@@ -52,7 +52,7 @@ class Source:
         self.is_notebook = False
 
     def blocks(self) -> Iterator[bytes]:
-        """Each ends with a whole line, unless a line is longer than a block. Raises OSError or InputError."""
+        """Yield the text in whole lines, unless one is longer than a block. Raise OSError or InputError."""
         with self._open() as file:
             packing = filetype.guess_extension(file.peek())
             raw = self._unpacked(file, packing) if packing in _UNPACKERS else _chunks(file)
@@ -82,7 +82,7 @@ class Source:
 
 
 def _chunks(file: BufferedIOBase) -> Iterator[bytes]:
-    """By read1, since read drops what it has gathered when it meets damage or Ctrl-C."""
+    """Yield the file's bytes by read1, since read drops what it has when it meets damage or Ctrl-C."""
     parts: list[bytes] = []
     room_bytes = BLOCK_BYTES
     try:
@@ -115,7 +115,7 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
 
 
 def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """An encoding of single bytes passes as it is: the messages are ASCII."""
+    """Return the chunks in UTF-8. An encoding of single bytes passes as it is: the messages are ASCII."""
     head, chunks = _peek(chunks)
     encoding = json.detect_encoding(head.replace(bytes(4), b""))  # a run of NULs is no sign of UTF-32
     return chunks if encoding == "utf-8" else map(str.encode, codecs.iterdecode(chunks, encoding, "replace"))

@@ -1,1 +1,1 @@
-"""Will this workload fit: declared shapes, data and models, their sizes, and their hazards."""
+"""`preflight`, which finds out whether declared shapes, data and models will fit and compute rightly."""

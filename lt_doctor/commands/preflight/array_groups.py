@@ -8,7 +8,7 @@ from ...units import INT32_MAX_ELEMENTS
 from ...worker.spec.tensor import Shape, Tensor
 
 MAX_GROUPS = 32
-# What like arrays have in common besides their dtype, from the closest likeness to the loosest.
+# What the arrays of a group share besides their dtype, from the strictest key to the loosest.
 _GROUP_KEYS: tuple[Callable[[Shape], Hashable], ...] = (
     lambda shape: shape,
     lambda shape: shape[1:],
@@ -18,7 +18,7 @@ _GROUP_KEYS: tuple[Callable[[Shape], Hashable], ...] = (
 
 
 def grouped(archive: str, arrays: list[tuple[str, Tensor]]) -> list[Tensor]:
-    """`arrays` has each one's key in the archive. One that is past the 32-bit limit always stands alone."""
+    """Return one tensor for each group of (key, array). An array past the 32-bit limit stands alone."""
     groups = [[each] for each in arrays]
     for group_key in _GROUP_KEYS:
         if len(groups) <= MAX_GROUPS:

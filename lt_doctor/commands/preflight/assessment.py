@@ -125,7 +125,7 @@ class _Assessment:
             self._workload["safe_batch"], self._cleared_by_a_run = safe, causes
 
     def _a_batch_clears_all(self) -> bool:
-        """Of the findings that are not about a call."""
+        """Whether a smaller batch would clear every error that is not about a call."""
         errors = (finding for finding in self._session.findings if finding.severity == "error")
         return all(self._batch_limits.values()) and all(each.id in self._batch_limits for each in errors)
 
@@ -156,7 +156,7 @@ class _Assessment:
         self._session.notes += memory.caveats([*self._request.tensors, *self._request.inputs])
 
     def _check_limit(self, tensors: list[Tensor], sizing: Sizing | None, can_probe: bool) -> list[Tensor]:
-        """The tensors past 2^31 elements, if the build lets the workload have them."""
+        """Check the 32-bit limit, and return the tensors past it if the build lets the workload have them."""
         session = self._session
         large = [tensor for tensor in tensors if tensor.elements > INT32_MAX_ELEMENTS]
         widths = {True: IndexWidth.INT64, False: IndexWidth.INT32, None: IndexWidth.UNKNOWN}

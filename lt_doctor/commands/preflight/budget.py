@@ -18,7 +18,7 @@ class Budget(NamedTuple):
 
 
 def for_device(facts: Facts, request: Request, gpu: int | None, cap_bytes: int | None) -> Budget | None:
-    """What is free, plus what the caller's model and NDArrays hold there already. None if unknown.
+    """Return the free memory plus what the caller's model and NDArrays hold there, or None if unknown.
 
     Where the model runs on several GPUs, that is the one with the least.
     """
@@ -49,7 +49,7 @@ def _free(facts: Facts, request: Request, gpu: int | None) -> Budget | None:
 
 
 def _model_arrays(model: Any) -> Iterator[Any]:
-    """Read from private fields, because the public accessors raise or copy."""
+    """Yield the model's arrays from its private fields, because the public accessors raise or copy."""
     if hasattr(model, "collect_params"):
         for parameter in model.collect_params().values():
             yield from getattr(parameter, "_data", None) or ()

@@ -9,14 +9,14 @@ _INDEX_BYTES = 8  # MXNet keeps a sparse array's indices as int64
 
 
 def resident_bytes(tensor: Tensor) -> Range:
-    """As an NDArray, with the like arrays that it stands for."""
+    """Return the tensor's size as an NDArray, with the other arrays of its group."""
     others = tensor.origin.other_elements
     sizes = [_stored_bytes(tensor, dtype) + others * DTYPES[dtype].item_bytes for dtype in _dtypes(tensor)]
     return Range(min(sizes), max(sizes))
 
 
 def conversion_bytes(tensor: Tensor) -> Range:
-    """Host memory on top of that, at the peak of `nd.array`, which takes one array at a time."""
+    """Return the further host memory at the peak of `nd.array`, which takes one array at a time."""
     resident = resident_bytes(tensor._replace(origin=tensor.origin._replace(other_elements=0)))
     if tensor.origin.kind == "ndarray":
         return Range(0, 0)
@@ -31,13 +31,13 @@ def conversion_bytes(tensor: Tensor) -> Range:
 
 
 def _dtypes(tensor: Tensor) -> set[str]:
-    """Unless it is told otherwise, `nd.array` makes dense numpy data float32."""
+    """Return the dtypes that it may get: `nd.array` makes dense numpy data float32 unless told otherwise."""
     is_open = tensor.origin.kind in ("array", "npy", "npz") and tensor.origin.dtype is None
     return {tensor.dtype, "float32"} if is_open and tensor.storage == "default" else {tensor.dtype}
 
 
 def _scratch_bytes(tensor: Tensor, dtype: str) -> int:
-    """numpy makes a whole copy in the new dtype or order first, and MXNet copies that."""
+    """Return the size of the copy that numpy makes in the new dtype or order, before MXNet copies that."""
     if tensor.origin.reordered or dtype != (tensor.origin.dtype or tensor.dtype):
         return _stored_bytes(tensor, dtype)
     return 0 if tensor.storage == "default" else (tensor.stored_values or 0) * _INDEX_BYTES

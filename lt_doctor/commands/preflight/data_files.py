@@ -16,7 +16,7 @@ from typing import IO, Literal, NamedTuple
 from ...errors import InputError
 from ...worker.spec.tensor import DTYPES, Origin, Tensor
 from .array_groups import grouped
-from .notation import as_shape, dtype_name
+from .notation import as_shape, parse_dtype
 
 MAX_HEADER_BYTES = 10_000  # numpy's own limit
 MAX_ARRAYS = 250_000  # in one archive
@@ -46,7 +46,7 @@ class _Header(NamedTuple):
 
 
 def read_headers(path: str | os.PathLike[str]) -> list[Tensor]:
-    """The arrays of numbers in the file, like ones as one where there are many.
+    """Return the arrays of numbers in the file. Where there are many, similar ones are grouped.
 
     An archive's strings and objects cannot become tensors.
     """
@@ -99,7 +99,7 @@ def _archive(file: IO[bytes], name: str) -> list[Tensor]:
 
 
 def _stated_count(file: IO[bytes]) -> int:
-    """Of members, where there are over 65,535. Otherwise 0."""
+    """Return the count of members that the archive states if it has over 65,535, and otherwise 0."""
     file.seek(max(0, file.seek(0, os.SEEK_END) - _ZIP_TAIL_BYTES))
     tail = file.read()
     # A member's own bytes may hold the mark, so go by its place before the last record.
@@ -117,7 +117,7 @@ def _check_count(members: int) -> None:
 
 
 def _scipy_parts(archive: zipfile.ZipFile, headers: dict[str, _Header]) -> set[str]:
-    """The members that make up a sparse array. None do, unless scipy would load them as one."""
+    """Return the members that make up a sparse array. None do, unless scipy would load them as one."""
     if not headers.keys() >= _SCIPY_MEMBERS or math.prod(headers["format"].shape) != 1:
         return set()
     indices = (each for each in _SCIPY_INDICES.get(_layout(archive), ()) if headers.keys() >= each)
@@ -125,7 +125,7 @@ def _scipy_parts(archive: zipfile.ZipFile, headers: dict[str, _Header]) -> set[s
 
 
 def _layout(archive: zipfile.ZipFile) -> bytes:
-    """As in b"csr", whether it was saved as bytes or as text."""
+    """Return the sparse format, as in b"csr", whether it was saved as bytes or as text."""
     return _small_array(archive, "format.npy")[1].replace(b"\0", b"")
 
 
@@ -135,15 +135,15 @@ def _dense(name: str, header: _Header, kind: Literal["npy", "npz"]) -> Tensor:
     if not header.holds_numbers:
         raise InputError(f"it holds text, records or other values ({header.descr}) that no tensor can.")
     reordered = header.fortran_order or header.descr.startswith(">")
-    return Tensor(name, header.shape, dtype_name(header.descr), origin=Origin(kind, reordered=reordered))
+    return Tensor(name, header.shape, parse_dtype(header.descr), origin=Origin(kind, reordered=reordered))
 
 
 def _sparse(name: str, archive: zipfile.ZipFile, values: _Header) -> Tensor:
-    """`scipy.sparse.save_npz` keeps the logical shape and the format as small arrays of their own."""
+    """Return the tensor that `scipy.sparse.save_npz` saved, whose shape and format are small arrays."""
     header, raw = _small_array(archive, "shape.npy")
-    if header.shape != (2,) or not header.holds_numbers or "int" not in dtype_name(header.descr):
+    if header.shape != (2,) or not header.holds_numbers or "int" not in parse_dtype(header.descr):
         raise InputError("its sparse array does not have two dimensions.")
-    width = DTYPES[dtype_name(header.descr)].item_bytes
+    width = DTYPES[parse_dtype(header.descr)].item_bytes
     big = header.descr.startswith(">")
     shape = as_shape(int.from_bytes(raw[at : at + width], "big" if big else "little") for at in (0, width))
     return _dense(name, values, "npz")._replace(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, List, Literal, Mapping, NamedTuple, Seque
 from ...errors import InputError
 from ...units import parse_count
 from ...worker.spec.tensor import Origin, Storage, Tensor
-from .notation import as_shape, dtype_name, parse_shape
+from .notation import as_shape, parse_dtype, parse_shape
 
 if TYPE_CHECKING:
     from typing_extensions import TypeGuard
@@ -42,7 +42,7 @@ class Feed(NamedTuple):
 
 
 def declare_all(given: object, dtype: object = None) -> list[Tensor]:
-    """One tensor, a sequence of them, or a mapping from their names. Lists may be nested."""
+    """Return the tensors of one declaration, a list of them, or a dict by name. Lists may be nested."""
     return declare_feed(given, dtype).tensors
 
 
@@ -72,7 +72,7 @@ def positions_in(nest: Nest) -> list[int]:
 
 
 def _nested(item: Any, name: str, dtype: object, tensors: list[Tensor], depth: int) -> Nest:
-    """Adds the item's tensors to `tensors`."""
+    """Add the item's tensors to `tensors`, and return their positions, nested as the item is."""
     if item is None:
         return None
     if depth > MAX_NESTING:
@@ -97,7 +97,7 @@ def declare_file(path: str | os.PathLike[str], dtype: object = None) -> list[Ten
 
 
 def parse_tensor(text: str, dtype: object = None) -> Tensor:
-    """`[NAME=]SHAPE[:DTYPE][:csr[=STORED_VALUES]]`."""
+    """Return the tensor for a text of the form `[NAME=]SHAPE[:DTYPE][:csr[=STORED_VALUES]]`."""
     # A name may hold a colon, as in "input:0".
     name, equals, rest = text.partition("=")
     if not equals or (":" in name and name.rpartition(":")[2].strip().lower() in ("csr", "nnz")):
@@ -107,7 +107,7 @@ def parse_tensor(text: str, dtype: object = None) -> Tensor:
 
 
 def with_batch_axes(inputs: list[Tensor], axes: int | Mapping[str, int | None] | None) -> list[Tensor]:
-    """`axes` is one axis for all, or axes by name, in which "" stands for all the others."""
+    """Set the inputs' batch axes. `axes` is one for all, or axes by name, where "" is all the others."""
     chosen = dict(axes) if isinstance(axes, Mapping) else {} if axes is None else {"": axes}
     names = [tensor.name for tensor in inputs]
     for name in chosen:
@@ -133,10 +133,10 @@ def _declare(item: Any, name: str, dtype: object) -> list[Tensor]:
 
 
 def converted(tensor: Tensor, dtype: object) -> Tensor:
-    """Data that is to become an NDArray of that dtype."""
+    """Return the tensor as data that is to become an NDArray of that dtype."""
     if dtype is None or tensor.origin.kind == "ndarray":
         return tensor
-    return tensor._replace(dtype=dtype_name(dtype), origin=tensor.origin._replace(dtype=tensor.dtype))
+    return tensor._replace(dtype=parse_dtype(dtype), origin=tensor.origin._replace(dtype=tensor.dtype))
 
 
 def _one(item: Any, dtype: object) -> Tensor:
@@ -167,7 +167,7 @@ def _one(item: Any, dtype: object) -> Tensor:
 
 
 def kind_of(given: object) -> str:
-    """For a message about an argument of the wrong type."""
+    """Return the object's type in words, for a message about a wrong argument."""
     if isinstance(given, type):
         return f"the class {given.__name__} itself"
     name = type(given).__name__
@@ -175,18 +175,18 @@ def kind_of(given: object) -> str:
 
 
 def _shaped(shape: tuple[int, ...], dtype: object) -> Tensor:
-    return Tensor("", shape, dtype_name("float32" if dtype is None else dtype), dtype_assumed=dtype is None)
+    return Tensor("", shape, parse_dtype("float32" if dtype is None else dtype), dtype_assumed=dtype is None)
 
 
 def _from_description(description: Any) -> Tensor:
-    """An `mx.io.DataDesc`, whose layout has an N where the batch is."""
+    """Return the tensor of an `mx.io.DataDesc`, whose layout has an N where the batch is."""
     axis = (description.layout or "N").find("N")
-    shape, dtype = as_shape(description.shape), dtype_name(description.dtype)
+    shape, dtype = as_shape(description.shape), parse_dtype(description.dtype)
     return Tensor(description.name, shape, dtype, batch_axis=axis if axis >= 0 else None)
 
 
 def _from_array(array: Any) -> Tensor:
-    tensor = Tensor("", tuple(map(int, array.shape)), dtype_name(array.dtype))
+    tensor = Tensor("", tuple(map(int, array.shape)), parse_dtype(array.dtype))
     if hasattr(array, "wait_to_read"):
         # Counting a sparse NDArray's values would copy them, and its memory is spent already.
         storage: Storage = getattr(array, "stype", "default")
@@ -209,7 +209,7 @@ def _qualified(tensor: Tensor, qualifiers: Any) -> Tensor:
         elif word in _STORAGES:
             tensor = tensor._replace(storage=_STORAGES[word])
         else:
-            tensor = tensor._replace(dtype=dtype_name(qualifier), dtype_assumed=False)
+            tensor = tensor._replace(dtype=parse_dtype(qualifier), dtype_assumed=False)
             dtypes.add(tensor.dtype)
     if len(dtypes) > 1:
         raise InputError(f"Shape {tensor.shape} is given two dtypes: {' and '.join(sorted(dtypes))}.")
@@ -228,12 +228,12 @@ def _is_one_tensor(items: Any) -> bool:
 
 
 def _is_named(items: Any) -> bool:
-    """`("data", (32, 3))`, as a Module's data shapes are written."""
+    """Whether the items are like `("data", (32, 3))`, as a Module's data shapes are written."""
     return len(items) > 1 and _is_word(items[0]) and isinstance(items[1], (list, tuple))
 
 
 def _is_qualified(items: Any) -> bool:
-    """`((32, 3), "int32")`, with a dtype, "csr" or both."""
+    """Whether the items are like `((32, 3), "int32")`: a shape with a dtype, "csr" or both."""
     return (
         len(items) > 1
         and isinstance(items[0], (list, tuple))

@@ -32,7 +32,7 @@ class Demand(NamedTuple):
 def on_device(
     request: Request, sizing: Sizing | None, budget: Budget | None, *, is_host: bool, workspace_bytes: int = 0
 ) -> Demand:
-    """The tensors and the model, where they compute. Conversion happens on the host.
+    """Return the memory that the tensors and the model need where they compute.
 
     `workspace_bytes` is the largest hidden buffer that a call was measured to take, at the declared batch.
     """
@@ -64,7 +64,7 @@ def on_device(
 
 
 def _fullest_device(request: Request) -> tuple[int, float]:
-    """How many contexts the fullest device has, and their batch as a multiple of the busiest context's."""
+    """Return the fullest device's count of contexts, and their batch over the busiest context's."""
     shares = request.graph.shares if request.graph else (1,)
     on_gpus = any(gpu is not None for gpu in request.hardware.devices)
     by_device: dict[int | None, list[float]] = {}
@@ -81,13 +81,13 @@ def on_the_way_to_a_gpu(request: Request, budget: Budget | None) -> Demand:
 
 
 def shared_batch(tensors: list[Tensor]) -> int | None:
-    """The length of the batch axis, if the tensors that have one agree on it."""
+    """Return the length of the batch axis, if the tensors that have one agree on it."""
     lengths = {tensor.shape[tensor.batch_axis] for tensor in tensors if tensor.batch_axis is not None}
     return lengths.pop() if len(lengths) == 1 else None
 
 
 def _conversion(tensors: list[Tensor]) -> Range:
-    """Arrays are converted one after another."""
+    """Return the memory of the largest conversion, since arrays are converted one after another."""
     each = [copies.conversion_bytes(tensor) for tensor in tensors]
     return Range(max((part.low for part in each), default=0), max((part.high for part in each), default=0))
 

@@ -34,7 +34,7 @@ _BRACKETS = ("()", "[]", '""', "''")
 
 
 def parse_shape(text: str) -> tuple[int, ...]:
-    """`5000000x800`, `5e6,800`, `(5_000_000, 800)`, `[5000000 800]` or `2×1e9`."""
+    """Return the shape in `5000000x800`, `5e6,800`, `(5_000_000, 800)`, `[5000000 800]` or `2×1e9`."""
     plain = text.strip().lower().replace("，", ",")
     while plain[:1] + plain[-1:] in _BRACKETS:
         plain = plain[1:-1].strip()
@@ -45,7 +45,7 @@ def parse_shape(text: str) -> tuple[int, ...]:
 
 
 def as_shape(dimensions: Iterable[Any]) -> tuple[int, ...]:
-    """A tuple from a program, in which `5e6` and numpy's integers are whole numbers too."""
+    """Return the shape that a program gave, in which `5e6` and numpy's integers are whole numbers too."""
     given = tuple(dimensions)
     try:
         return _checked([_whole_number(dimension) for dimension in given])
@@ -53,8 +53,8 @@ def as_shape(dimensions: Iterable[Any]) -> tuple[int, ...]:
         raise InputError(f"Shape {_quoted(given)}: {error}") from None
 
 
-def dtype_name(dtype: object) -> str:
-    """The name for `"fp32"`, `"<f4"`, `np.float32`, `np.dtype("float32")` and their like."""
+def parse_dtype(dtype: object) -> str:
+    """Return the name for `"fp32"`, `"<f4"`, `np.float32`, `np.dtype("float32")` and their like."""
     text = str(getattr(dtype, "__name__", None) or getattr(dtype, "name", None) or dtype)
     name = re.sub(r"^(np|numpy|mx\.np)\.", "", text.strip().lower())
     name = _ALIASES.get(name, name)
@@ -69,7 +69,7 @@ def dtype_name(dtype: object) -> str:
 
 
 def _words(plain: str) -> list[str]:
-    """One word a dimension. Commas group thousands only where something else parts the dimensions."""
+    """Return a word for each dimension. Commas group thousands only where something else parts those."""
     if _TIMES.search(plain):
         return [_ungrouped(word.strip()) for word in _TIMES.split(plain)]
     plain = re.sub(r",\s*$", "", plain)

@@ -58,7 +58,10 @@ def state_arrays(given: Any) -> Iterator[Any]:
 
 def _states(mxnet: Any, optimizer: Any) -> tuple[float, float]:
     """A copy makes its state for a small weight. One that cannot gets the widest range of any."""
-    from .models.isolation import apart, numpy_mode  # here, since a pre-flight of shapes has no need of it
+    from .models.isolation import (  # here, since a pre-flight of shapes has no need of it
+        in_own_thread,
+        numpy_mode,
+    )
 
     def measure() -> float:
         twin = optimizer() if isinstance(optimizer, type) else object.__new__(type(optimizer))
@@ -72,7 +75,7 @@ def _states(mxnet: Any, optimizer: Any) -> tuple[float, float]:
         return float(sum(map(_bytes, state)) / _bytes(weight))
 
     try:
-        count = apart(mxnet, measure)
+        count = in_own_thread(mxnet, measure)
     except Exception:  # the user's class, which may need arguments or a real parameter
         return 0, max(most for _, most in OPTIMIZER_STATES.values())
     # One number a row, as GroupAdaGrad keeps, is next to nothing or a whole array, by the row's length.

@@ -12,7 +12,7 @@ from ...units import parse_device
 from ...worker.spec.sizing import Graph, batch_of
 from ...worker.spec.tensor import Origin, Tensor
 from .declared import Feed, converted, declare_feed, positions_in, with_batch_axes
-from .notation import dtype_name
+from .notation import parse_dtype
 from .optimizers import Optimizer, read_optimizer
 
 
@@ -72,13 +72,13 @@ class Request(NamedTuple):
 
 
 def read_feed(given: object, dtype: object) -> Feed:
-    """Declared tensors, or one batch of a DataLoader, a DataIter or a DataBatch."""
+    """Return declared tensors, or one batch of a DataLoader, a DataIter or a DataBatch."""
     is_plain = given is None or isinstance(given, (list, tuple, dict, str))
     if not is_plain and hasattr(sys.modules.get("mxnet"), "gluon"):
         from .sources import read_source  # here, since a pre-flight of shapes has no need of it
 
         if feed := read_source(given):
-            return feed if dtype is None else _cast(feed, dtype_name(dtype))
+            return feed if dtype is None else _cast(feed, parse_dtype(dtype))
     return declare_feed(given, dtype)
 
 
@@ -133,7 +133,7 @@ def make_request(
 
 
 def _check_unsplit(tensors: list[Tensor]) -> None:
-    """What `split_and_load` returns would pass for several inputs, each with a part of the batch."""
+    """Refuse what `split_and_load` returns, which would pass for several inputs with small batches."""
     for first, second in zip(tensors, tensors[1:]):
         if not (first.origin.held and second.origin.held):
             continue
@@ -148,7 +148,7 @@ def _check_unsplit(tensors: list[Tensor]) -> None:
 
 
 def _cast(feed: Feed, dtype: str) -> Feed:
-    """As a training loop does with each batch's data, and not with its labels."""
+    """Cast the feed's data and not its labels, as a training loop does."""
     data = {at for each in feed.arguments if each.part == "input" for at in positions_in(each.nest)}
     return feed._replace(
         tensors=[t._replace(dtype=dtype) if at in data else t for at, t in enumerate(feed.tensors)]
@@ -164,7 +164,7 @@ def _made_dense(fed: list[Tensor], graph: Graph) -> Iterator[str]:
 
 
 def _contexts(model: Any) -> list[Any]:
-    """A Module's. A Block's parameters say where they are, but not how a batch is split."""
+    """Return a Module's contexts. A Block's parameters say where they are, but not how a batch is split."""
     if not hasattr(model, "for_training"):
         return []
     if parts := getattr(model, "_modules", None):  # a SequentialModule has no contexts of its own
@@ -189,7 +189,7 @@ def _shares(model: object, count: int) -> tuple[float, ...]:
 
 
 def _with_axes(feed: Feed, axes: int | Mapping[str, int | None] | None) -> list[Tensor]:
-    """One axis for all is meant for the data: a recurrent state or a label may have its batch elsewhere."""
+    """Set the batch axes. One for all is meant for the data: a state or a label may have it elsewhere."""
     by_name: dict[str, int | None] = {}
     if axes is not None:
         by_name.update(axes if isinstance(axes, Mapping) else {"": axes})
@@ -227,7 +227,7 @@ def _named(tensors: list[Tensor]) -> list[Tensor]:
 
 
 def _as_fed(tensor: Tensor) -> Tensor:
-    """numpy's default dtype is no choice of the user's: it becomes float32, or what the model needs."""
+    """Return the input as it is fed. numpy's default dtype becomes float32, or what the model needs."""
     if 0 in tensor.shape or not tensor.shape:
         raise InputError(f"Input {tensor.name or tensor.shape} is empty, or has no dimensions.")
     is_open = tensor.origin.kind not in ("shape", "ndarray") and tensor.origin.dtype is None

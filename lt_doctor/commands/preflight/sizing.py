@@ -13,7 +13,7 @@ from ...worker.mxnet.shapes.sizing import Sizer
 from ...worker.spec.error_text import short_error
 from ...worker.spec.sizing import Graph, Sizing, batch_of, in_one_context, resized
 from .models.inputs import missing_shapes
-from .models.isolation import apart
+from .models.isolation import in_own_thread
 
 
 def size_model(session: Session, graph: Graph, batch: int | None = None) -> Sizing:
@@ -46,13 +46,15 @@ def for_a_worker(graph: Graph, batch: int | None) -> tuple[Graph, int | None] | 
     if not graph.needs_caller:
         return graph, batch
     mxnet = sys.modules["mxnet"]
-    rest = apart(mxnet, lambda: without_custom(mxnet, graph, batch))
+    rest = in_own_thread(mxnet, lambda: without_custom(mxnet, graph, batch))
     return rest and (rest, None)
 
 
 def _in_the_caller(graph: Graph, batches: list[int | None]) -> list[Sizing]:
     try:
-        return apart(sys.modules["mxnet"], lambda: list(map(Sizer(graph, INT32_MAX_ELEMENTS).at, batches)))
+        return in_own_thread(
+            sys.modules["mxnet"], lambda: list(map(Sizer(graph, INT32_MAX_ELEMENTS).at, batches))
+        )
     except Exception as error:  # a Custom operator is the user's code
         return [_failed(graph, batch, error) for batch in batches]
 

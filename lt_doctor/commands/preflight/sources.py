@@ -12,19 +12,19 @@ from ...errors import InputError
 from ...worker.spec.error_text import short_error
 from ...worker.spec.tensor import Origin, Tensor, element_count
 from .declared import Feed, declare_all, declare_feed
-from .models.isolation import apart
+from .models.isolation import in_own_thread
 
 # Where samples differ in size, the largest is looked for among this many, for this long.
 _FIRST_SAMPLES, _MOST_SAMPLES, _SEARCH_SECONDS = 8, 4096, 2
 
 
 def read_source(source: Any) -> Feed | None:
-    """None if it is none of those."""
+    """Return one batch of a DataLoader, a DataIter or a DataBatch, or None for any other object."""
     mxnet = sys.modules["mxnet"]
     is_loader = hasattr(source, "_dataset") and hasattr(source, "_batch_sampler")
     try:
         if is_loader:
-            feed: Feed = apart(mxnet, lambda: _from_loader(source))
+            feed: Feed = in_own_thread(mxnet, lambda: _from_loader(source))
             return feed
         if isinstance(source, mxnet.io.DataBatch):
             return _from_batch(source)
@@ -55,7 +55,7 @@ def _from_iterator(iterator: Any) -> Feed:
 
 
 def _arrays(iterator: Any) -> Iterator[tuple[str, Any]]:
-    """The arrays that it holds, by name. A DataDesc does not say which are sparse."""
+    """Yield the arrays that the iterator holds, by name. A DataDesc does not say which are sparse."""
     if batch := getattr(iterator, "first_batch", None):
         yield from zip((each[0] for each in iterator.provide_data), batch.data)
     if isinstance(iterator, sys.modules["mxnet"].io.NDArrayIter):
@@ -91,7 +91,7 @@ def _labelled(tensors: list[Tensor], data_count: int) -> Feed:
 
 
 def _from_loader(loader: Any) -> Feed:
-    """A real batch might not fit, so two small ones are made, and the axis that grows is followed."""
+    """Size a loader's batch from two small ones, since a real one might not fit in memory."""
     batch, sample, notes = _largest_batch(loader)
     two, three = (declare_feed(loader._batchify_fn([sample] * count)) for count in (2, 3))
     if two.arguments != three.arguments:
@@ -110,7 +110,7 @@ def _from_loader(loader: Any) -> Feed:
 
 
 def _largest_batch(loader: Any) -> tuple[int, Any, tuple[str, ...]]:
-    """Its length, its largest sample, and a note if that was chosen among samples that differ."""
+    """Return the largest batch's length, its largest sample, and a note if the samples differ."""
     deadline = time.monotonic() + _SEARCH_SECONDS
     sizes: list[int] = []
     largest: tuple[int, Any] = (0, None)
@@ -131,7 +131,7 @@ def _largest_batch(loader: Any) -> tuple[int, Any, tuple[str, ...]]:
 
 
 def _draws(loader: Any) -> Iterator[tuple[int, Any]]:
-    """A batch's length, with a sample that such a batch may hold."""
+    """Yield a batch's length, with a sample that such a batch may hold."""
     sampler, count = loader._batch_sampler, len(loader._dataset)
     if type(sampler) is sys.modules["mxnet"].gluon.data.BatchSampler:
         batch = min(sampler._batch_size, len(sampler._sampler))

@@ -55,7 +55,7 @@ def of_sizes(tensors: list[Tensor], sizing: Sizing | None, over_limit: list[Tens
 
 
 def index_limit(request: Request, sizing: Sizing | None, width: IndexWidth) -> dict[str, Any]:
-    """Where the build's width is unknown, the answer is the one that is safe."""
+    """Return the largest batch that the index allows. An unknown width is taken for 32 bits."""
     if width is IndexWidth.INT64:
         return _batch("index", None, "this build has 64-bit sizes")
     caveat = "" if width is IndexWidth.INT32 else ", if this build has 32-bit sizes"

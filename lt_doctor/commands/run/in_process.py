@@ -15,7 +15,7 @@ from ... import debug, results
 from ...engine.options import LOCK_TIMEOUT_SECONDS
 from ...errors import InputError
 from ...patient import footprint
-from ...patient.job import meeting_place
+from ...patient.job import guard_socket
 from ...report import Finding, Report
 from ...report.loading import from_dict
 from ...results import PreflightError, PreflightWarning, for_the_caller
@@ -113,7 +113,7 @@ class Guard:
             warnings.warn(str(PreflightError(self.report)), PreflightWarning, stacklevel=2)
 
     def _begin(self) -> None:
-        folder, listener = self._undo.enter_context(meeting_place())
+        folder, listener = self._undo.enter_context(guard_socket())
         self._history = MemoryHistory(folder, footprint.together([self._pid]))
         self._server = GuardServer(folder, self._options, listener, say=_say, on_news=self._answer)
         self._final, self._ended = None, threading.Event()

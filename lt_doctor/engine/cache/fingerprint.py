@@ -29,7 +29,7 @@ _CPU_LINES = (b"model", b"flags", b"Features", b"CPU part", b"microcode")
 
 
 def before_start(patient: Patient) -> list[Any]:
-    """What is known before the patient has ever run: this names its entry in the cache."""
+    """Return what is known before the patient has ever run. This names its entry in the cache."""
     return [
         __version__,
         _code(),
@@ -45,7 +45,7 @@ def before_start(patient: Patient) -> list[Any]:
 
 
 def files(patient: Patient, own_path: Iterable[str], facts: Facts) -> list[Any]:
-    """The path, size and mtime of the library and the packages."""
+    """Return the path, size and mtime of the library and the packages."""
     mxnet = facts.get("mxnet", {})
     paths = [
         os.path.join(os.path.dirname(os.path.dirname(patient.python)), "pyvenv.cfg"),
@@ -59,12 +59,12 @@ def files(patient: Patient, own_path: Iterable[str], facts: Facts) -> list[Any]:
 
 
 def _code() -> list[Any]:
-    """What the workers run: two checkouts of one version may judge a call differently."""
+    """Return the stamps of the workers' code: two checkouts of one version may judge a call differently."""
     return [_stamp(path)[1:] for path in _sources(os.path.dirname(worker.__file__))]
 
 
 def _ulimits() -> list[str]:
-    """Under these MXNet may not import, or not start. Each of its threads maps one whole stack."""
+    """Return the limits under which MXNet may not start. Each of its threads maps one whole stack."""
     rows = r"^Max (?:address space|data size|stack size) +\S+"
     return re.findall(rows, kernel_files.text("/proc/self/limits"), re.MULTILINE)
 

@@ -8,7 +8,7 @@ from typing import TypedDict, cast
 from ...facts import memory, settings
 from ...facts.gather import gather
 from ...patient.locate import Patient
-from ...patient.process import ask_once
+from ...patient.process import Worker
 from ...report import Facts
 from ...worker.memory import cgroups
 from . import fingerprint, store
@@ -18,13 +18,13 @@ _NEVER_KEPT = ("memory", "largest_arrays", "settings")
 _START_SECONDS = 60
 
 
-class _Entry(TypedDict):
+class _StoredFacts(TypedDict):
     facts: Facts
     own_path: list[str]  # where the interpreter looks for packages; empty if it did not say
     files: str  # the digest of their stamps
 
 
-class Records:
+class CachedFacts:
     def __init__(self, patient: Patient, wait: Wait) -> None:
         self._patient = patient
         before_start = fingerprint.before_start(patient)
@@ -39,9 +39,9 @@ class Records:
         self.key = store.digest([before_start, entry["files"]])
         self.facts = _with_present_state(entry["facts"], patient)
 
-    def _examine(self) -> _Entry:
-        bare = self._patient._replace(search_path=())
-        own_path = ask_once(bare, "mxnet.survey.interpreter.import_path", timeout=_START_SECONDS).value or []
+    def _examine(self) -> _StoredFacts:
+        with Worker(self._patient._replace(search_path=())) as worker:
+            own_path = worker.ask("mxnet.survey.interpreter.import_path", timeout=_START_SECONDS).value or []
         found = gather(self._patient)
         lasting = cast(Facts, {key: value for key, value in found.items() if key not in _NEVER_KEPT})
         lasting["unknown"] = {
@@ -52,7 +52,7 @@ class Records:
         files = store.digest(fingerprint.files(self._patient, own_path, lasting))
         return {"facts": lasting, "own_path": own_path, "files": files}
 
-    def _can_be_kept(self, entry: _Entry) -> bool:
+    def _can_be_kept(self, entry: _StoredFacts) -> bool:
         facts = entry["facts"]
         # A version manager's shim may run another interpreter next time, with nothing here changed.
         is_shim = os.path.basename(os.path.dirname(self._patient.python)) == "shims"
@@ -60,7 +60,7 @@ class Records:
         failed = [subject for subject in facts["unknown"] if not subject.startswith("mxnet.features")]
         return bool(facts["mxnet"].get("imports") and entry["own_path"] and not failed and not is_shim)
 
-    def _is_current(self, entry: _Entry) -> bool:
+    def _is_current(self, entry: _StoredFacts) -> bool:
         files = fingerprint.files(self._patient, entry["own_path"], entry["facts"])
         return entry["files"] == store.digest(files)
 

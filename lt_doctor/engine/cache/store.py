@@ -65,7 +65,7 @@ def _folder() -> str:
 
 
 def _checksum(path: str, payload: bytes) -> bytes:
-    """Binds the text to its name, so that neither a changed digit nor a misplaced file is believed."""
+    """Return a hash of the text and its name, which exposes a changed digit or a misplaced file."""
     return hashlib.sha256(os.path.basename(path).encode() + payload).hexdigest().encode()
 
 

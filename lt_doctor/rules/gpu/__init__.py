@@ -29,7 +29,7 @@ __all__ = [
 
 @FAMILY.rule
 def from_facts(facts: Facts) -> list[Finding]:
-    """None is an error: MXNet still works on the CPU."""
+    """Return the findings about the GPUs. None is an error, since MXNet still works on the CPU."""
     gpus = known_gpus(facts)
     findings = [
         driver.broken(facts),
@@ -46,7 +46,7 @@ def from_facts(facts: Facts) -> list[Finding]:
 
 
 def unusable(facts: Facts, index: int) -> Finding | None:
-    """Why `--device gpu:N` cannot be used, or None if nothing is known against it."""
+    """Return why `--device gpu:N` cannot be used, or None if nothing is known against it."""
     gpu, finding = gpu_at(facts, index), code.cpu_only_build(facts)
     if not gpu:
         absent = driver.broken(facts) or driver.absent(facts, index)
@@ -74,6 +74,6 @@ def unshareable(facts: Facts, index: int | None) -> str | None:
 
 
 def cautions(facts: Facts, index: int) -> list[Finding]:
-    """What a job will meet on a GPU that can be used."""
+    """Return what a job will meet on a GPU that can be used."""
     gpus = [gpu_at(facts, index)]
     return [finding for finding in (code.slow_jit(facts, gpus), nvrtc.fails(facts, gpus)) if finding]

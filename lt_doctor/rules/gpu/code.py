@@ -17,7 +17,7 @@ _LARGEST_JIT_CACHE = ("export", Verbatim(f"CUDA_CACHE_MAXSIZE={2**32}"))
 
 
 def is_cuda_build(facts: Facts) -> bool | None:
-    """What the build says; failing that (it is old, or does not load), what its library holds."""
+    """Whether the build has CUDA: by its own word or, if it is old or does not load, by its library."""
     said = feature(facts, "CUDA")
     return said if said is not None else gpu_code(facts).get("present")
 
@@ -100,13 +100,13 @@ def int64_caveat(facts: Facts) -> Finding | None:
 
 
 def _served_by(code: GpuCode, gpus: list[Gpu], kinds: set[str]) -> list[Gpu]:
-    """The GPUs that can run just these kinds of the build's code. None, where its code is unknown."""
+    """Return the GPUs that can run just these kinds of the build's code, and none if its code is unknown."""
     known = (gpu for gpu in gpus if gpu.get("compute_capability") and code.get("architectures"))
     return [gpu for gpu in known if _kinds_that_run(code, str(gpu["compute_capability"])) == kinds]
 
 
 def _kinds_that_run(code: GpuCode, compute_capability: str) -> set[str]:
-    """Machine code ("sm") runs on later GPUs of its own generation, and PTX ("compute") on any later one."""
+    """Return the kinds of code that run on a GPU: "sm" within its generation, "compute" on any later one."""
     device, kinds = release_of(compute_capability), set()
     for name in code["architectures"]:
         if match := re.fullmatch(r"(sm|compute)_(\d+)(\d)", name):
@@ -125,7 +125,7 @@ def _is_past_the_wheels(gpus: list[Gpu]) -> bool:
 
 
 def describe(gpus: list[Gpu]) -> list[str]:
-    """One line for each kind of GPU, so that a box with eight takes one."""
+    """Return one line for each kind of GPU, so that a box with eight takes one."""
     kinds: dict[str, list[str]] = {}
     for gpu in gpus:
         capability = (

@@ -83,7 +83,7 @@ _KNOWN = {
 
 
 def named(error: CudaError) -> str:
-    """As in "CUDA_ERROR_SYSTEM_NOT_READY (802)"."""
+    """Return the error's name and code, as in "CUDA_ERROR_SYSTEM_NOT_READY (802)"."""
     code = error["code"]
     name = error["name"] or (code in _KNOWN and f"CUDA_ERROR_{_KNOWN[code][0]}")
     return f"{name} ({code})" if name else f"error {code}"

@@ -39,7 +39,7 @@ def broken(facts: Facts) -> Finding | None:
 
 
 def refuses_a_context(facts: Facts, gpus: list[Gpu]) -> Finding | None:
-    """Known only of the GPUs on which NVRTC was tried."""
+    """Return a finding if CUDA refused a context. That is known only where NVRTC was tried."""
     for trial in (facts.get("nvrtc") or {}).get("trials", ()):
         error = trial.get("context_error")
         if error and (refused := [gpu for gpu in gpus if gpu.get("index") == trial["gpu"]]):
@@ -132,7 +132,7 @@ def absent(facts: Facts, index: int) -> Finding:
 
 
 def _lacks_libcuda(facts: Facts) -> Finding | None:
-    """Only MXNet 2.0 imports without it. For an earlier one, it is among the missing libraries."""
+    """Return a finding if libcuda is missing. Only MXNet 2.0 imports without it."""
     mxnet = facts.get("mxnet", {})
     is_missing = gpu_driver(facts).get("has_libcuda") is False and known_gpus(facts)
     if not (is_missing and is_cuda_build(facts) and mxnet.get("imports")):

@@ -18,7 +18,7 @@ _UNKNOWN_ARCHITECTURE = "--gpu-architecture"  # in NVRTC's complaint
 
 
 def is_needed_by_all(facts: Facts) -> bool:
-    """MXNet 2.0 compiles ordinary operators too, so that turning fusion off is no way around."""
+    """Whether ordinary operators need NVRTC too, as in MXNet 2.0, so that turning fusion off is no cure."""
     return mxnet_release(facts) >= (2,)
 
 

@@ -25,7 +25,7 @@ def with_int64(facts: Facts) -> Remedy:
 
 
 def for_gpus(facts: Facts, capabilities: Iterable[str]) -> Remedy:
-    """A GPU that is too new for the release gets PTX of the newest that it can build for."""
+    """Return how to build for these GPUs. One too new for the release gets the newest PTX it can build."""
     release, wanted = mxnet_release(facts), sorted(set(capabilities), key=parse_version)
     option = "CUDA_ARCH_LIST" if release and release < (1, 6) else "MXNET_CUDA_ARCH"
     if not wanted:

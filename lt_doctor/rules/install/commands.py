@@ -23,7 +23,7 @@ _OLDEST_PIP = (19, 3)
 
 
 def install(facts: Facts, *requirements: str) -> Words:
-    """pip's options may stand among the requirements. conda is used for what conda installed."""
+    """Return the command to install these, pip's options included. conda is used for what it installed."""
     managed = [requirement for requirement in requirements if is_from_conda(facts, requirement)]
     others = [requirement for requirement in requirements if requirement not in managed]
     steps = [conda(facts, "install", *managed)] if managed else []
@@ -40,7 +40,7 @@ def uninstall(facts: Facts, *names: str) -> Words:
 
 
 def reinstall(facts: Facts, distribution: Distribution) -> Words:
-    """Without its dependencies, since the installer would bring a numpy that MXNet cannot use."""
+    """Return the command to reinstall it alone: its dependencies bring a numpy that MXNet cannot use."""
     if is_from_conda(facts, distribution["name"]):
         return conda(facts, "install", "--force-reinstall", distribution["name"])
     return install(facts, "--force-reinstall", "--no-deps", pinned(distribution))
@@ -53,7 +53,7 @@ def pinned(distribution: Distribution) -> str:
 def create_environment(
     facts: Facts, folder: str, version: tuple[int, int], installs: Iterable[Iterable[str]]
 ) -> tuple[Words, ...]:
-    """`installs` has the arguments of each `pip install`."""
+    """Return the commands that make an environment. `installs` has the arguments of each `pip install`."""
     tools, number = installer(facts), f"{version[0]}.{version[1]}"
     is_windows = platforms.of(facts).system == "Windows"
     python = f"{folder}/Scripts/python" if is_windows else f"{folder}/bin/python"
@@ -84,7 +84,7 @@ def install_on_system(facts: Facts, packages: Iterable[str]) -> Words:
 
 
 def rename(path: str) -> Words:
-    """-i, so that a file of the new name is never lost."""
+    """Return the command to rename a file, with -i so that a file of the new name is never lost."""
     folder, name = os.path.split(path)
     return ("mv", "-i", path, os.path.join(folder, f"my_{name}"))
 
@@ -103,7 +103,7 @@ def conda(facts: Facts, action: str, *specs: str, prefix: str | None = None) -> 
 
 
 def is_from_conda(facts: Facts, requirement: str) -> bool:
-    """MXNet's wheels are never asked of conda, whose builds and versions are others."""
+    """Whether conda installed the package. MXNet's wheels are never asked of conda, whose builds differ."""
     settings = _conda(facts)
     name = re.split(r"[^\w.-]", requirement)[0]
     is_wheel = "mxnet" in name and name != requirement
@@ -111,7 +111,7 @@ def is_from_conda(facts: Facts, requirement: str) -> bool:
 
 
 def prepend_to(variable: str, folders: Iterable[str]) -> Words:
-    """An empty entry would mean the working folder, so the colon comes only with an old value."""
+    """Return the command to extend a search path, with no empty entry: that would be the working folder."""
     rest = Verbatim(f'"${{{variable}:+:${variable}}}"')
     return ("export", Joined((Verbatim(f"{variable}="), ":".join(folders), rest)))
 
@@ -129,7 +129,6 @@ def python_release(facts: Facts) -> tuple[int, ...]:
 
 
 def _conda(facts: Facts) -> Conda:
-    """Empty outside a conda environment."""
     return installer(facts).get("conda") or Conda()
 
 

@@ -39,7 +39,7 @@ def supplier(facts: Facts, soname: str) -> str:
 
 
 def other_nvrtc(facts: Facts, installed: tuple[int, ...], capability: tuple[int, ...]) -> Remedy | None:
-    """The NVRTC wheel that suits both the driver and the GPU, if there is one that this build can load."""
+    """Return how to install the NVRTC that suits the driver and the GPU, if this build can load one."""
     release = min(driver_release(facts) or (11, 8), (11, 8))
     can_change = _NVRTC_SONAME_FROM <= installed < (12,) and platforms.of(facts).may_be_linux_x86
     if not can_change or release == installed or capability > _NVRTC_KNOWS.get(release, ()):
@@ -49,7 +49,7 @@ def other_nvrtc(facts: Facts, installed: tuple[int, ...], capability: tuple[int,
 
 
 def change_to_cuda_11(facts: Facts) -> Remedy | None:
-    """None where that takes more than another wheel of MXNet 1.x."""
+    """Return how to change to CUDA 11, or None if that takes more than another wheel of MXNet 1.x."""
     installed = in_use(facts)
     is_1 = mxnet_release(facts) < (2, 0)
     if not (installed and is_1 and platforms.of(facts).may_be_linux_x86 and driver_release(facts) >= (11, 0)):
@@ -63,12 +63,12 @@ def change_to_cuda_11(facts: Facts) -> Remedy | None:
 
 
 def driver_release(facts: Facts) -> tuple[int, ...]:
-    """The latest CUDA that the driver knows, or () if that is unknown."""
+    """Return the latest CUDA that the driver knows, or () if that is unknown."""
     return release_of(gpu_driver(facts).get("cuda_version"))
 
 
 def built_with(facts: Facts) -> str | None:
-    """Several sonames, such as libcurand.so.10 and libcudnn.so.8, are the same in CUDA 10 and 11."""
+    """Return the build's CUDA version, by the wheel's name first: CUDA 10 and 11 share several sonames."""
     named = re.search(r"-cu(\d+)(\d)", " ".join(each["name"] for each in in_use(facts)))
     return f"{named[1]}.{named[2]}" if named else gpu_code(facts).get("needs_cuda")
 
@@ -78,7 +78,7 @@ def _wheel(facts: Facts, soname: str) -> NvidiaWheel | None:
 
 
 def _from_wheels(facts: Facts, wheels: list[NvidiaWheel]) -> Remedy:
-    """Any CUDA 11 driver runs their machine code, but only one as new as NVRTC takes its PTX."""
+    """Return how to install NVIDIA's wheels. Only a driver as new as NVRTC takes its PTX."""
     driver = driver_release(facts)
     if driver and driver < (11, 0):
         return Remedy("Upgrade the NVIDIA driver to 520 or later, and check again: it cannot run CUDA 11.")
@@ -92,7 +92,7 @@ def _from_wheels(facts: Facts, wheels: list[NvidiaWheel]) -> Remedy:
 
 
 def _install(facts: Facts, text: str, wheels: list[NvidiaWheel], *last: commands.Words) -> Remedy:
-    """Without their dependencies, which are not pinned. What another package brought is left as it is."""
+    """Return how to install the wheels without their unpinned dependencies, sparing other packages' own."""
     python, distinct = facts.get("python", {}), list(dict.fromkeys(wheels))
     top, options = python.get("site_packages"), ["--no-deps"]
     if (owners := dependents.with_nvidia_wheels(facts)) and python.get("prefix"):

@@ -10,7 +10,7 @@ from ...units import release_of
 
 
 def objections(facts: Facts, package: str, version: str) -> list[str]:
-    """As in "pandas 3.0.0 needs numpy>=1.26.0"."""
+    """Return what forbids that version, as in "pandas 3.0.0 needs numpy>=1.26.0"."""
     return list(dict.fromkeys(_objections(facts, package, version)))
 
 
@@ -23,7 +23,7 @@ def built_on_mxnet(facts: Facts) -> list[str]:
 
 
 def with_nvidia_wheels(facts: Facts) -> list[str]:
-    """Such as PyTorch. The wheels for CUDA 11 and 12 unpack into the same folders, and share file names."""
+    """Return the packages, such as PyTorch, that use NVIDIA's wheels. CUDA 11's would overwrite 12's."""
     return [
         each["name"]
         for each in facts.get("python", {}).get("dependents", ())
@@ -40,7 +40,7 @@ def _objections(facts: Facts, package: str, version: str) -> Iterator[str]:
 
 
 def _excluding(facts: Facts, line: str, version: str) -> str | None:
-    """The line's bounds, if it holds for the patient and leaves that version out."""
+    """Return the requirement's bounds, if it holds for the patient and leaves that version out."""
     from packaging.requirements import Requirement  # here, since a healthy install has no need of it
 
     python = facts["python"]

@@ -23,7 +23,7 @@ _READ_ONLY = "You cannot write to this environment: its owner has to run the com
 
 @FAMILY.rule
 def from_facts(facts: Facts) -> list[Finding]:
-    """In the order in which their cures should be run."""
+    """Return the findings about the install, in the order in which their cures should be run."""
     mxnet = facts.get("mxnet", {})
     failure = mxnet.get("import_failure", {})
     if local := failure.get("local_module"):

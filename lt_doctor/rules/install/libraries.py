@@ -28,7 +28,7 @@ def from_facts(facts: Facts) -> list[Finding]:
 
 
 def library_remedies(facts: Facts, sonames: Iterable[str]) -> tuple[Remedy, ...]:
-    """One remedy for each source of libraries."""
+    """Return one remedy for each source of libraries."""
     names = list(dict.fromkeys(sonames))
     folders = _found_in(facts)
     absent = [name for name in names if name not in folders]
@@ -72,7 +72,7 @@ def _wrong_platform(facts: Facts) -> Finding | None:
 
 
 def _right_wheel(facts: Facts, installed: Distribution) -> Remedy:
-    """Off Linux x86-64, the version that is installed may have no other wheel than the wrong one."""
+    """Return how to get this platform's wheel. Off Linux x86-64, the installed version may have none."""
     if platforms.of(facts).may_be_linux_x86:
         command = commands.reinstall(facts, installed)
         return Remedy("Let the installer choose the wheel for this platform.", (command,))

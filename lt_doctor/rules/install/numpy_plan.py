@@ -31,7 +31,7 @@ class NumpyPlan(NamedTuple):
 
 
 def choose(facts: Facts, *, may_keep_old: bool = True) -> NumpyPlan | None:
-    """None if no numpy suits them all. No other package is ever changed to make room for one."""
+    """Return a plan for numpy, or None if none suits all packages. No other package is ever changed."""
     plans = (
         plan
         for plan in _candidates(facts, may_keep_old)
@@ -41,7 +41,7 @@ def choose(facts: Facts, *, may_keep_old: bool = True) -> NumpyPlan | None:
 
 
 def obstacles(facts: Facts) -> list[str]:
-    """Why the usual numpy will not do."""
+    """Return why the usual numpy will not do."""
     python = commands.python_release(facts)
     if python > LAST_WITH_OLD_NUMPY:
         return [f"numpy 1.23 cannot be built on Python {python[0]}.{python[1]}"]
@@ -49,7 +49,7 @@ def obstacles(facts: Facts) -> list[str]:
 
 
 def restore_bool(facts: Facts, plan: NumpyPlan) -> list[commands.Words]:
-    """Python runs a .pth file's import lines at every start. A log does not tell where to put one."""
+    """Return the command that writes a .pth file to restore numpy.bool. A log does not tell where to."""
     folder = facts.get("python", {}).get("site_packages")
     if not folder or not plan.restores_bool:
         return []
@@ -57,7 +57,7 @@ def restore_bool(facts: Facts, plan: NumpyPlan) -> list[commands.Words]:
 
 
 def _candidates(facts: Facts, may_keep_old: bool) -> Iterator[NumpyPlan]:
-    """The best first."""
+    """Yield the plans that MXNet and this Python allow, the best first."""
     python, installed = commands.python_release(facts), facts.get("numpy", {}).get("version")
     release = release_of(installed)
     if python > _LAST_WITH_NUMPY_1:

@@ -29,7 +29,7 @@ def from_facts(facts: Facts) -> list[Finding]:
 
 
 def in_use(facts: Facts) -> list[Distribution]:
-    """The distributions that unpacked into the folder that is imported."""
+    """Return the distributions that unpacked into the folder that is imported."""
     return [each for each in facts.get("mxnet", {}).get("distributions", ()) if not each["hidden"]]
 
 
@@ -127,7 +127,7 @@ def _gaps(mxnet: Mxnet, distribution: Distribution) -> list[str]:
 
 
 def _is_to_blame(mxnet: Mxnet, short_file: str) -> bool:
-    """A patched file or a stripped library is short too, so it counts only if nothing else is at fault."""
+    """Whether a short file stops the import. It may be patched or stripped, so other faults come first."""
     if mxnet["imports"] is not False or mxnet["shadowed_by"]:
         return False
     if short_file.endswith(".py"):
@@ -154,7 +154,7 @@ def _unbuilt(facts: Facts) -> Finding | None:
 
 
 def _hidden(facts: Facts) -> Finding | None:
-    """One wheel in front of another is how an environment overrides the system, and is no fault."""
+    """Return a finding if one MXNet hides another. A wheel before a wheel is a usual override, no fault."""
     mxnet = facts["mxnet"]
     hidden = [each for each in mxnet["distributions"] if each["hidden"] and each["tags"]]
     if not hidden or mxnet["origin"] == "empty" or _unbuilt(facts):
@@ -182,7 +182,7 @@ def _leave_the_path(facts: Facts, text: str) -> list[Remedy]:
 
 
 def _foreign_library(facts: Facts) -> Finding | None:
-    """MXNet prefers a libmxnet on MXNET_LIBRARY_PATH or LD_LIBRARY_PATH to the wheel's own."""
+    """Return a finding if MXNET_LIBRARY_PATH or LD_LIBRARY_PATH leads away from the wheel's libmxnet."""
     mxnet, installed = facts["mxnet"], in_use(facts)
     variable = mxnet.get("library_chosen_by")
     if not variable or len(installed) != 1 or installed[0].get("owns_library") is None:

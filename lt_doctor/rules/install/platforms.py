@@ -20,7 +20,7 @@ _LAST_WHEELS = {
 
 
 class Platform(NamedTuple):
-    """A log may tell one part, or neither."""
+    """A system and a processor. A log may tell one part, or neither."""
 
     system: str | None
     machine: str | None
@@ -35,7 +35,7 @@ class Platform(NamedTuple):
 
     @property
     def may_be_linux_x86(self) -> bool:
-        """The 64-bit MXNet wheel and NVIDIA's CUDA 11 wheels are for this platform."""
+        """Whether this may be the platform of the 64-bit MXNet wheel and of NVIDIA's CUDA 11 wheels."""
         return self.system in (None, "Linux") and self.machine in (None, "x86-64")
 
 

@@ -23,7 +23,7 @@ def from_facts(facts: Facts) -> list[Finding]:
 
 
 def numpy_remedies(facts: Facts) -> tuple[Remedy, ...]:
-    """None of them changes a package other than numpy."""
+    """Return the remedies for a wrong numpy. None of them changes another package."""
     plan, obstacles = numpy_plan.choose(facts, may_keep_old=False), numpy_plan.obstacles(facts)
     if plan is None:
         return (wheels.new_environment(facts, obstacles),)
@@ -34,8 +34,8 @@ def numpy_remedies(facts: Facts) -> tuple[Remedy, ...]:
             f"{wheels.because(obstacles)}{'Keep' if plan.is_installed else 'Install'} numpy {plan.version}, "
             f"and set numpy.bool = bool {wheels.when_restored(facts)}."
         )
-    is_blind = bool(steps) and "dependents" not in facts.get("python", {})
-    if is_blind:
+    may_break_others = bool(steps) and "dependents" not in facts.get("python", {})
+    if may_break_others:
         text += (
             " That can break a package that needs a later numpy, such as pandas: "
             "`lt-doctor check --level quick` gives a command that spares them."

@@ -17,13 +17,13 @@ class NvidiaWheel(NamedTuple):
     of_cuda_11_8: str
 
     def pinned(self, driver_cuda: tuple[int, ...]) -> str:
-        """Of the latest toolkit that the driver has caught up with. One that is unknown is taken for new."""
+        """Return the requirement for the latest toolkit that the driver supports, if that is known."""
         is_old = bool(driver_cuda) and driver_cuda < (11, 8)
         return f"{self.name}=={self.of_cuda_11_7 if is_old else self.of_cuda_11_8}"
 
     @property
     def title(self) -> str:
-        """With the version, where only one will do."""
+        """The wheel's name, with its version where only one will do."""
         return self.pinned(()) if self.folder == "cudnn" else self.name
 
 
@@ -73,10 +73,10 @@ def is_from_arm(soname: str) -> bool:
 
 
 def cuda_wheel(soname: str, cuda_version: str | None) -> NvidiaWheel | None:
-    """A build whose CUDA is unknown, as in a log, is taken for 11 if the soname fits."""
+    """Return the wheel that has the library. A build whose CUDA is unknown, as in a log, is taken for 11."""
     return _CUDA_11_WHEELS.get(soname) if (cuda_version or "11.").startswith("11.") else None
 
 
 def system_package(soname: str, manager: str | None) -> str | None:
-    """Debian's name, where the package manager is unknown."""
+    """Return the system's package for the library, by Debian's name if the package manager is unknown."""
     return _SYSTEM_PACKAGES[soname][_COLUMNS[manager]] if soname in _SYSTEM_PACKAGES else None

@@ -22,7 +22,7 @@ _REASONS_SHOWN = 3
 
 
 def first_install(facts: Facts) -> Remedy:
-    """A plain `pip install mxnet` never imports."""
+    """Return how to install MXNet so that it imports, which a plain `pip install mxnet` never does."""
     platform, plan = platforms.of(facts), numpy_plan.choose(facts)
     if platform.last_wheel is None:
         return _no_wheel(platform)
@@ -40,7 +40,7 @@ def first_install(facts: Facts) -> Remedy:
 
 
 def new_environment(facts: Facts, reasons: Sequence[str] = ()) -> Remedy:
-    """`reasons` say why the patient's own is left as it is."""
+    """Return how to give MXNet a new environment. `reasons` say why the patient's own is left as it is."""
     platform, installed = platforms.of(facts), facts.get("mxnet", {}).get("distributions") or []
     # Before 1.6, a wheel demands a numpy that no current Python can have.
     if len(installed) == 1 and release_of(installed[0]["version"]) >= (1, 6) and _has_a_wheel(facts):
@@ -84,7 +84,7 @@ def int64_wheel(facts: Facts) -> Remedy:
 
 
 def because(reasons: Sequence[str]) -> str:
-    """A sentence to put first, or nothing."""
+    """Return the reasons as a sentence to put first, or "" if there are none."""
     more = f", and {len(reasons) - _REASONS_SHOWN} more" if len(reasons) > _REASONS_SHOWN else ""
     return f"{'; '.join(reasons[:_REASONS_SHOWN])}{more}. " if reasons else ""
 
@@ -105,7 +105,7 @@ def _has_a_wheel(facts: Facts) -> bool:
 
 
 def _numpy_beside_another_wheel(facts: Facts) -> numpy_plan.NumpyPlan | None:
-    """Where MXNet imports, its numpy stays: nobody has looked at what else needs it."""
+    """Return a plan that keeps numpy where MXNet imports, since nobody has looked at what else needs it."""
     installed = facts.get("numpy", {}).get("version")
     if not facts.get("mxnet", {}).get("imports") or release_of(installed) < (1, 17):
         return numpy_plan.choose(facts)
@@ -113,7 +113,7 @@ def _numpy_beside_another_wheel(facts: Facts) -> numpy_plan.NumpyPlan | None:
 
 
 def _create(facts: Facts, name: str, wheel: str) -> tuple[str, tuple[commands.Words, ...]]:
-    """The new environment's folder, and the commands. The patient's Python is sure to be on the box."""
+    """Return a new environment's folder and commands. It has the patient's Python where that will do."""
     own = commands.python_release(facts)
     major, minor = own if (3, 8) <= own <= numpy_plan.LAST_WITH_OLD_NUMPY else numpy_plan.LAST_WITH_OLD_NUMPY
     folder = f"{name}-py{major}{minor}"
@@ -124,7 +124,7 @@ def _create(facts: Facts, name: str, wheel: str) -> tuple[str, tuple[commands.Wo
 
 
 def _installs(facts: Facts, wheel: str, numpy: str, *, is_new: bool = False) -> list[tuple[str, ...]]:
-    """The arguments of each `pip install`."""
+    """Return the arguments of each `pip install`."""
     if platforms.of(facts).system == "Windows":  # its wheel asks for a numpy older than 1.17
         return [(numpy, "requests", f"graphviz=={_GRAPHVIZ}"), ("--no-deps", wheel)]
     lacks_distutils = not is_new and commands.python_release(facts) >= (3, 12)

@@ -39,7 +39,7 @@ def _overflow(elements: int, said: str) -> Meaning:
 
 
 def compare(first: list[int], second: list[int]) -> Meaning:
-    """Two shapes, or two sizes, that MXNet found to differ."""
+    """Tell an overflow from a mismatch, given two shapes or sizes that MXNet found to differ."""
     said = " and ".join(format_shape(n) if len(n) != 1 else f"{n[0]:,}" for n in (first, second))
     lengths = [a if a == b else sizes.wrapped_count(a, b) for a, b in zip(first, second)]
     if first != second and len(first) == len(second) and None not in lengths:
@@ -123,7 +123,7 @@ def _two_shapes(excerpt: Excerpt) -> Meaning | None:
 
 
 def _two_operands(excerpt: Excerpt) -> Meaning | None:
-    """Some checks, and all of the oldest releases', do not print the two lengths that differ."""
+    """Match a check that does not print the two lengths that differ, as in the oldest releases."""
     found = excerpt.find(
         rf"dot shape error (?: \(shape mismatch\))? : {_SHAPE} X {_SHAPE}"
         rf"| Incorrect shape\[\d\]: {_SHAPE} \. \(first input shape: {_SHAPE} \)"
@@ -132,7 +132,7 @@ def _two_operands(excerpt: Excerpt) -> Meaning | None:
 
 
 def _copied_bytes(excerpt: Excerpt) -> Meaning | None:
-    """Someone has pasted only the end of the failed check."""
+    """Match the end of a failed copy's message, where someone has pasted only that."""
     found = excerpt.find(rf"copying size mismatch, from: ({_N}) bytes, to: ({_N}) bytes")
     if found is None or _has_the_numbers(excerpt):
         return None
@@ -148,14 +148,14 @@ def _has_the_numbers(excerpt: Excerpt) -> bool:
 
 
 def _without_numbers(excerpt: Excerpt) -> Meaning | None:
-    """Where the log has the numbers too, they settle it, and this is left out."""
+    """Match a size failure, unless the log also has its numbers, which settle the matter."""
     if excerpt.find(r"Check failed: size == to->Size\(\) (?! \( -?\d)") or excerpt.find(_SIZE_FAILURE):
         return None if _has_the_numbers(excerpt) else Meaning(NO_NUMBERS)
     return None
 
 
 def _not_converted(excerpt: Excerpt) -> Meaning | None:
-    """NDArrayIter swallows whatever nd.array raises, and blames the type."""
+    """Match NDArrayIter's complaint about a type, which it makes whatever nd.array has raised."""
     found = excerpt.find(
         r"Invalid type '(?: < (?:class|type) ' numpy [a-z._]{0,20} (?:ndarray|memmap|matrix) ' > )?' "
         r"for (?:data|label|…) , "

@@ -62,7 +62,7 @@ _WRONG_ENCODINGS = ("cp1252", "latin-1", "cp437", "cp850", "cp866", "cp1250", "c
 
 
 def _spellings(*marks: str) -> set[str]:
-    """As they are, escaped, and read in a wrong encoding once or twice."""
+    """Return the marks as they are, escaped, and read in a wrong encoding once or twice."""
     once = {mark.encode().decode(encoding, "replace") for mark in marks for encoding in _WRONG_ENCODINGS}
     twice = {text.encode().decode(wrong, "replace") for text in once for wrong in _WRONG_ENCODINGS[:2]}
     escaped = {text for mark in marks for text in (ascii(mark)[1:-1], str(mark.encode())[2:-1])}
@@ -122,7 +122,7 @@ def _hints(excerpt: Excerpt) -> Meaning | None:
 
 
 def _guesses(excerpt: Excerpt) -> Meaning | None:
-    """From lines that don't name MXNet, and so may be of another install."""
+    """Read facts from lines that don't name MXNet, and so may be of another install."""
     stated: set[tuple[str, str]] = set()
     for line in excerpt.lines(12, 30):
         stated.update(fact for fact, pattern in (*_HINTS.items(), *_FORM.items()) if re.search(pattern, line))
@@ -132,7 +132,7 @@ def _guesses(excerpt: Excerpt) -> Meaning | None:
 
 
 def _listed(excerpt: Excerpt) -> Meaning | None:
-    """numpy's line in pip's list counts only below MXNet's."""
+    """Read numpy's version from pip's list, where it stands below MXNet's."""
     if not re.match(rf"{PACKAGE}(?: +|==)\d", excerpt.line):
         return None
     found = re.search(_VERSION_HINTS["numpy"], "\n".join(excerpt.lines(0, 30)), re.MULTILINE)
@@ -153,7 +153,7 @@ MATCHERS = (
 
 
 def facts(occurrences: Sequence[Occurrence]) -> Facts:
-    """Where a text speaks of two installs, what they differ in is unknown."""
+    """Return what the logs say of the install. Where they speak of two, what those differ in is unknown."""
     stated = {
         **_values_by_name(occurrences, _GUESSED),
         **_values_by_name(occurrences, _HINTED),

@@ -50,7 +50,7 @@ def _crash(excerpt: Excerpt, how: Literal["fault", "heap", "division"]) -> Crash
 
 
 def _confidence(excerpt: Excerpt) -> Confidence:
-    """Certain where a program wrote the last match, and likely where it stands in a sentence."""
+    """Return "certain" if a program wrote the last match, and "likely" if it stands in a sentence."""
     if re.search(r"(?i)core dumped|: ?\d+$", excerpt.quote) or re.match(r" at [\da-f]+ ip ", excerpt.after):
         return "certain"
     is_in_a_sentence = re.search(r"[A-Za-z]+ [`'\"]*$", excerpt.before) or re.match(
@@ -102,7 +102,7 @@ def _illegal_instruction(excerpt: Excerpt) -> Meaning | None:
 
 
 def _unless_after_an_error(abort: Matcher) -> Matcher:
-    """Any error of Python's, R's or Java's, which no phrase could name."""
+    """Return a matcher that ignores an abort which follows any error of Python's, R's or Java's."""
 
     def read(excerpt: Excerpt) -> Meaning | None:
         is_after_one = any(_AN_ERROR.match(line) for line in excerpt.lines(_LINES_OF_AN_ERROR, 0)[:-1])
@@ -112,7 +112,7 @@ def _unless_after_an_error(abort: Matcher) -> Matcher:
 
 
 def _batch_norm_call(excerpt: Excerpt) -> Meaning | None:
-    """A call or a stack frame. A printed network has `in_channels`, and is neither."""
+    """Match a call of BatchNorm or its stack frame, but not a printed network, which has `in_channels`."""
     found = excerpt.find(
         r"(?:batch_norm|BatchNorm) (?= \( (?!.{0,120}in_channels=))"
         r"| (?:op::|op\d+) (?:[A-Z]\w{0,7})? BatchNorm"

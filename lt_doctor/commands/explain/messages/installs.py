@@ -107,7 +107,7 @@ def _library(excerpt: Excerpt) -> Meaning | None:
 
 
 def _symbol(excerpt: Excerpt) -> Meaning | None:
-    """Whose symbol it is, and who misses it, tell three causes apart."""
+    """Match a missing symbol. Whose it is, and who misses it, tell three causes apart."""
     found = excerpt.search(
         r"(?:undefined symbol|Symbol not found): ?(\w{1,200})|function '(MX\w+)' not found"
         r"|(MX\w+)\): symbol not found|symbol (\w{1,200}),? version [\w.]+ not defined"
@@ -127,7 +127,7 @@ def _symbol(excerpt: Excerpt) -> Meaning | None:
 
 
 def _missing_name(excerpt: Excerpt) -> Meaning | None:
-    """Something is asked of MXNet that this release doesn't have."""
+    """Match an import or an attribute that this release of MXNet doesn't have."""
     if re.search(r"partiallyinitialized|unknownlocation|isnotapackage", excerpt.text(0, 1)):
         return None
     asked = " ".join(excerpt.lines(8, 0))
@@ -187,7 +187,7 @@ def _wrong_platform(excerpt: Excerpt) -> Meaning | None:
 
 
 def _two_packages(excerpt: Excerpt) -> Meaning | None:
-    """In the output of pip list or pip freeze."""
+    """Match two MXNet packages in the output of pip list or pip freeze."""
     listed = rf"^({PACKAGE})(?: +|==)\d[\d.abrcpost]*"
     names = sorted({found[1] for line in excerpt.lines(2, 2) if (found := re.match(listed, line))})
     if len(names) < 2 or not excerpt.search(listed):

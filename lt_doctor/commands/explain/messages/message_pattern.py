@@ -1,4 +1,4 @@
-"""Readers for a message that always means the same."""
+"""Matchers for messages that always mean the same."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def symptom(
     detail: str = "",
     **more: Any,
 ) -> Matcher:
-    """`phrases` are split at `|`. Without a pattern, any of them, in the same case, is the symptom."""
+    """Return a matcher for a message of one meaning. With no pattern, any phrase, in its own case, is it."""
     pattern = pattern or "|".join(re.escape(phrase.replace(" ", "")) for phrase in phrases.split("|"))
     meaning = Meaning(cause.id, confidence, detail, **more)
     return Matcher(
@@ -53,12 +53,12 @@ def symptom(
 
 
 def clue(kind: str, phrases: str, pattern: str) -> Matcher:
-    """For what is no cause, and bears on one."""
+    """Return a matcher for a message that is no cause itself, but bears on one."""
     return Matcher(phrases, lambda excerpt: excerpt.find(pattern) and Meaning(kind))
 
 
 def windows_exit(cause: Cause, status: int, **more: Any) -> Matcher:
-    """An NTSTATUS, which shells and editors print signed, unsigned or in hexadecimal."""
+    """Return a matcher for an NTSTATUS, which is printed signed, unsigned or in hexadecimal."""
     pattern = rf"{_STATUS} (?: {status - 2**32} | {status} | (?i:{status:#x}) ) (?!\d)"
     return symptom(cause, _EXIT_PHRASES, pattern, role="death", **more)
 
@@ -66,7 +66,7 @@ def windows_exit(cause: Cause, status: int, **more: Any) -> Matcher:
 def killed_by(
     cause: Cause, signal: int, name: str, detail: str = "", role: str = "death", **more: Any
 ) -> Matcher:
-    """How shells, launchers, debuggers and Python say that a process died by a signal."""
+    """Return a matcher for the ways in which shells, launchers and Python report a death by this signal."""
     pattern = (
         rf"{_STATUS} (?:{128 + signal}|-{signal}) (?!\d)"
         rf"| (?:exited on | (?:[Tt]erminated|[Kk]illed|died) (?:by|with) <? | received ) "

@@ -31,7 +31,7 @@ def _killed(excerpt: Excerpt) -> Meaning | None:
 
 
 def _allocation_failed(excerpt: Excerpt) -> Meaning | None:
-    """2.0 has one message for both memories, and ends it with CUDA's words or the system's."""
+    """Match 2.0's one message for both memories, which ends with CUDA's words or the system's."""
     if excerpt.find("Memory allocation failed:? out of memory"):
         return Meaning(memory.GPU.id)
     if excerpt.find(
@@ -72,7 +72,7 @@ def _full_shm(excerpt: Excerpt) -> Meaning | None:
 
 
 def _lost_worker(excerpt: Excerpt) -> Meaning | None:
-    """The loader asks a worker for a batch's file descriptor, and the worker is gone."""
+    """Match a DataLoader that asks a worker for a batch's file descriptor, and finds the worker gone."""
     traceback = excerpt.text(120, 0).rpartition("(mostrecentcalllast)")[2]
     gone = "Connection (?:reset by peer|refused) | (?<!except) EOFError"
     if re.search("rebuild_ndarray|fetcher_loop", traceback):

@@ -23,7 +23,7 @@ def _fallback(excerpt: Excerpt) -> Meaning | None:
 
 
 def _split_made_dense(excerpt: Excerpt) -> Meaning | None:
-    """There is no error line: a CSR array is printed, and dense arrays as wide as it."""
+    """Match a printed CSR array beside dense arrays as wide as it. This fault has no error line."""
     text = excerpt.text(60, 60)
     dense = re.findall(r"<NDArray(\d{1,20})x(\d{1,20})@", text)
     for rows, columns in re.findall(r"<CSRNDArray(\d{1,20})x(\d{1,20})@", text):

@@ -15,7 +15,7 @@ _BLOCK_STATE = {"_cached_op": None, "_cached_op_args": (), "_active": False}
 
 
 class BlockCopy:
-    """Not `copy.deepcopy`: that copies arrays, fails on a lock, and keeps the originals' weak references."""
+    """A copy of a block. `copy.deepcopy` would copy arrays, fail on a lock, and keep weak references."""
 
     def __init__(self, mxnet: Any, block: Any) -> None:
         self._gluon = mxnet.gluon
@@ -67,7 +67,7 @@ class BlockCopy:
         return duplicate
 
     def _closure(self, function: types.FunctionType) -> Any:
-        """`lambda x: self.body(x)` has to reach the copy of `self`."""
+        """Copy a function's closure, so that `lambda x: self.body(x)` reaches the copy of `self`."""
         if not function.__closure__:
             return function
         cells = tuple(types.CellType() for _ in function.__closure__)
@@ -82,7 +82,7 @@ class BlockCopy:
         return duplicate
 
     def _mutable(self, value: Any) -> Any:
-        """A container or a plain object, which forward may write to. Arrays and resources are shared."""
+        """Copy a container or a plain object, which forward may write to. Arrays and resources are shared."""
         is_container = isinstance(value, (list, dict, set))
         is_plain = hasattr(value, "__dict__") and id(type(value).__reduce_ex__) == id(object.__reduce_ex__)
         is_shared = isinstance(value, (type, types.ModuleType)) or hasattr(type(value), "__del__")
@@ -105,7 +105,7 @@ class BlockCopy:
 
 
 def named_parameters(block: Any) -> dict[str, Any]:
-    """Each parameter once, under its name in the graph. Gluon 2 lists a shared one at every place."""
+    """Return each parameter once, under its name in the graph. Gluon 2 lists a shared one at every place."""
     first: dict[int, tuple[str, Any]] = {}
     for name, parameter in block.collect_params().items():
         first.setdefault(id(parameter), (name, parameter))

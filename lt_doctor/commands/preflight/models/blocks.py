@@ -17,7 +17,7 @@ from ..declared import Argument, Feed
 from . import gluon1, gluon2
 from .block_copy import named_parameters
 from .inputs import (
-    Traced,
+    GraphAndLabels,
     TraceOptions,
     check_distinct,
     listed,
@@ -27,7 +27,7 @@ from .inputs import (
     trace_without_labels,
     with_default_names,
 )
-from .isolation import ForbiddenError, apart
+from .isolation import ForbiddenError, in_own_thread
 from .symbols import trace_symbol
 
 
@@ -37,7 +37,7 @@ class Signature(NamedTuple):
     takes_more: bool  # any number of them
 
 
-def trace_block(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> Traced:
+def trace_block(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> GraphAndLabels:
     if isinstance(block, mxnet.gluon.SymbolBlock) and type(block).forward is mxnet.gluon.SymbolBlock.forward:
         variables, symbol = block._cached_graph
         names = [variable.name for variable in variables]
@@ -48,7 +48,7 @@ def trace_block(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> Tr
     own = signature(block)
     # By name, labels may come in any place. One that forward names is the model's own.
     given = sorted(feed.arguments, key=lambda each: is_label(each.name) and each.name not in own.names)
-    failures: list[Traced] = []
+    failures: list[GraphAndLabels] = []
     errors = []
     whole = picked(feed, given)
     for inputs, labels in (way for each in (whole, *_unpacked(whole)) for way in splits(each, options)):
@@ -59,7 +59,7 @@ def trace_block(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> Tr
         except InputError as error:
             errors.append(error)
             continue
-        traced = Traced(call(mxnet, block, arguments, options), labels)
+        traced = GraphAndLabels(call(mxnet, block, arguments, options), labels)
         if traced.graph.symbol is not None:
             return traced
         failures.append(traced)
@@ -69,19 +69,21 @@ def trace_block(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> Tr
 
 
 def _unpacked(feed: Feed) -> Iterator[Feed]:
-    """For a loop that calls `net(*data)`, where a batch is `data, label`."""
+    """Yield the feed with its first argument spread out, for a loop that calls `net(*data)`."""
     first, *rest = feed.arguments or [Argument("", None)]
     if isinstance(first.nest, list):
         yield feed._replace(arguments=[*(Argument("", nest) for nest in first.nest), *rest])
 
 
 def call(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> Graph:
-    """The block is traced on one context's part of the batch, and the graph's inputs are the whole."""
+    """Trace the block on one context's part of the batch. The graph's inputs are the whole batch."""
     parameters, whole = _parameters(block), tuple(feed.tensors)
     share = feed._replace(tensors=list(in_one_context(whole, options.shares)))
     gluon = gluon2 if hasattr(mxnet, "_deferred_compute") else gluon1
     try:
-        graph: Graph = apart(mxnet, lambda: gluon.trace(mxnet, block, share, parameters, options.train))
+        graph: Graph = in_own_thread(
+            mxnet, lambda: gluon.trace(mxnet, block, share, parameters, options.train)
+        )
     except (Exception, ForbiddenError, SystemExit) as error:  # forward is the user's code
         return Graph(None, whole, parameters, obstacle=_obstacle(mxnet, block, error))
     inputs = tuple(tensor._replace(dtype=fed.dtype) for tensor, fed in zip(whole, graph.inputs))
@@ -103,7 +105,7 @@ def _parameters(block: Any) -> tuple[Tensor, ...]:
 
 
 def _in_order(own: Signature, feed: Feed) -> Feed:
-    """What forward is called with, in its order."""
+    """Return the feed with its arguments in the order in which forward takes them."""
     names, required, takes_more = own
     arguments = list(feed.arguments)
     given = [each.name for each in arguments]
@@ -154,7 +156,7 @@ def signature(block: Any) -> Signature:
 
 
 def _obstacle(mxnet: Any, block: Any, error: BaseException) -> str:
-    """What went wrong, and the last line of the user's own code on the way there."""
+    """Return what went wrong, and the last line of the user's own code on the way there."""
     ours = (os.path.dirname(mxnet.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<string>")
     frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     theirs = [(code, line) for code, line in frames if not code.co_filename.startswith(ours)]

@@ -58,7 +58,7 @@ def _call(mxnet: Any, block: Any, feed: Feed, train: bool) -> Any:
 
 
 def tensors_in(value: Any, kind: type) -> Iterator[Any]:
-    """The tensors in whatever a forward pass returned."""
+    """Yield the tensors in whatever a forward pass returned."""
     if isinstance(value, kind):
         yield value
     elif isinstance(value, (list, tuple, dict)):

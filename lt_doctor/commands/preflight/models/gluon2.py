@@ -30,8 +30,8 @@ _ABOUT_INPUTS = re.compile(r"shape|broadcast|dimension|ndim|kernel size|incompat
 _FRACTION = re.compile(r"\.\d*[1-9]|\de-")
 
 
-class _RejectedError(Exception):
-    """Carries the Rejection."""
+class _InputsRefusedError(Exception):
+    """MXNet rejected the model's inputs. The error's argument is the Rejection."""
 
 
 def trace(mxnet: Any, block: Any, feed: Feed, parameters: tuple[Tensor, ...], train: bool) -> Graph:
@@ -48,7 +48,7 @@ def trace(mxnet: Any, block: Any, feed: Feed, parameters: tuple[Tensor, ...], tr
     fed, run = settled(inputs, parameters, clashes), new_pass()
     try:
         symbol = run.symbol(fed)
-    except _RejectedError as error:
+    except _InputsRefusedError as error:
         return Graph(None, inputs, parameters, rejection=error.args[0])
     fixed_batch = _follow_the_batch(new_pass, fed, symbol)
     everything = (*parameters, *run.constants)
@@ -58,7 +58,7 @@ def trace(mxnet: Any, block: Any, feed: Feed, parameters: tuple[Tensor, ...], tr
 def _follow_the_batch(
     new_pass: Callable[[], _ForwardPass], inputs: tuple[Tensor, ...], symbol: Any
 ) -> str | None:
-    """Any use of `x.shape` is baked into the symbol. Note how each moves with the batch, or say why not."""
+    """Note how each baked-in use of `x.shape` moves with the batch, or return why that can't be told."""
     for factor in (2, 3):
         try:
             other = new_pass().symbol(tuple(_scaled(each, factor) for each in inputs))
@@ -122,7 +122,7 @@ class _ForwardPass:
             block, arguments = self._calls[-1]
             shapes = tuple(each.shape for each in tensors_in(arguments, self._mxnet.nd.NDArray))
             kind = type(block).__name__
-            raise _RejectedError(
+            raise _InputsRefusedError(
                 Rejection(self._paths.get(id(block)) or kind, kind, shapes, short_error(error))
             ) from None
         outputs = list(tensors_in(returned, self._mxnet.nd.NDArray))
@@ -180,7 +180,7 @@ class _ForwardPass:
         return "seeds MXNet's generator" if function == "seed" else None
 
     def _pretend_to_record(self, frame: FrameType) -> None:
-        """Deferred compute refuses to record, so recording is on only while the model's own code asks."""
+        """Turn recording on only while the model's own code asks: deferred compute refuses to record."""
         autograd = self._mxnet.autograd
         is_mxnets = frame.f_back and frame.f_back.f_globals.get("__name__", "").startswith("mxnet.")
 
@@ -208,7 +208,7 @@ class _ForwardPass:
         self._owners.append(paths[-1] if paths else "")
 
     def _rename(self, nodes: list[dict[str, Any]]) -> None:
-        """From node_731 to features.0, or to features.4.add0 in a block of several operators."""
+        """Rename node_731 to features.0, or to features.4.add0 in a block of several operators."""
         owners = [self._owners[bisect.bisect(self._starts, _number(node["name"])) - 1] for node in nodes]
         totals = collections.Counter(owners)
         seen: collections.Counter[str] = collections.Counter()

@@ -23,13 +23,13 @@ class TraceOptions(NamedTuple):
     label_count: int = 0  # how many labels the loss is likely to take
 
 
-class Traced(NamedTuple):
+class GraphAndLabels(NamedTuple):
     graph: Graph
     labels: Feed  # what the model itself does not take
 
 
 def splits(feed: Feed, options: TraceOptions) -> Iterator[tuple[Feed, Feed]]:
-    """The ways to part the model's arguments from the labels after them, the likeliest first."""
+    """Yield the ways to part the model's arguments from the labels after them, the likeliest first."""
     arguments = feed.arguments
     certain = sum(each.part == "label" for each in arguments)
     # A spare shape is more likely a slip than a label, unless it is called one or a loss is there to read it.
@@ -49,8 +49,8 @@ def splits(feed: Feed, options: TraceOptions) -> Iterator[tuple[Feed, Feed]]:
 
 def trace_without_labels(
     feed: Feed, options: TraceOptions, trace: Callable[[Sequence[Tensor]], Graph]
-) -> Traced:
-    """For a model that is a symbol. Its own loss may read the labels, so it gets all that it has room for."""
+) -> GraphAndLabels:
+    """Trace a model that is a symbol. Its own loss may read labels, so it gets all that it has room for."""
     if not options.has_loss:
         ways = sorted(splits(feed, options), key=lambda way: len(way[1].arguments))
     else:
@@ -58,14 +58,14 @@ def trace_without_labels(
     errors = []
     for inputs, labels in ways:
         try:
-            return Traced(trace(inputs.tensors), labels)
+            return GraphAndLabels(trace(inputs.tensors), labels)
         except InputError as error:
             errors.append(error)
     raise errors[0]
 
 
 def picked(feed: Feed, arguments: Sequence[Argument]) -> Feed:
-    """A feed of those arguments alone, in that order."""
+    """Return a feed of those arguments alone, in that order."""
     kept = [at for argument in arguments for at in positions_in(argument.nest)]
     moved = {old: new for new, old in enumerate(kept)}
     return Feed(
@@ -75,14 +75,14 @@ def picked(feed: Feed, arguments: Sequence[Argument]) -> Feed:
 
 
 def filled(nest: Nest, values: Any) -> Any:
-    """The nest, with `values[position]` for each position."""
+    """Return the nest, with `values[position]` for each position."""
     if isinstance(nest, list):
         return [filled(each, values) for each in nest]
     return None if nest is None else values[nest]
 
 
 def with_default_names(feed: Feed, stem: str) -> Feed:
-    """As Gluon names them: data, or data0, data1, ..."""
+    """Name the unnamed tensors as Gluon does: data, or data0, data1, ..."""
     names = [stem] if len(feed.tensors) == 1 else [f"{stem}{at}" for at in range(len(feed.tensors))]
     return feed._replace(tensors=[t._replace(name=t.name or name) for t, name in zip(feed.tensors, names)])
 
@@ -92,7 +92,7 @@ def _as_labels(feed: Feed) -> Feed:
 
 
 def named(inputs: Sequence[Tensor], expected: Sequence[str], others: Collection[str] = ()) -> list[Tensor]:
-    """Every input with a name, the unnamed ones taking the expected names in turn.
+    """Return the inputs with names, the unnamed ones taking the expected names in turn.
 
     `others` may be named too: a symbol's inputs can only be guessed from among its variables.
     """

@@ -16,7 +16,7 @@ class ForbiddenError(BaseException):
     """The model did what tracing cannot allow. No `except Exception` of the model's swallows it."""
 
 
-def apart(mxnet: Any, work: Callable[[], T]) -> T:
+def in_own_thread(mxnet: Any, work: Callable[[], T]) -> T:
     """Call `work` in a thread of its own, which starts in the caller's NumPy mode.
 
     That mode, the name counters and autograd's state are all kept per thread, so nothing needs undoing.
@@ -48,7 +48,7 @@ def numpy_mode(mxnet: Any) -> tuple[bool, bool]:
 
 
 def set_numpy_mode(mxnet: Any, shapes: bool, arrays: bool) -> None:
-    """For a thread that `apart` made. Only turns on, since turning off would reach the other threads."""
+    """Turn NumPy's semantics on in a thread of `in_own_thread`. Turning off would reach other threads."""
     if shapes:
         mxnet.util.set_np_shape(True)
     if arrays:
@@ -79,7 +79,7 @@ def forbidding(objection: Callable[[str, str, FrameType], str | None]) -> Iterat
 
 @contextlib.contextmanager
 def _random_state_kept() -> Iterator[None]:
-    """A forward pass may draw from Python's or NumPy's generator, as stochastic depth does."""
+    """Restore Python's and NumPy's generators afterwards, since a forward pass may draw from them."""
     numpy = sys.modules["numpy"]
     python_state, numpy_state = random.getstate(), numpy.random.get_state()
     try:

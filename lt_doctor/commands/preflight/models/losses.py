@@ -13,21 +13,21 @@ from ....worker.spec.tensor import Tensor
 from ..declared import Feed
 from . import blocks
 from .inputs import TraceOptions, filled, listed
-from .isolation import apart
+from .isolation import in_own_thread
 
 _PREFIX = "loss."
 
 
 def label_count(loss: Any) -> int:
-    """If it takes one of the model's outputs."""
+    """Return how many labels the loss needs, if it takes one of the model's outputs."""
     own = blocks.signature(loss)
     return max(own.required - 1, own.takes_more)
 
 
 def with_loss(mxnet: Any, graph: Graph, loss: Any, labels: Feed) -> Graph:
-    """A loss that cannot be traced leaves the model's graph, with an obstacle."""
+    """Return the graph joined to its loss, or with an obstacle if the loss cannot be traced."""
     try:
-        outputs = apart(mxnet, lambda: head_tensors(Model(mxnet, graph)))
+        outputs = in_own_thread(mxnet, lambda: head_tensors(Model(mxnet, graph)))
     except Exception:  # sizing will meet the same fault, and name it
         outputs = []
     own = blocks.signature(loss)
@@ -55,7 +55,7 @@ def with_loss(mxnet: Any, graph: Graph, loss: Any, labels: Feed) -> Graph:
 
 
 def _usual_label(loss: Any, prediction: Tensor) -> Tensor | None:
-    """For Gluon's own losses: a class for each row, or else a value for each value."""
+    """Return the label of one of Gluon's own losses: a class for each row, or a value for each value."""
     is_gluons = type(loss).__module__ == "mxnet.gluon.loss" and type(loss).__name__ != "CTCLoss"
     if not (is_gluons and blocks.signature(loss).names[1:2] in (["label"], ["target"])):
         return None

@@ -10,14 +10,14 @@ from ....worker.spec.sizing import Graph
 from ....worker.spec.tensor import Tensor
 from ..declared import declare_all
 from .inputs import named
-from .isolation import apart
+from .isolation import in_own_thread
 from .symbols import trace_symbol
 
 
 def trace_module(mxnet: Any, module: Any, inputs: Sequence[Tensor]) -> Graph:
     if isinstance(module, mxnet.mod.BucketingModule):
         try:
-            module = apart(mxnet, lambda: _default_bucket(mxnet, module))
+            module = in_own_thread(mxnet, lambda: _default_bucket(mxnet, module))
         except Exception as error:  # sym_gen is the user's code
             return _untraced(inputs, (), f"the module's sym_gen failed: {short_error(error)}")
     if not isinstance(module, mxnet.mod.Module):
@@ -34,7 +34,7 @@ def trace_module(mxnet: Any, module: Any, inputs: Sequence[Tensor]) -> Graph:
 
 
 def _default_bucket(mxnet: Any, module: Any) -> Any:
-    """By MXNet's convention that is the largest."""
+    """Return the module of the default bucket, which by MXNet's convention is the largest."""
     key = module._default_bucket_key
     if key in module._buckets:
         return module._buckets[key]
@@ -43,7 +43,7 @@ def _default_bucket(mxnet: Any, module: Any) -> Any:
 
 
 def _with_bound(module: Any, given: list[Tensor]) -> list[Tensor]:
-    """The inputs that the user left out are as they were bound, but at the user's batch."""
+    """Add the inputs that the user left out, as they were bound but at the user's batch."""
     if not module.binded:
         return given
     bound = {each.name: each for each in declare_all([*module.data_shapes, *(module.label_shapes or ())])}

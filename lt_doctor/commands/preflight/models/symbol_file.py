@@ -20,7 +20,7 @@ _NODE_KEYS = ("op", "name", "inputs", "subgraphs", *_ATTRIBUTE_KEYS)
 
 
 class _UnusableError(Exception):
-    """What is wrong with the file, as the end of a sentence."""
+    """The file is no symbol. The error's text says why, as the end of a sentence."""
 
 
 def read_symbol(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def _text(name: str) -> str:
 
 
 def _beside(name: str) -> str:
-    """Points to the symbol file of a checkpoint, given its prefix or its parameters."""
+    """Return a hint that names a checkpoint's symbol file, given its prefix or its parameters."""
     symbol = re.sub(r"(-\d+)?\.params$", "", name) + "-symbol.json"
     return f". Give {symbol}" if symbol.isprintable() and os.path.isfile(symbol) else ""
 

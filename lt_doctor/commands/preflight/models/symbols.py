@@ -10,7 +10,7 @@ from ....worker.mxnet.shapes import graph
 from ....worker.spec.sizing import Graph
 from ....worker.spec.tensor import Shape, Tensor
 from .inputs import missing_shapes, named
-from .isolation import apart
+from .isolation import in_own_thread
 from .symbol_file import read_symbol
 
 
@@ -25,12 +25,12 @@ def trace_symbol(
     parameters: Sequence[Tensor] = (),
     input_names: Sequence[str] | None = None,
 ) -> Graph:
-    parsed = json.loads(apart(mxnet, symbol.tojson))
+    parsed = json.loads(in_own_thread(mxnet, symbol.tojson))
     return _with_inputs(parsed, inputs, parameters, input_names)._replace(needs_caller=needs_caller(parsed))
 
 
 def needs_caller(symbol: dict[str, Any]) -> bool:
-    """A Custom operator is registered by the caller's own code, which no worker runs."""
+    """Whether the symbol has a Custom operator, which only the caller's own code registers."""
     return any(
         node["op"] == "Custom" or any(map(needs_caller, node.get("subgraphs", [])))
         for node in symbol["nodes"]
@@ -73,7 +73,7 @@ def _with_inputs(
 
 
 def _call_order(name: str) -> tuple[bool, int]:
-    """Data before labels, and Gluon's data0, data1, ... by their numbers, wherever the graph uses them."""
+    """Return a sort key that puts data before labels, and Gluon's data0, data1, ... by their numbers."""
     number = name[len("data") :] if name.startswith("data") else ""
     return graph.is_label(name), int(number) if number.isdecimal() and len(number) < 9 else 0
 

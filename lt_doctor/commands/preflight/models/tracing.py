@@ -12,13 +12,13 @@ from ....worker.spec.sizing import Graph
 from ....worker.spec.tensor import Origin, Tensor
 from ..declared import Feed, kind_of
 from . import blocks, losses, modules, symbols
-from .inputs import Traced, TraceOptions, trace_without_labels
+from .inputs import GraphAndLabels, TraceOptions, trace_without_labels
 
 
 def trace(
     model: object, feed: Feed, *, train: bool = False, loss: object = None, shares: tuple[float, ...] = (1,)
 ) -> Graph:
-    """The graph of a symbol file's path, a Symbol, a Module or a Gluon Block, which is left as it was.
+    """Return the graph of a symbol file, a Symbol, a Module or a Gluon Block, which is left as it was.
 
     A bound Module supplies the inputs that are not given. Raises InputError for a bad file, an
     object that is no model, and a wrong or missing input name.
@@ -37,7 +37,7 @@ def trace(
     return graph._replace(inputs=_as_cached(graph.inputs))
 
 
-def _model(mxnet: Any, model: Any, feed: Feed, options: TraceOptions) -> Traced:
+def _model(mxnet: Any, model: Any, feed: Feed, options: TraceOptions) -> GraphAndLabels:
     if isinstance(model, (str, os.PathLike)):
         return trace_without_labels(feed, options, partial(symbols.trace_file, model))
     if mxnet is not None:
@@ -53,5 +53,5 @@ def _model(mxnet: Any, model: Any, feed: Feed, options: TraceOptions) -> Traced:
 
 
 def _as_cached(inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
-    """Where the data came from is no part of the graph."""
+    """Return the inputs without their origins, which must not change the graph's key in the cache."""
     return tuple(tensor._replace(origin=Origin()) for tensor in inputs)

@@ -18,7 +18,7 @@ class RefusedError(Exception):
 
 
 def describe() -> Cuda:
-    """Takes no GPU memory, and does not get in the way of a job that has a GPU to itself."""
+    """Return CUDA's version and devices. This takes no GPU memory, and disturbs no job."""
     try:
         ctypes.CDLL(_LIBRARY)
     except OSError:
@@ -43,7 +43,7 @@ def free_bytes(index: int) -> int:
 
 @contextlib.contextmanager
 def context(index: int) -> Iterator[None]:
-    """It holds some hundred MiB of the GPU while it lasts."""
+    """Open a context on the GPU, which holds some hundred MiB of it while it lasts."""
     call("cuInit", 0)
     device, made = _handle(index), ctypes.c_void_p()
     call("cuDevicePrimaryCtxRetain", ctypes.byref(made), device)
@@ -63,7 +63,7 @@ def call(function: str, *arguments: Any) -> None:
 
 
 def _ask(function: str, *arguments: Any) -> bool:
-    """For what a driver may be too old to have, or may decline to say."""
+    """Call a function that a driver may lack or decline, and return whether it answered."""
     found = getattr(ctypes.CDLL(_LIBRARY), function, None)
     return found is not None and not found(*arguments)
 

@@ -13,7 +13,7 @@ _TOOLKITS = re.compile(r"gluon(cv|nlp)\w*|horovod|keras-mxnet|sockeye|mxboard")
 
 
 def of(packages: List[str]) -> List[Dependent]:
-    """Those that need one of these packages, each with the lines that say so. A name may end in *."""
+    """Return the packages that need one of these, with the lines that say so. A name may end in *."""
     names = "|".join(packages).replace("*", r"[\w.-]*")
     wanted = re.compile(rf"({names})(?![\w.-])", re.IGNORECASE)
     found: Dict[str, Dependent] = {}
@@ -40,7 +40,7 @@ def _read(info: str) -> Dependent:
 
 
 def _egg_needs(listing: str) -> List[str]:
-    """A section is headed [extra], [extra:marker] or [:marker]."""
+    """Return an egg's requirements, whose sections are headed [extra], [extra:marker] or [:marker]."""
     always, *sections = re.split(r"(?m)^\[(.*)\]$", listing)
     needs = always.splitlines()
     for heading, body in zip(sections[::2], sections[1::2]):

@@ -20,7 +20,7 @@ _LOADED_AT_START_UP = ("abc", "codecs", "encodings", "io", "os", "site", "sitecu
 
 
 def import_mxnet(dump_after_seconds: Optional[float]) -> Mxnet:
-    """Should the process crash or hang here, its output says at which line."""
+    """Import MXNet. Should the process crash or hang here, its output says at which line."""
     faulthandler.enable()
     if dump_after_seconds:
         faulthandler.dump_traceback_later(dump_after_seconds)
@@ -47,7 +47,7 @@ def import_mxnet(dump_after_seconds: Optional[float]) -> Mxnet:
 
 
 def load() -> None:
-    """Ahead of a probe: from the patient's own path, and outside the probe's time limit."""
+    """Import MXNet ahead of a probe, from the patient's own path and outside the probe's time limit."""
     importlib.import_module("mxnet")
 
 
@@ -60,7 +60,7 @@ def numpy_version() -> Numpy:
 
 
 def lacking(package: str) -> Lacks:
-    """What MXNet's source takes from numpy and the standard library on import, and will not get."""
+    """Return what MXNet's source takes from numpy and the standard library on import, and will not get."""
     # Indented imports run later or never: 1.5 imports distutils only on Python 2.
     needs_distutils = re.search(r"(?m)^(from|import) distutils", _source(package))
     copied = re.findall(r"(?m)^\w+ = onp\.(\w+)$", _source(os.path.join(package, "numpy")))
@@ -91,7 +91,7 @@ def _try_import(name: str) -> Any:
 
 
 def _forget_hidden_modules() -> None:
-    """The worker has loaded the real `json`, say, where the user's program would get a local json.py."""
+    """Unload each module, such as `json`, for which the user's program would get a local file instead."""
     if "" not in sys.path:
         return
     for file in list_folder(os.curdir):
@@ -103,7 +103,7 @@ def _forget_hidden_modules() -> None:
 
 
 def _local_module(failing_files: List[str]) -> Optional[str]:
-    """A file of the working folder that was imported in place of a real module, such as numpy.py."""
+    """Return a file of the working folder that was imported in place of a real module, such as numpy.py."""
     if not list_folder(os.curdir):  # it may have been deleted
         return None
     here = os.getcwd()

@@ -38,18 +38,18 @@ def search_path(variable: str) -> List[str]:
 
 
 def import_path() -> List[str]:
-    """With the user's own site folder, which joins the path only once it exists."""
+    """Return sys.path and the user's own site folder, which joins the path only once it exists."""
     uses_own = getattr(site, "ENABLE_USER_SITE", False) and hasattr(site, "getusersitepackages")
     return sys.path + ([site.getusersitepackages()] if uses_own else [])
 
 
 def has_module(name: str) -> bool:
-    """Looks on the path only: asking setuptools' import hook about pip switches its distutils off."""
+    """Whether the module is on the path. Asking setuptools' import hook about pip turns its distutils off."""
     return importlib.machinery.PathFinder.find_spec(name) is not None
 
 
 def read_text(*parts: str) -> str:
-    """The file's text, or "" where there is none."""
+    """Return the file's text, or "" where there is none."""
     try:
         with open(os.path.join(*parts), encoding="utf-8", errors="replace") as file:
             return file.read()
@@ -64,7 +64,7 @@ def list_folder(folder: str) -> List[str]:
 
 
 def _site_packages() -> str:
-    """Where pip would install. Outside an environment, it turns to the user's own folder."""
+    """Return where pip would install. Outside an environment, it turns to the user's own folder."""
     folder = sysconfig.get_path("purelib")
     if _made_by() == "system" and site.ENABLE_USER_SITE and not os.access(folder, os.W_OK):
         return site.getusersitepackages()
@@ -106,7 +106,7 @@ def _pip_version(site_packages: str) -> Optional[str]:
 
 
 def _conda() -> Conda:
-    """The program that manages this environment, and those of its packages that a cure may touch."""
+    """Return the program that manages this environment, and those of its packages that a cure may touch."""
     records = os.path.join(sys.prefix, "conda-meta")
     history = read_text(records, "history")
     used = re.findall(r"(?m)^# cmd: \S*?(micromamba|mamba|conda)\s", history)[::-1]

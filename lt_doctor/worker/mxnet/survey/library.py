@@ -16,7 +16,7 @@ _MACH_O_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _LOADER_TIMEOUT_SECONDS = 15
 
 
-class _Feature(ctypes.Structure):
+class _LibFeature(ctypes.Structure):
     _fields_ = (("name", ctypes.c_char_p), ("enabled", ctypes.c_bool))
 
 
@@ -30,14 +30,14 @@ def describe(library: ctypes.CDLL) -> Mxnet:
     version = f"{number.value // 10000}.{number.value // 100 % 100}.{number.value % 100}"
     features: Dict[str, Optional[bool]] = {}
     if hasattr(library, "MXLibInfoFeatures"):
-        table, count = ctypes.POINTER(_Feature)(), ctypes.c_size_t()
+        table, count = ctypes.POINTER(_LibFeature)(), ctypes.c_size_t()
         if library.MXLibInfoFeatures(ctypes.byref(table), ctypes.byref(count)) == 0:
             features = {table[i].name.decode(): bool(table[i].enabled) for i in range(count.value)}
     return {"library_version": version, "features": features}
 
 
 def formats(path: str) -> Formats:
-    """What the library and this interpreter were built for. The loader calls a foreign file missing."""
+    """Return what the library and this Python were built for. The loader calls a foreign file missing."""
     running = "/proc/self/exe" if os.path.exists("/proc/self/exe") else sys.executable
     return {"library": _format(path), "python": _format(running)}
 
@@ -82,7 +82,7 @@ def unresolved(path: str) -> Loader:
 
 
 def _loads(name: str) -> bool:
-    """The interpreter may have a search path of its own (conda's has), which the listing ignores."""
+    """Whether the library loads here. The interpreter may have a search path of its own, as conda's has."""
     try:
         ctypes.CDLL(name)
     except OSError:
@@ -91,7 +91,7 @@ def _loads(name: str) -> bool:
 
 
 def _folder_with(name: str) -> Optional[str]:
-    """A usual place that holds the library, though the loader does not look there."""
+    """Return a usual place that holds the library, though the loader does not look there."""
     patterns: List[str] = [os.path.join(glob.escape(entry), "nvidia/*/lib") for entry in sys.path if entry]
     patterns += [
         glob.escape(os.path.join(sys.prefix, "lib")),

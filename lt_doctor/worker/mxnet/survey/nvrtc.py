@@ -16,7 +16,7 @@ class _CompileError(Exception):
 
 
 def try_out(library: str, gpus: List[Tuple[int, int]], is_mxnet_2: bool) -> Nvrtc:
-    """`gpus` has the index and the architecture (86 for 8.6) of each."""
+    """Compile and load a kernel on each of `gpus`, given as its index and its architecture (86 for 8.6)."""
     nvrtc = ctypes.CDLL(library)
     nvrtc.nvrtcGetErrorString.restype = ctypes.c_char_p
     major, minor = ctypes.c_int(), ctypes.c_int()
@@ -30,7 +30,7 @@ def try_out(library: str, gpus: List[Tuple[int, int]], is_mxnet_2: bool) -> Nvrt
 
 
 def _target_in_2(nvrtc: ctypes.CDLL, version: Tuple[int, int], wanted: int) -> str:
-    """MXNet 1.x always asks for the GPU's own PTX. 2.0 takes machine code, or else the newest PTX."""
+    """Return the target that MXNet 2.0 compiles for: machine code, or else the newest PTX."""
     newest = next((number for before, number in _NEWEST_BEFORE if version < before), None)
     if newest is None:
         count = ctypes.c_int()

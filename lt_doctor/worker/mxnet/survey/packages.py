@@ -48,7 +48,7 @@ def survey() -> Mxnet:
 
 
 def search_folders() -> List[str]:
-    """sys.path, with each folder once: a virtualenv's lib64 is a link to its lib."""
+    """Return sys.path with each folder once: a virtualenv's lib64 is a link to its lib."""
     folders: Dict[str, str] = {}
     for entry in sys.path:
         try:
@@ -59,7 +59,7 @@ def search_folders() -> List[str]:
 
 
 def _locate(folders: List[str], installed_in: List[str]) -> Tuple[Optional[str], Optional[str]]:
-    """MXNet's package folder, and the file or folder of the same name that hides it."""
+    """Return MXNet's package folder, and the file or folder of the same name that hides it."""
     spec = importlib.util.find_spec("mxnet")
     if spec is None:
         return None, None
@@ -98,7 +98,7 @@ def _origin(
 
 
 def _find_library(package: str) -> Optional[str]:
-    """The file that MXNet's own search arrives at; failing that, one for another system."""
+    """Return the file that MXNet's own search arrives at; failing that, one for another system."""
     chosen = os.environ.get("MXNET_LIBRARY_PATH", "")
     if os.path.isabs(chosen) and os.path.isfile(chosen):
         return chosen
@@ -113,7 +113,7 @@ def _find_library(package: str) -> Optional[str]:
 
 
 def _chosen_by(package: Optional[str], library: Optional[str]) -> Optional[str]:
-    """The variable that led MXNet to a library outside its package."""
+    """Return the variable that led MXNet to a library outside its package."""
     if not package or not library:
         return None
     if os.path.dirname(os.path.realpath(library)) == os.path.realpath(package):
@@ -124,7 +124,7 @@ def _chosen_by(package: Optional[str], library: Optional[str]) -> Optional[str]:
 
 
 def _distributions_in(folder: str) -> List[Tuple[Distribution, Record]]:
-    """Those that supply `mxnet`. keras-mxnet and mxnet-model-server only have it in their names."""
+    """Return the distributions that supply `mxnet`. keras-mxnet and others only have it in their names."""
     found: Dict[Tuple[str, str], Tuple[Distribution, Record]] = {}
     for entry in list_folder(folder):
         if "mx" not in entry.lower() or not entry.endswith((".dist-info", ".egg-info")):
@@ -155,7 +155,7 @@ def metadata_fields(metadata: str, name: str) -> List[str]:
 
 
 def _damage(folder: str, record: Record) -> Distribution:
-    """The recorded code that is gone or cut short. A stripped or rebuilt library is short too."""
+    """Return the recorded code that is gone or cut short. A stripped or rebuilt library is short too."""
     missing, short, bundled = [], [], []
     for name, (_, size) in record.items():
         base = name.rpartition("/")[2]

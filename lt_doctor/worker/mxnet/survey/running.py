@@ -5,6 +5,7 @@ import re
 import sys
 from typing import Optional
 
+from ...memory import kernel_files
 from ...protocol import note
 from ...spec.answers import Mapped, Mxnet
 from .interpreter import read_text
@@ -19,14 +20,14 @@ def describe() -> Mxnet:
 
 
 def first_call() -> Mapped:
-    """The first operator starts the engine's threads, each with a stack and a heap of its own."""
+    """Run one operator, which starts the engine's threads, and return what the process has mapped then."""
     note(mapped=_mapped())
     (sys.modules["mxnet"].nd.ones((_ELEMENTS,)) + 1).wait_to_read()
     return _mapped()
 
 
 def _threads() -> Optional[int]:
-    """OpenMP's own count, which MXNet sets as it is loaded. None for a build without OpenMP."""
+    """Return OpenMP's count of threads, which MXNet sets as it loads, or None for a build without OpenMP."""
     ask = getattr(sys.modules["mxnet"].base._LIB, "omp_get_max_threads", None)
     if ask is None:
         return None
@@ -39,9 +40,9 @@ def _threads() -> Optional[int]:
 
 
 def _mapped() -> Mapped:
-    rows = dict(re.findall(r"(?m)^(\w+):\s+(\d+) kB$", read_text("/proc/self/status")))
+    rows = kernel_files.table("/proc/self/status")
     return {
-        "address_space_bytes": int(rows["VmSize"]) * 1024,
-        "private_bytes": int(rows["VmData"]) * 1024,
-        "touched_bytes": int(rows.get("RssAnon", 0)) * 1024,
+        "address_space_bytes": rows["VmSize"],
+        "private_bytes": rows["VmData"],
+        "touched_bytes": rows.get("RssAnon", 0),
     }
