@@ -1,1 +1,4 @@
-"""What is known of each operator. The doctor reads it too, so it loads neither numpy nor mxnet."""
+"""What is known of each operator: one entry in `families`, found through `table.lookup`.
+
+The doctor reads the table too, so importing it loads neither numpy nor mxnet.
+"""

@@ -1,0 +1,102 @@
+"""Losses, and the output layers that stand for one."""
+
+from functools import partial
+from typing import Any, List
+from ...spec.call import Call
+from ...spec.tensor import element_count
+from ..lazy import numpy
+from .activations import softmax
+from ..attributes import is_on, Attributes
+from ..entry import Trait, Domain, Extent, Launch, Gradients, Operator
+from ..common import index_below, index_along, moves
+
+def _class_labels(call: Call) -> Domain:
+    data, label = call.inputs[:2]
+    if label.shape == data.shape:
+        return Domain("probabilities")
+    if is_on(call.attributes, "multi_output"):
+        return index_below(data.shape[1])
+    keeps_rows = is_on(call.attributes, "preserve_shape")
+    return index_below(data.shape[-1] if keeps_rows else data.elements // data.shape[0])
+
+
+def _sums_everything(call: Call) -> Extent:
+    return Extent(terms=call.inputs[0].elements)
+
+
+def _rows(call: Call) -> int:
+    shape = call.inputs[0].shape
+    keeps_rows = is_on(call.attributes, "preserve_shape") and not is_on(call.attributes, "multi_output")
+    return element_count(shape[:-1]) if keeps_rows else shape[0]
+
+
+def _ctc_labels(call: Call) -> Domain:
+    """Return every class but the blank, which is the first or the last."""
+    _, _, classes = call.inputs[0].shape
+    is_last = call.attributes.get("blank_label") == "last"
+    return Domain("index", (classes - is_last,), least=int(not is_last))
+
+
+def _ctc_lengths(call: Call, slot: int) -> Domain:
+    steps, _, _ = call.inputs[0].shape
+    longest = steps if slot == 2 and is_on(call.attributes, "use_data_lengths") else call.inputs[1].shape[1]
+    return Domain("length", (longest,), least=longest)
+
+
+def _ctc_states(attributes: Attributes, x: Any, labels: Any) -> Any:
+    """Return the labels with a blank around each, and the log of each one's chance at each step."""
+    blank = x.shape[2] - 1 if attributes.get("blank_label") == "last" else 0
+    states = numpy.full((len(labels), 2 * labels.shape[1] + 1), blank)
+    states[:, 1::2] = labels
+    return states, numpy.log(softmax(x, (2,))[:, numpy.arange(len(labels))[:, None], states])
+
+
+def _ctc_paths(states: Any, logs: Any) -> Any:
+    """Return, for each step and state, the log of the chance of all paths that lead there."""
+    skips = numpy.where(states[:, 2:] != states[:, :-2], 0, -numpy.inf)
+    paths = numpy.full(logs.shape, -numpy.inf)
+    paths[0, :, :2] = logs[0, :, :2]
+    for step in range(1, len(logs)):
+        before, now = paths[step - 1], paths[step - 1].copy()
+        now[:, 1:] = numpy.logaddexp(now[:, 1:], before[:, :-1])
+        now[:, 2:] = numpy.logaddexp(now[:, 2:], before[:, :-2] + skips)
+        paths[step] = now + logs[step]
+    return paths
+
+
+def _ctc_loss(attributes: Attributes, x: Any, labels: Any, *_: Any) -> Any:
+    """Return the loss of `x`, which is (steps, batch, classes), where all steps and all labels count."""
+    last = _ctc_paths(*_ctc_states(attributes, x, labels))[-1]
+    return -numpy.logaddexp(last[:, -1], last[:, -2])
+
+
+def _ctc_gradients(attributes: Attributes, head: Any, x: Any, labels: Any, *_: Any) -> List[Any]:
+    states, logs = _ctc_states(attributes, x, labels)
+    forward = _ctc_paths(states, logs)
+    backward = _ctc_paths(states[:, ::-1], logs[::-1, :, ::-1])[::-1, :, ::-1]
+    total = numpy.logaddexp(forward[-1, :, -1], forward[-1, :, -2])
+    visits = numpy.exp(forward + backward - logs - total[:, None])
+    to_x = softmax(x, (2,))
+    numpy.subtract.at(to_x, (slice(None), numpy.arange(len(labels))[:, None], states), visits)
+    return [to_x * head[:, None]]
+
+
+# These make their own gradient, whatever comes from above.
+_output = partial(Operator, traits=Trait.NO_SLOPE)
+
+OPERATORS = (
+    _output("SoftmaxOutput", domains={1: _class_labels}, extent=_sums_everything, launch=Launch(_rows)),
+    _output("SVMOutput", domains={1: _class_labels}),
+    _output("LinearRegressionOutput MAERegressionOutput"),
+    _output("LogisticRegressionOutput"),
+    _output("MakeLoss", extent=_sums_everything),
+    _output("make_loss", extent=moves),
+    Operator("IdentityAttachKLSparseReg _contrib_gradientmultiplier", traits=Trait.NO_SLOPE),
+    Operator("softmax_cross_entropy", domains={1: index_along(1)}, extent=_sums_everything, launch=Launch(_rows)),
+    Operator(
+        "CTCLoss",
+        _ctc_loss,
+        domains={1: _ctc_labels, 2: partial(_ctc_lengths, slot=2), 3: partial(_ctc_lengths, slot=3)},
+        gradients=Gradients(_ctc_gradients),
+    ),
+)

@@ -1,0 +1,65 @@
+"""Recurrent layers, and operators on sequences of several lengths."""
+
+from functools import partial
+from typing import Optional, Tuple
+from ...spec.call import Call
+from ...spec.tensor import Tensor
+from ..attributes import number, count, is_on, Attributes
+from ..entry import Domain, Extent, Inference, Weights, Memory, Operator, Shapes
+from ..common import axis_length, lengths_up_to, sums_nothing
+
+# A fused RNN's hidden buffers, for each layer, in sizes of its output: from an LSTM in training on oneDNN.
+_RESERVED_OUTPUTS = 32
+
+
+def _rnn_lengths(call: Call) -> Optional[Domain]:
+    return lengths_up_to(call.inputs[0].shape[0]) if is_on(call.attributes, "use_sequence_length") else None
+
+
+def _rnn_extent(call: Call) -> Extent:
+    (steps, batch, width), hidden = call.inputs[0].shape, count(call.attributes, "state_size")
+    reserve = steps * batch * hidden * count(call.attributes, "num_layers") * 14  # 7 for each direction
+    return Extent(reserve, max(width, 8 * hidden, steps * batch))
+
+
+def _rnn_fan_in(call: Call, tensor: Tensor) -> Optional[int]:
+    is_weight = tensor.name == "parameters"
+    return call.inputs[0].shape[-1] + count(call.attributes, "state_size") if is_weight else None
+
+
+def _rnn_shapes(attributes: Attributes, inputs: Shapes) -> Tuple[Shapes, Shapes]:
+    steps, batch, width = inputs[0]
+    hidden, layers = int(attributes["state_size"]), int(attributes["num_layers"])
+    projected = number(attributes, "projection_size") or 0
+    directions, emitted = 2 if is_on(attributes, "bidirectional") else 1, projected or hidden
+    gates = {"lstm": 4, "gru": 3}.get(attributes["mode"], 1)
+    widths = width + (layers - 1) * directions * emitted
+    weights = directions * hidden * (gates * (widths + layers * (emitted + 2)) + layers * projected)
+    states: Shapes = [(layers * directions, batch, emitted)]
+    if attributes["mode"] == "lstm":
+        states.append((layers * directions, batch, hidden))
+    outputs: Shapes = [(steps, batch, directions * emitted)]
+    if is_on(attributes, "state_outputs"):
+        outputs += states
+    return [inputs[0], (weights,), *states, (batch,)], outputs
+
+
+_sequence = partial(Operator, domains={1: lambda call: lengths_up_to(axis_length(call, 0))}, extent=sums_nothing)
+
+OPERATORS = (
+    _sequence("SequenceMask"),
+    _sequence("SequenceLast"),
+    _sequence("SequenceReverse"),
+    Operator(
+        "RNN",
+        is_random=lambda call: call.train and float(call.attributes.get("p", 0)) > 0,
+        domains={-1: _rnn_lengths},
+        extent=_rnn_extent,
+        inference=Inference(_rnn_shapes, from_data=True),
+        weights=Weights(_rnn_fan_in),
+        memory=Memory(
+            keeps_input=True,
+            reserved_outputs=lambda attributes: _RESERVED_OUTPUTS * count(attributes, "num_layers"),
+        ),
+    ),
+)
