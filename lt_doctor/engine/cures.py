@@ -6,14 +6,14 @@ from ..report import ProbeResult, Remedy
 from ..report.facts import feature
 from ..rules import faults, sizes
 from ..shell import Joined, Verbatim
-from ..worker.operators import domains
-from ..worker.spec.call import Call, Spelling, literal, source
+from ..worker.operators import domains, table
+from ..worker.operators.common import length_along
+from ..worker.spec.call import Call, source
 from ..worker.spec.cure import (
     SAFE_ACCUMULATION,
     WITHOUT_ONEDNN,
     Cast,
     Cure,
-    OtherAttributes,
     OtherCall,
     Setting,
     SliceBatch,
@@ -26,11 +26,6 @@ from .trial import Trial
 _SLICES = 8
 # A cure of a rehearsed probe in any other case would make billions of elements in real memory.
 _CURABLE_CASES = ("call", "long_sum", "float16", "workspace")
-_CAST_LAYER = 'layer.cast("{wide}")  # once\ny = layer(x.astype("{wide}")).astype("{own}")'
-_INSTANCE_NORM = """\
-centred = x - x.mean(axis={axes}, keepdims=True)
-scaled = centred / nd.sqrt(centred.square().mean(axis={axes}, keepdims=True) + {epsilon})
-y = scaled * gamma.reshape({shape}) + beta.reshape({shape})"""
 
 
 def candidates(pool: WorkerPool, trial: Trial, fault: ProbeResult) -> list[tuple[Cure, Remedy]]:
@@ -67,12 +62,11 @@ def _for_a_call(call: Call, cause: str | None) -> list[Cure]:
     if cause == sizes.WORKSPACE.id:
         return _in_slices(call)
     is_a_sum, dtype = cause == faults.PRECISION_ACCUMULATION.id, domains.data_dtype(call)
-    cures: list[Cure] = (
-        [SAFE_ACCUMULATION] if is_a_sum and (dtype == "float16" or call.operator == "norm") else []
-    )
+    own = table.lookup(call.operator).cures
+    cures: list[Cure] = [SAFE_ACCUMULATION] if is_a_sum and dtype in own.safe_accumulation else []
     if dtype != "float64" and cause != sizes.OVERFLOW.id:
         wide = "float32" if dtype in ("float16", "int8", "uint8", "bool") else "float64"
-        cures += _rewritten(call, dtype, wide) or [_cast(f"Compute it in {wide}.", call, wide)]
+        cures.append(own.for_values(call, _cast(f"Compute it in {wide}.", call, wide)))
     if not is_a_sum and cause != faults.CALL_UNSUPPORTED.id:
         cures += _in_slices(call)
     return [*cures, WITHOUT_ONEDNN]
@@ -85,9 +79,10 @@ def _cast(text: str, call: Call, dtype: str) -> Cast:
 
 def _in_slices(call: Call) -> list[Cure]:
     batch = call.inputs[0].shape[:1] if call.inputs else ()
-    parameters = ("weight", "bias", "gamma", "beta", "moving_mean", "moving_var")
     slots = tuple(
-        at for at, each in enumerate(call.inputs) if each.shape[:1] == batch and each.name not in parameters
+        at
+        for at, each in enumerate(call.inputs)
+        if each.shape[:1] == batch and each.name not in domains.PARAMETERS
     )
     return (
         [SliceBatch("Call it on slices of the batch.", min(_SLICES, *batch), slots)] if batch > (1,) else []
@@ -103,36 +98,6 @@ def _for_indices(call: Call) -> list[Cure]:
         )
         text = "Keep the ids in an integer dtype from the start: a float has already lost them."
         return [OtherCall(text, call.spelled(script=source(call._replace(inputs=tuple(inputs)))))]
-    if call.operator in ("topk", "argsort"):
-        return [OtherAttributes("Ask for integer indices.", {"dtype": "int32"})]
-    axis, data = domains.searched_axis(call), call.inputs[0]
-    attributes = {"axis": str(axis), "k": "1", "dtype": "int32", "is_ascend": str("argmin" in call.operator)}
-    keeps_the_axis = axis is None or domains.is_on(call, "keepdims") or len(data.shape) == 1
-    spelling = Spelling("nd.topk", part="" if keeps_the_axis else f".squeeze({axis})")
-    topk = OtherCall(
-        "Ask topk for integer indices.", Call("topk", attributes, call.inputs, spelling=spelling)
-    )
-    is_short = domains.length_along(call, axis) <= DTYPES["float32"].exact_up_to
-    wide = "float32" if data.dtype == "float16" and is_short else "float64"
-    cast = _cast(f"Search in {wide}.", call, wide)
-    return [cast] if call.spelling.numpy_mode else [topk, cast]
-
-
-def _rewritten(call: Call, own: str, wide: str) -> list[Cure]:
-    """Return what takes the place of a cast of the arguments, where that will not do."""
-    if call.operator == "BatchNorm":
-        # It updates its statistics in place, so they must not be copies.
-        text = f"Compute this layer in {wide}. Its input has to be cast too, and its output cast back."
-        return [_cast(text, call, wide)._replace(script=_CAST_LAYER.format(wide=wide, own=own))]
-    if call.operator == "InstanceNorm" and own == "float32":  # it has no float64 kernel
-        ndim = len(call.inputs[0].shape)
-        details = {"axes": tuple(range(2, ndim)), "shape": (1, -1, *[1] * (ndim - 2))}
-        script = _INSTANCE_NORM.format(epsilon=literal(call.attributes.get("eps", "0.001")), **details)
-        return [
-            OtherCall("Normalise with `mean`, which keeps a long sum right.", call.spelled(script=script))
-        ]
-    if call.operator == "SoftmaxActivation":  # nor has this
-        by_channel = call.attributes.get("mode") == "channel"
-        script = "y = nd.softmax(x, axis=1)" if by_channel else "y = nd.softmax(x.flatten()).reshape_like(x)"
-        return [OtherCall("Use nd.softmax instead.", call.spelled(script=script))]
-    return []
+    is_short = length_along(call, domains.searched_axis(call)) <= DTYPES["float32"].exact_up_to
+    wide = "float32" if call.inputs[0].dtype == "float16" and is_short else "float64"
+    return table.lookup(call.operator).cures.for_positions(call, _cast(f"Search in {wide}.", call, wide))

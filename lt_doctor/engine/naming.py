@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 
 from ..report.values import CallJson
+from ..worker.operators import table
 from ..worker.spec.call import Call
 from ..worker.spec.probe import Probe
 from ..worker.spec.tensor import Tensor
-
-# Where the catalogue goes by a function's name, and not by the registered one.
-_SUBJECTS = {"SliceChannel": "split", "SwapAxis": "swapaxes", "reverse": "flip", "_split_v2": "split"}
-_PREFIX = re.compile(r"^_(np[ix]?_|contrib_)?")
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-zA-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 def without_names(call: Call) -> Call:
@@ -40,13 +35,7 @@ def probe_of(call: Call) -> Probe:
         (each.shape, each.dtype, each.storage, each.stored_values, each.gradient) for each in bare.inputs
     ]
     digest = hashlib.sha256(json.dumps([bare.operator, bare.attributes, inputs, bare.train]).encode())
-    return Probe(subject(call.operator), "call", call, digest.hexdigest()[:10])
-
-
-def subject(operator: str) -> str:
-    """batch_norm for BatchNorm, and argmax for _npi_argmax."""
-    name = _SUBJECTS.get(operator) or _PREFIX.sub("", operator).replace("ReLU", "Relu")
-    return _WORD_START.sub("_", name).lower()
+    return Probe(table.subject(call.operator), "call", call, digest.hexdigest()[:10])
 
 
 def as_json(call: Call) -> CallJson:

@@ -18,20 +18,6 @@ from .trial import Depth, Observation, Trial
 from .verdicts import Verdict
 
 _CONTROL_ELEMENTS = 2**24  # a call that cannot be shrunk is its own control up to here
-# Inputs that take any numbers. An operator with others may have refused our data.
-_PLAIN_NAMES = {"x", "weight", "bias", "gamma", "beta", "rhs", "b", "B", "C", "moving_mean", "moving_var"}
-_PLAIN_NAMES |= {
-    "parameters",
-    "state",
-    "state_cell",
-    "label",
-    "x2",
-    "data2",
-    "grad",
-    "mom",
-    "like",
-    "shape_like",
-}
 
 
 class _DisturbedError(Exception):
@@ -97,7 +83,9 @@ def with_its_control(pool: WorkerPool, trial: Trial, failed: Observation) -> Obs
         if is_of_its_size:
             return Observation(result)
         others = (_in_float32(control), control._replace(train=False))
-        if _takes_any_numbers(control) or any(other != control and _runs(pool, other) for other in others):
+        if domains.takes_any_numbers(control) or any(
+            other != control and _runs(pool, other) for other in others
+        ):
             return Observation(
                 result if result.is_fault else replace(result, outcome="raised"), Symptom.AT_ANY_SIZE
             )
@@ -207,13 +195,6 @@ def _runs(pool: WorkerPool, control: Call) -> bool:
     if reply.was_disturbed:
         raise _DisturbedError(reply)
     return reply.status == "returned"
-
-
-def _takes_any_numbers(call: Call) -> bool:
-    return all(
-        tensor.name in _PLAIN_NAMES or tensor.name[1:].isdecimal() or domains.domain(call, slot)
-        for slot, tensor in enumerate(call.inputs)
-    )
 
 
 def _in_float32(call: Call) -> Call:

@@ -6,6 +6,7 @@ from typing import Sequence
 
 from ..report import Facts, Finding, Measured, ProbeResult, Remedy
 from ..units import format_bytes, format_shape, plural
+from ..worker.operators import table
 from ..worker.spec.call import GRAPH
 from ..worker.spec.probe import Probe
 from . import faults, sizes
@@ -15,10 +16,6 @@ _MOST_EVIDENCE = 4
 _VERBS = {"crashed": "crashes the process", "raised": "raises an error", "refused": "refuses"}
 _STAY_SMALL = (
     "Make this call on smaller tensors. `lt-doctor probe --call … --find-limit` finds where it turns."
-)
-# No rehearsal can verify it, since the gradient of the reference, SELU in float64, is wrong too.
-_SELU = Remedy(
-    "Write SELU as a scaled ELU.", code='y = 1.050701 * nd.LeakyReLU(x, act_type="elu", slope=1.673263)'
 )
 
 
@@ -72,17 +69,17 @@ def _finding(cause: str, subject: str, group: list[Measured], facts: Facts) -> F
 
 
 def _advice(cause: str, probe: Probe, facts: Facts) -> list[Remedy]:
-    subject = probe.subject
-    if cause == "call.unsupported" and probe.call.train and probe.call.attributes.get("act_type") == "selu":
-        return [_SELU]
+    entry = table.lookup(probe.call.operator)
+    if cause == "call.unsupported" and (own := entry.cures.unverifiable(probe.call)):
+        return [Remedy(own.text, code=own.code(probe.call))]
     if cause in (sizes.OVERFLOW.id, sizes.INT32_SIZES.id):
         return sizes.overflow_remedies(facts)
-    if subject == GRAPH:
+    if probe.subject == GRAPH:
         return [Remedy("Run the model without hybridizing it, or change the layers that the error names.")]
     if cause in ("crash.native", "result.wrong", "precision.accumulation"):  # their own speak of other sizes
         return [Remedy(_STAY_SMALL)]
-    if (cause, subject) == ("shape.mismatch", "batch_norm"):
-        return [Remedy(faults.BATCH_NORM_AXIS)]
+    if cause == "shape.mismatch" and entry.misfit:
+        return [Remedy(entry.misfit.advice)]
     return [Remedy(cure) for cure in CAUSES[cause].cures]
 
 

@@ -4,11 +4,6 @@ from __future__ import annotations
 
 from .cause import Family
 
-BATCH_NORM_AXIS = (
-    "Pass the axis that BatchNorm's parameters belong to (the default is axis=1), "
-    "or make gamma, beta, mean and var as long as that axis."
-)
-
 FAMILY = Family()
 
 SHAPE_MISMATCH = FAMILY.cause(

@@ -10,6 +10,7 @@ from ...report.facts import has_int64
 from ...rules import faults, gpu, memory, sizes
 from ...rules.install import causes as install
 from ...rules.registry import CAUSES
+from ...worker.operators.families.normalisation import BATCH_NORM_AXIS
 from . import advice, root_causes, shapes
 from .messages import build_facts, crashes
 from .occurrences import Meaning, Occurrence
@@ -152,7 +153,7 @@ def _with_batch_norm(
     has_another_cause = _crash(group).library or (not is_heap and evidence.nearest(shapes.LARGE, group[0]))
     if call is None or has_another_cause or _crash(group).how == "division":
         return findings
-    remedies = (Remedy(faults.BATCH_NORM_AXIS), *advice.confirmation(crash.id, ["batch_norm.params"]))
+    remedies = (Remedy(BATCH_NORM_AXIS), *advice.confirmation(crash.id, ["batch_norm.params"]))
     root = faults.SHAPE_MISMATCH.finding(
         severity="error",
         basis="observed",

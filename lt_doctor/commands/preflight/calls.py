@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 from ...engine.naming import without_names
-from ...worker.operators import domains
+from ...worker.operators import domains, table
+from ...worker.operators.attributes import numbers
+from ...worker.operators.entry import Trait
 from ...worker.spec.call import Call
 from ...worker.spec.sizing import Sizing, Step
 from ...worker.spec.tensor import DTYPES, Tensor
-
-BATCH_NORMS = ("BatchNorm", "BatchNorm_v1", "_contrib_BatchNormWithReLU")
-# These hand on the values of their first input, so ids that were rounded before them stay rounded.
-_HANDS_ON = {
-    *("Cast", "amp_cast", "Reshape", "Flatten", "SliceChannel", "SwapAxis", "BlockGrad", "_copy"),
-    *("slice", "slice_axis", "squeeze", "expand_dims", "transpose", "_split_v2", "clip", "repeat", "tile"),
-    *("_npx_reshape", "_np_reshape", "_npi_squeeze", "_npi_transpose", "_npi_copy"),
-}
-# These compute otherwise in training, whether or not a gradient passes through them.
-_KNOW_THE_MODE = (*BATCH_NORMS, "Dropout")
 
 
 def of_model(sizing: Sizing, train: bool) -> list[Call]:
     """Each with the first layer that makes it. A step whose inputs could not be sized has none."""
     with_gradient = _with_gradient(sizing) if train else set()
     makers = {output: step for step in sizing.steps for output in step.outputs}
-    # The graph alone shows these. Only BatchNorm takes such parameters, and how that ends takes a run.
-    refused = {each.layer for each in sizing.mismatches if each.operator not in BATCH_NORMS}
+    # The graph alone shows these. Where an operator runs on such parameters, how that ends takes a run.
+    refused = {each.layer for each in sizing.mismatches if not table.lookup(each.operator).misfit}
     refused |= {sizing.rejection.layer} if sizing.rejection else set()
     calls: dict[str, Call] = {}
     for step in sizing.steps:
@@ -39,7 +31,7 @@ def of_model(sizing: Sizing, train: bool) -> list[Call]:
             )
             for slot, at in enumerate(places)
         )
-        in_training = is_trained or (train and step.operator in _KNOW_THE_MODE)
+        in_training = is_trained or (train and table.has(step.operator, Trait.KNOWS_MODE))
         call = call._replace(inputs=inputs, train=in_training, where=step.layer)
         rounded = (_as_rounded(call, slot, at, makers, sizing) for slot, at in enumerate(places))
         call = call._replace(inputs=tuple(rounded))
@@ -50,7 +42,7 @@ def of_model(sizing: Sizing, train: bool) -> list[Call]:
 def _attributes(step: Step, sizing: Sizing) -> dict[str, str]:
     """A graph may leave a 0 in the shape of a new array, such as an RNN's first state, to be inferred."""
     made = next(iter(step.outputs), None)
-    is_open = not step.inputs and 0 in domains.numbers(Call(step.operator, step.attributes), "shape")
+    is_open = not step.inputs and 0 in numbers(step.attributes, "shape")
     if not is_open or made is None:
         return step.attributes
     return {**step.attributes, "shape": str(sizing.tensors[made].shape)}
@@ -64,7 +56,7 @@ def _with_gradient(sizing: Sizing) -> set[int | None]:
         fed |= {at for at, tensor in enumerate(tensors) if tensor.role == "input"}
     fed = {at for at in fed if at is not None and DTYPES[tensors[at].dtype].is_float}
     for step in sizing.steps:
-        if step.operator != "BlockGrad" and fed.intersection(step.inputs):
+        if not table.has(step.operator, Trait.STOPS_GRADIENT) and fed.intersection(step.inputs):
             fed |= {at for at in step.outputs if at is not None and DTYPES[tensors[at].dtype].is_float}
     reached = fed.intersection(sizing.outputs)
     for step in reversed(sizing.steps):
@@ -83,5 +75,5 @@ def _as_rounded(
         if dtype.is_float and dtype.exact_up_to < min(max(domain.limits), DTYPES[tensor.dtype].exact_up_to):
             tensor = tensor._replace(dtype=sizing.tensors[at].dtype)
         maker = makers.get(at)
-        at = maker.inputs[0] if maker and maker.operator in _HANDS_ON else None
+        at = maker.inputs[0] if maker and table.has(maker.operator, Trait.KEEPS_VALUES) else None
     return tensor

@@ -6,13 +6,12 @@ whose memory pool reuses a buffer only at the same size.
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from typing import Iterator, NamedTuple
 
 from ...units import MIB
-from ...worker.mxnet.shapes.graph import WEIGHTED
-from ...worker.operators import small
+from ...worker.operators import small, table
+from ...worker.operators.entry import Memory
 from ...worker.spec.sizing import Sizing, Step
 from ...worker.spec.tensor import Tensor
 from .optimizers import Optimizer
@@ -20,13 +19,6 @@ from .optimizers import Optimizer
 _INDEX_BYTES = 8
 # Threads, oneDNN's primitives, and what the allocator does not give back.
 _RUNTIME_BYTES = 192 * MIB
-# A fused RNN's hidden buffers, for each layer, in sizes of its output: from an LSTM in training on oneDNN.
-_RNN_OUTPUTS = 32
-# A sort keeps the values, their positions, and the number of each one's row.
-_SORTS, _SORT_COPIES = {"topk", "sort", "argsort"}, 3
-# These cannot write over their input. All but Pooling also need it again for the backward pass.
-_KEEP_INPUT = {*WEIGHTED, "dot", "batch_dot", "RNN", "_npi_dot", "_npi_matmul"} - {"LeakyReLU"}
-_OWN_OUTPUT = {"Convolution", "Deconvolution", "FullyConnected", "Embedding", "Pooling", "dot", "batch_dot"}
 
 
 class Range(NamedTuple):
@@ -69,7 +61,7 @@ def footprint(
         "workspace": _workspace(sizing, sizes, workspace_bytes, scale),
     }
     if optimizer:
-        kept = {at for node in sizing.steps if node.operator in _KEEP_INPUT for at in _made(sizing, node)}
+        kept = {at for node in sizing.steps if _memory(node).keeps_input for at in _made(sizing, node)}
         saved = Range(max(least_live, sum(sizes[at] for at in kept)), sum(by_role["activation"]) + most_live)
         parts.update({"activations": saved, **_training(sizing, optimizer)})
     return parts
@@ -116,6 +108,10 @@ def _stored_bytes(tensor: Tensor) -> int:
     return values * (tensor.dense_bytes // tensor.elements + _INDEX_BYTES) + row_starts * _INDEX_BYTES
 
 
+def _memory(node: Step) -> Memory:
+    return table.lookup(node.operator).memory
+
+
 def _made(sizing: Sizing, node: Step) -> set[int]:
     """The node's inputs that other nodes made."""
     return {at for at in node.inputs if at is not None and sizing.tensors[at].role == "activation"}
@@ -129,7 +125,7 @@ def _least_live(sizing: Sizing, sizes: list[int]) -> int:
         read = max((sizes[at] for at in _made(sizing, node)), default=0)
         written = 0 if node.outputs[:1] in ((), (None,)) else sizes[node.outputs[0] or 0]
         largest_input = max((sizes[at] for at in node.inputs if at is not None), default=0)
-        return read + written if node.operator in _OWN_OUTPUT else written * (written > largest_input)
+        return read + written if _memory(node).own_output else written * (written > largest_input)
 
     return max(map(needs, sizing.steps), default=0)
 
@@ -157,11 +153,10 @@ def _lifetimes(sizing: Sizing) -> Iterator[tuple[list[int], set[int]]]:
 def _workspace(sizing: Sizing, sizes: list[int], measured_bytes: int, scale: float) -> Range:
     """Some workspaces grow with the batch, as topk's does, and some are for one sample, as im2col's is."""
     least, most = int(measured_bytes * min(scale, 1)), int(measured_bytes * max(scale, 1))
-    # A fused RNN keeps each gate of each layer and step, and their gradients, where no graph shows them.
     reserves = [
-        _RNN_OUTPUTS * int(node.attributes.get("num_layers", 1)) * sizes[node.outputs[0]]
+        _memory(node).reserved_outputs(node.attributes) * sizes[node.outputs[0]]
         for node in sizing.steps
-        if node.operator == "RNN" and node.outputs and node.outputs[0] is not None
+        if node.outputs and node.outputs[0] is not None
     ]
     reserved = sum(min(guess, most or guess) for guess in reserves)
     unmeasured = max((_scratch_bytes(sizing, sizes, node) for node in sizing.steps), default=0)
@@ -171,12 +166,11 @@ def _workspace(sizing: Sizing, sizes: list[int], measured_bytes: int, scale: flo
 def _scratch_bytes(sizing: Sizing, sizes: list[int], node: Step) -> int:
     """The most that a small call may take beyond twice its tensors: no rehearsal measures it at its size."""
     known = [at for at in (*node.inputs[:2], *node.outputs[:1]) if at is not None]
-    if node.operator in _SORTS and known:
-        return _SORT_COPIES * min(sizes[known[0]], small.MOST_BYTES)
-    if node.operator in ("Convolution", "Deconvolution") and len(known) == 3:
-        data, weight, output = (sizing.tensors[at] for at in known)
-        places = math.prod((output if node.operator == "Convolution" else data).shape[2:])
-        # im2col: for one sample, a column of weights at each place.
-        column_bytes = weight.dense_bytes // weight.shape[0] * int(node.attributes.get("num_group", 1))
-        return min(places * column_bytes, small.MOST_BYTES)
+    memory = _memory(node)
+    if memory.input_copies and known:
+        return memory.input_copies * min(sizes[known[0]], small.MOST_BYTES)
+    if len(known) == 3:
+        return min(
+            memory.sample_bytes(node.attributes, *(sizing.tensors[at] for at in known)), small.MOST_BYTES
+        )
     return 0

@@ -6,11 +6,11 @@ import json
 import re
 
 from ...worker.guard_messages import Array, Message
-from ...worker.operators import domains
+from ...worker.operators import domains, table
+from ...worker.operators.entry import Trait
 from ...worker.spec.call import Call, Spelling
 from ...worker.spec.sizing import Graph
 from ...worker.spec.tensor import Tensor
-from ..preflight.calls import BATCH_NORMS
 
 _PARAMETER = re.compile(r"(weight|bias|gamma|beta|mean|var|parameters)$")
 
@@ -56,7 +56,7 @@ def call_of(message: Message) -> Call:
     elif out and not inputs:
         if operator == "_set_value":
             operator, attributes = "_full", {"value": attributes["src"]}
-        if operator in ("_full", "_zeros", "_ones") or operator.startswith("_random_"):
+        if table.has(operator, Trait.FILLS_OUT):
             attributes.update(shape=str(tuple(out["shape"])), dtype=out["dtype"])
     spelling = Spelling(numpy_mode=message["numpy"])
     call = Call(operator, attributes, inputs, message["train"] and bool(inputs), message["where"], spelling)
@@ -69,7 +69,7 @@ def call_of(message: Message) -> Call:
 
 def in_its_mode(call: Call, message: Message) -> Call:
     """A rehearsal trains or does not. A job may also record without training, or train without recording."""
-    if call.operator not in BATCH_NORMS or message["train"] == message["train_mode"]:
+    if not table.has(call.operator, Trait.RUNNING_STATISTICS) or message["train"] == message["train_mode"]:
         return call
     if message["train_mode"]:
         return call._replace(train=True)

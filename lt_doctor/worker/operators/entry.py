@@ -5,7 +5,8 @@ from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Tu
 
 from ..spec.call import Call
 from ..spec.compat import Literal
-from ..spec.tensor import Shape, Storage, Tensor
+from ..spec.cure import Cast, Cure, OtherCall
+from ..spec.tensor import Shape, Tensor
 from .attributes import Attributes, is_on
 
 Shapes = List[Shape]
@@ -33,6 +34,7 @@ class Trait(enum.Flag):
     RESHAPES = enum.auto()  # it must keep the number of elements, which MXNet 1.x does not check
     RETURNS_FLOAT32 = enum.auto()  # whatever its inputs are, unless `dtype` says otherwise
     FREE_ORDER = enum.auto()  # the order of its vectors, and the sign of each, are arbitrary
+    MAKES_FRACTIONS = enum.auto()  # even from whole numbers, and it cuts them off in an integer dtype
     FILLS_OUT = enum.auto()  # it takes its shape and dtype from `out=`, if it is given one
     IN_PLACE = enum.auto()  # it writes into its first input, and nowhere else
     UPDATES = enum.auto()  # it is an optimizer's step, which works in place on sparse arrays
@@ -68,13 +70,17 @@ class Extent(NamedTuple):
     only_moves: bool = False  # each output is a function of one element of each input
 
 
+def _longest_axis(call: Call) -> int:
+    return max((length for tensor in call.inputs for length in tensor.shape), default=1)
+
+
 class Launch(NamedTuple):
     """How its GPU kernels are launched. Read in MXNet 1.9.1's source, and unverified."""
 
     # Along the longest side of the grid. Most kernels loop over a grid of a fixed size.
     blocks: Callable[[Call], float] = lambda _: 1
     # The gradient of a bias, a scale or a table is summed by one block for every 32 of these, at worst.
-    columns: Callable[[Call], int] = lambda call: max((n for t in call.inputs for n in t.shape), default=1)
+    columns: Callable[[Call], int] = _longest_axis
 
 
 class Inference(NamedTuple):
@@ -86,7 +92,7 @@ class Inference(NamedTuple):
     shapes: Optional[ShapeRule] = None
     from_data: bool = False  # `shapes` is given only the first input, and works out the others
     outputs: Callable[[Call], Optional[List[Tensor]]] = lambda _: None  # that it has to be given
-    storage: Callable[[Attributes], Optional[Storage]] = lambda _: None  # of its outputs
+    storage: Callable[[Attributes], Optional[str]] = lambda _: None  # of its outputs
 
 
 def _fan_in(call: Call, tensor: Tensor) -> Optional[int]:
@@ -139,6 +145,20 @@ class Misfit(NamedTuple):
     advice: str
 
 
+class Cures(NamedTuple):
+    """An operator's own cures. Any call is also tried in slices, and with other settings."""
+
+    # What to try in place of this cast to a wider dtype, where a cast of the arguments will not do.
+    for_values: Callable[[Call, Cast], Cure] = lambda _, cast: cast
+    for_positions: Callable[[Call, Cast], List[Cure]] = lambda _, cast: [cast]  # that a float has rounded
+    # For a call that is wrong in every dtype, so that no run can verify the cure.
+    unverifiable: Callable[[Call], Optional[OtherCall]] = lambda _: None
+    # The dtypes whose sums MXNET_SAFE_ACCUMULATION may widen.
+    safe_accumulation: Tuple[str, ...] = ("float16",)
+    # layer(mxnet, call, parameters) makes the Gluon block that a cure's code calls `layer`.
+    layer: Optional[Callable[[Any, Call, List[Any]], Any]] = None
+
+
 class Operator(NamedTuple):
     """All that is known of an operator, or of several that are alike."""
 
@@ -160,3 +180,4 @@ class Operator(NamedTuple):
     memory: Memory = Memory()
     gradients: Optional[Gradients] = None
     misfit: Optional[Misfit] = None
+    cures: Cures = Cures()

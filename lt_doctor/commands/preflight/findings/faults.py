@@ -6,28 +6,28 @@ from dataclasses import replace
 from typing import Iterable, Iterator
 
 from ....report import Finding, Remedy
-from ....rules.faults import BATCH_NORM_AXIS, SHAPE_MISMATCH, SPARSE_DENSIFIED
+from ....rules.faults import SHAPE_MISMATCH, SPARSE_DENSIFIED
 from ....units import format_bytes, format_shape
+from ....worker.operators import table
 from ....worker.spec.sizing import Sizing
-from ..calls import BATCH_NORMS
 
 
 def from_sizing(sizing: Sizing) -> Iterator[Finding]:
     """What the graph alone shows."""
     for wrong in sizing.mismatches:
-        is_batch_norm = wrong.operator in BATCH_NORMS
+        own = table.lookup(wrong.operator).misfit
         yield SHAPE_MISMATCH.finding(
             severity="error",
             basis="predicted",
-            subject="batch_norm" if is_batch_norm else wrong.layer,
-            summary=f"The parameters of {wrong.layer} do not match BatchNorm's axis"
-            if is_batch_norm
+            subject=own.subject if own else wrong.layer,
+            summary=own.summary.format(layer=wrong.layer)
+            if own
             else f"{wrong.name} does not have the shape that {wrong.layer} needs",
             evidence=[
                 f"{wrong.layer}: {wrong.name} is {format_shape(wrong.declared)}, "
                 f"where data of {format_shape(wrong.data_shape)} needs {format_shape(wrong.needed)}"
             ],
-            remedies=[Remedy(BATCH_NORM_AXIS)] if is_batch_norm else [],
+            remedies=[Remedy(own.advice)] if own else [],
         )
     if refused := sizing.rejection:
         yield SHAPE_MISMATCH.finding(

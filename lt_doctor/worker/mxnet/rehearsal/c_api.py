@@ -7,7 +7,8 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 import mxnet as mx
 from mxnet.base import _LIB, c_handle_array, c_str_array, check_call
 
-from ...operators import domains
+from ...operators import table
+from ...operators.entry import Trait
 from ...spec.call import Call
 from ...spec.error_text import short_error
 from ...spec.tensor import Tensor
@@ -17,10 +18,6 @@ from ..shapes.inference import Operators, RejectedError, UnknownOperatorError
 # An operator's prefix, and the module of mx.nd that has its function.
 _MODULES = {f"_{name}_": name for name in ("contrib", "linalg", "image", "sparse")}
 _MODULES.update(_npi_="numpy._internal", _np_="numpy._op", _npx_="numpy_extension")
-# To make a symbol of these is a segfault.
-_WITHOUT_OUTPUT = ("reset_arrays",)
-# What `x[...] = value` comes down to. They write into their first input, and nowhere else.
-_IN_PLACE = ("_npi_boolean_mask_assign_scalar", "_npi_boolean_mask_assign_tensor", "_scatter_set_nd")
 
 _ALWAYS_NUMPY_SHAPES = bool(getattr(mx, "is_np_shape", bool)())  # as the import has left them
 
@@ -61,7 +58,7 @@ def describe(operator: str) -> Description:
 
 def input_names(call: Call) -> List[str]:
     """All the inputs that it takes with these attributes. Raises MXNetError for a bad attribute."""
-    if call.operator in _WITHOUT_OUTPUT:
+    if table.has(call.operator, Trait.NO_OUTPUT):
         return ["data"] * len(call.inputs)
     handle = ctypes.c_void_p()
     check_call(
@@ -74,7 +71,7 @@ def input_names(call: Call) -> List[str]:
         symbol._compose(name="call")
     except (mx.base.MXNetError, IndexError):  # the optimizers' updates name theirs only in their help
         names = describe(call.operator).inputs
-        return names * len(call.inputs) if "multi_" in call.operator else names
+        return names * len(call.inputs) if table.has(call.operator, Trait.TENSOR_LIST) else names
     return [name[len("call_") :] for name in symbol.list_inputs()]
 
 
@@ -111,7 +108,7 @@ def infer(call: Call, left_out: Sequence[int] = ()) -> Tuple[List[Tensor], Optio
 
     Raises RejectedError. The shapes of the inputs that are `left_out` are worked out from the others.
     """
-    if call.operator in _WITHOUT_OUTPUT:
+    if table.has(call.operator, Trait.NO_OUTPUT):
         return list(call.inputs), None
     if call.operator == "_copyto":  # it infers nothing, and has to be given its output
         return list(call.inputs), [Tensor("y", each.shape, each.dtype) for each in call.inputs]
@@ -133,31 +130,23 @@ def infer(call: Call, left_out: Sequence[int] = ()) -> Tuple[List[Tensor], Optio
     typed = inference.dtypes(node, [tensor.dtype or None for tensor in call.inputs])
     if typed:
         inputs = [tensor._replace(dtype=tensor.dtype or dtype) for tensor, dtype in zip(inputs, typed[0])]
-    if "num_weights" in call.attributes or "num_tensors" in call.attributes:
-        return inputs, _updated_weights(call)
+    given_outputs = table.lookup(call.operator).inference.outputs(call)
+    if given_outputs is not None:
+        return inputs, given_outputs
     if not (typed and shapes and all(map(is_known, shapes))):
         return inputs, None
     names = ["y"] if len(shapes) == 1 else [f"y{at}" for at in range(len(shapes))]
     return inputs, [Tensor(name, shape or (), dtype) for name, shape, dtype in zip(names, shapes, typed[1])]
 
 
-def _updated_weights(call: Call) -> List[Tensor]:
-    """An update of several weights cannot infer its outputs: it has to be given them."""
-    count = domains.number(call, "num_weights", None) or domains.number(call, "num_tensors", None) or 1
-    shared = 2 if call.operator.startswith("preloaded") else int("adamw" in call.operator)
-    each = max(1, (len(call.inputs) - shared) // count)
-    return [
-        Tensor(f"y{at}", own.shape, own.dtype) for at, own in enumerate(call.inputs[: count * each : each])
-    ]
-
-
 def invoke(call: Call, inputs: Sequence[Any], outputs: Optional[Sequence[Any]]) -> List[Any]:
     """Into `outputs`, or into arrays of MXNet's own. Some operators, as np.vstack, refuse any others."""
-    is_sparse_update = call.operator.endswith("_update") and any(each.stype != "default" for each in inputs)
+    is_sparse = any(each.stype != "default" for each in inputs)
+    in_place = table.has(call.operator, Trait.IN_PLACE) or (
+        is_sparse and table.has(call.operator, Trait.UPDATES)
+    )
     try:
-        return _invoke(
-            call, inputs, inputs[:1] if is_sparse_update or call.operator in _IN_PLACE else outputs
-        )
+        return _invoke(call, inputs, inputs[:1] if in_place else outputs)
     except mx.base.MXNetError as error:
         if not outputs or "inconsistent" not in str(error):
             raise

@@ -6,7 +6,9 @@ import mxnet as mx
 import numpy
 
 from ...judge.slopes import jittered, random_heads, slope_error
-from ...operators import domains
+from ...operators import domains, table
+from ...operators.attributes import is_on
+from ...operators.entry import Trait
 from ...protocol import note
 from ...spec.call import Call
 from . import c_api, inputs, references, resizing
@@ -14,8 +16,6 @@ from .inputs import DataSet
 from .running import Site, Stage
 
 _MOST_ELEMENTS = 2**16
-# By design, the gradient of these is not their slope: losses, and estimators that pass straight through.
-_NO_SLOPE = ("Output", "MakeLoss", "make_loss", "_ste", "gradientmultiplier", "KLSparseReg")
 
 
 class SlopeMismatch(NamedTuple):
@@ -29,9 +29,8 @@ def slope_mismatch(call: Call) -> Optional[SlopeMismatch]:
     """The first input whose gradient is not the slope of the call's forward pass."""
     kinds = [getattr(domains.domain(call, slot), "kind", "") for slot in range(len(call.inputs))]
     # The slope along a direction that leaves a matrix unsymmetric means nothing.
-    has_slope = not (
-        call.operator.endswith(_NO_SLOPE) or "matrices" in kinds or references.may_be_random(call)
-    )
+    entry = table.lookup(call.operator)
+    has_slope = not (Trait.NO_SLOPE in entry.traits or "matrices" in kinds or entry.is_random(call))
     is_dense = all(tensor.storage == "default" for tensor in call.inputs)
     if not (inputs.trained_slots(call) and has_slope and is_dense):
         return None
@@ -52,7 +51,7 @@ def slope_mismatch(call: Call) -> Optional[SlopeMismatch]:
 
 def counted_outputs(call: Call) -> int:
     """The statistics that a normalisation can return take no part in its gradient."""
-    return 1 if domains.is_on(call, "output_mean_var") else len(resizing.outputs_of(call) or [0])
+    return 1 if is_on(call.attributes, "output_mean_var") else len(resizing.outputs_of(call) or [0])
 
 
 def _on_the_first_data_with_numbers(twin: Call, differentiated: Call) -> Optional[SlopeMismatch]:

@@ -4,19 +4,14 @@ from typing import Any, Dict, List, NamedTuple, Optional
 
 from ...judge import data
 from ...judge.data import PERIOD, Recipe
-from ...operators import domains
+from ...operators import domains, table
+from ...operators.entry import Domain, Trait
 from ...spec.call import Call
 from ...spec.oracle import flatten
 from ...spec.tensor import DTYPES, Tensor
 
 # Inputs that are positive whatever the data is: variances, and the parameters of distributions.
 _POSITIVE = {"moving_var", "var", "history", "n", "v", "d", "lam", "alpha", "sigma", "k", "stds"}
-# Inputs that an operator changes in place, and does not train.
-_STATISTICS = {"moving_mean", "moving_var"}
-_DISTRIBUTIONS = (
-    "bernoulli choice exponential gamma gumbel laplace logistic multinomial normal normal_n pareto powerd"
-    " rayleigh uniform uniform_n weibull"
-)
 
 
 class DataSet(NamedTuple):
@@ -32,18 +27,14 @@ CENTRED = DataSet("centred data", is_positive=False)
 SMALL = DataSet("small positive data", is_positive=True, scale=2**-6)
 
 
-def draws(call: Call) -> bool:
-    """Whether it draws from a distribution."""
-    prefix, _, name = call.operator[1:].partition("_")
-    return prefix == "sample" or (prefix == "npi" and name in _DISTRIBUTIONS.split())
-
-
 def trained_slots(call: Call) -> List[int]:
     """The inputs that get a gradient. If the call names none, all that can."""
     able = [
         slot
         for slot, tensor in enumerate(call.inputs)
-        if DTYPES[tensor.dtype].is_float and tensor.name not in _STATISTICS and tensor.storage == "default"
+        if DTYPES[tensor.dtype].is_float
+        and tensor.name not in domains.STATISTICS
+        and tensor.storage == "default"
         if getattr(domains.domain(call, slot), "kind", "matrices") == "matrices"
     ]
     named = any(tensor.gradient for tensor in call.inputs)
@@ -52,16 +43,13 @@ def trained_slots(call: Call) -> List[int]:
 
 def recipe(call: Call, slot: int, data_set: DataSet) -> Recipe:
     tensor, domain = call.inputs[slot], domains.domain(call, slot)
-    # An update in mixed precision takes a weight twice, in two dtypes.
-    has_copies = "mp_" in call.operator and call.operator.endswith("_update")
+    has_copies = table.has(call.operator, Trait.MASTER_COPY)
     common = {"count": min(tensor.elements, PERIOD), "seed": data_set.seed + slot * (not has_copies)}
     if domain is not None and tensor.elements:
         return _in_its_domain(tensor, domain, common)
     if not DTYPES[tensor.dtype].is_float:
         return _whole_numbers(tensor, data_set, common)
-    # An update of several weights does not say which of its inputs are variances. A sampler that is given a
-    # negative parameter may never return.
-    is_positive = tensor.name in _POSITIVE or "multi_" in call.operator or draws(call)
+    is_positive = tensor.name in _POSITIVE or table.has(call.operator, Trait.POSITIVE_INPUTS)
     scale = _weight_scale(call, tensor, data_set) or (1 if is_positive else data_set.scale)
     mean = 3 * scale if data_set.is_positive or is_positive else 0
     extremes = (mean + 7 * scale, mean / 64 if mean else -7 * scale)
@@ -79,11 +67,8 @@ def _weight_scale(call: Call, tensor: Tensor, data_set: DataSet) -> Optional[flo
     """As an initialiser has it, so that the output is of the data's size and no shift hides an error."""
     if tensor.name in ("gamma", "beta", "bias"):
         return 1 / 3 if tensor.name == "gamma" else 1 / 32
-    if call.operator == "RNN" and tensor.name == "parameters":
-        terms = call.inputs[0].shape[-1] + (domains.number(call, "state_size", 1) or 1)
-    elif tensor.name == "weight" and tensor is not call.inputs[0] and "Embedding" not in call.operator:
-        terms = tensor.elements // tensor.shape[call.operator == "Deconvolution"]
-    else:
+    terms = table.lookup(call.operator).weights.fan_in(call, tensor)
+    if terms is None:
         return None
     # float16 has no room for much smaller numbers.
     return max(
@@ -105,7 +90,7 @@ def _whole_numbers(tensor: Tensor, data_set: DataSet, common: Dict[str, Any]) ->
     return Recipe(data.whole, dict(common, least=least, most=min(most, 1000)), marks)
 
 
-def _in_its_domain(tensor: Tensor, domain: domains.Domain, common: Dict[str, Any]) -> Recipe:
+def _in_its_domain(tensor: Tensor, domain: Domain, common: Dict[str, Any]) -> Recipe:
     width = tensor.shape[-1] if tensor.shape else 1
     # A narrow integer can hold no larger id. A float is given them all the same, and rounds them.
     most = 2**62 if DTYPES[tensor.dtype].is_float else DTYPES[tensor.dtype].exact_up_to

@@ -9,7 +9,9 @@ import numpy
 from ...judge import compare
 from ...judge.compare import GROSS, Miss
 from ...memory.folding import FoldingError
-from ...operators import domains, small
+from ...operators import domains, table
+from ...operators.common import length_along
+from ...operators.entry import Trait
 from ...protocol import note
 from ...spec.call import Call
 from ...spec.error_text import short_error
@@ -27,8 +29,6 @@ _FAR_WORSE, _HOPELESS = 5, 0.25
 _POSITIVE_TO_TERMS = 4
 _CONTROL_SEEDS = (0, 100, 200, 300)
 _MOST_TIES = 2**16
-# The order of their vectors, and the sign of each, are free.
-_DECOMPOSITIONS = ("_npi_eig", "_npi_eigh", "_npi_eigvals", "_npi_svd", "_linalg_syevd")
 
 
 class UnjudgedError(Exception):
@@ -45,6 +45,7 @@ class Judge:
         self, call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker] = None
     ) -> None:
         self._call, self._site, self._avoid, self._maker = call, site, avoid, maker
+        self._entry = table.lookup(call.operator)
         self._plans: Optional[List[Plan]] = None
         self._terms: Dict[int, float] = {}
         self._judged_share = 1.0
@@ -174,7 +175,7 @@ class Judge:
             is_position = not part.is_gradient and domains.returns_positions(self._call, at)
             if is_position:
                 values = _ties_aside(stage, part, values)
-            if self._call.operator in _DECOMPOSITIONS and not part.is_gradient:
+            if table.has(self._call.operator, Trait.FREE_ORDER) and not part.is_gradient:
                 has_other_outputs |= compare.compare(part.values, values, "float64").is_wrong
                 values = compare.arranged_as(part.values, values)
             # A position that its dtype cannot hold is wrong, not unknown.
@@ -218,7 +219,7 @@ class Judge:
 
     def _draws_alike(self, stage: Stage, got: Result, right: Right) -> bool:
         """Whether the operator is random, and its values are drawn as the reference's are."""
-        if not self._is_random and not references.may_be_random(self._call):
+        if not self._is_random and not self._entry.is_random(self._call):
             return False
         draws = [right, *(self._solve(stage, got) for _ in range(3))]
         first, *others = ([numpy.nan_to_num(values) for values in draw.values] for draw in draws)
@@ -266,7 +267,7 @@ class Judge:
         place = f"{_title(part)}{index if part.tensor.elements > 1 else ''}"
         self.answer["wrong"] = f"{place} is {said}, on {data_set.words}, against {self.answer['detail']}"
         self.answer["error"] = miss.error
-        known = small.extent(self._call)
+        known = self._entry.extent(self._call)
         self.answer["sums"] = known.terms > 1 if known else bool((part.values != right).mean() > 0.5)
         is_index = self._rounds_ids() or (is_position and abs(value - expected) <= 1 + abs(expected) / 500)
         self.answer["symptom"] = "index" if is_index else "unwritten" if is_unwritten else "value"
@@ -279,7 +280,7 @@ def _ties_aside(stage: Stage, part: Values, right: Any) -> Any:
     if not len(differing):
         return right
     axis, shape = domains.searched_axis(call), call.inputs[0].shape
-    length = domains.length_along(call, axis)
+    length = length_along(call, axis)
     inner = 1 if axis is None else int(numpy.prod(shape[axis % len(shape) + 1 :], dtype="int64"))
     per_line = part.tensor.elements // (call.inputs[0].elements // length)
     outer, within = divmod(part.positions[differing], per_line * inner)

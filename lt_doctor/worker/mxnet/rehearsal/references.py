@@ -1,13 +1,14 @@
 """The right values of a call, by the cheapest sound reference."""
 
 import contextlib
-from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 import mxnet as mx
 import numpy
 
-from ...judge import compare, formulas
-from ...operators import domains, small
+from ...judge import compare
+from ...operators import domains, small, table
+from ...operators.entry import Trait
 from ...protocol import note
 from ...spec.call import Call
 from ...spec.rehearsal import Reference
@@ -20,8 +21,6 @@ _PIECES_FROM = 2**23
 # Up to here no sum is long enough to go wrong in float32, and past there an index may wrap.
 _SHORT_ELEMENTS, _WRAPS_FROM = small.MOST_TERMS["float32"], 2**31 - 1
 _SCALARS = ("scalar", "a_min", "a_max")
-# Unless they are told otherwise, these return float32 whatever their inputs are.
-_RETURN_FLOAT32 = ("Embedding", "topk", "argsort", "one_hot")
 
 
 class Right(NamedTuple):
@@ -47,9 +46,8 @@ def plans(call: Call, avoid: Sequence[Reference]) -> Iterator[Plan]:
     is_exact = wide in ("float64", "int64")
     in_dtype = f" in {wide}" if wide else ""
     twin = twin or call
-    formula = formula_for(call) if not is_exact and "formula" not in avoid else None
-    if formula:
-        yield Plan("formula", "a formula in numpy", lambda stage, got: _by_formula(formula, stage, got))
+    if not is_exact and "formula" not in avoid and has_formulas(call):
+        yield Plan("formula", "a formula in numpy", _by_formula)
     # Without a wider dtype, only pieces are short enough to be trusted.
     largest_piece = _LARGEST_PIECE if is_exact else _SHORT_ELEMENTS
     may_wrap = _dense_elements(call) >= _WRAPS_FROM
@@ -96,20 +94,8 @@ def _truncates(call: Call) -> bool:
     """Return whether the call makes integers from fractions, which it cuts off by design, as NumPy does."""
     if call.inputs or DTYPES[_data_dtype(call)].is_float:
         return False
-    numbers = (float(call.attributes.get(name, 0)) for name in ("start", "step", "value"))
-    return "linspace" in call.operator or any(number % 1 for number in numbers)
-
-
-def may_be_random(call: Call) -> bool:
-    """Another draw costs as much as the reference, so it is taken only where the operator may draw."""
-    name = call.operator.lower()
-    draws_in_training = (
-        float(call.attributes.get("p", 0)) > 0
-        if name == "rnn"
-        else call.attributes.get("act_type") == "rrelu"
-    )
-    is_named_so = any(word in name for word in ("random", "dropout", "shuffle"))
-    return is_named_so or inputs.draws(call) or (call.train and draws_in_training)
+    given = (float(call.attributes.get(name, 0)) for name in ("start", "step", "value"))
+    return table.has(call.operator, Trait.MAKES_FRACTIONS) or any(each % 1 for each in given)
 
 
 def _data_dtype(call: Call) -> str:
@@ -131,7 +117,9 @@ def _widened(call: Call, dtype: str, all_of_it: bool) -> Call:
     attributes = dict(call.attributes)
     has_dtype = "dtype" in attributes or "dtype" in c_api.describe(call.operator).attributes
     is_chosen = (
-        attributes.get("dtype", "None") != "None" or not call.inputs or call.operator in _RETURN_FLOAT32
+        attributes.get("dtype", "None") != "None"
+        or not call.inputs
+        or table.has(call.operator, Trait.RETURNS_FLOAT32)
     )
     if has_dtype and is_chosen and all_of_it:
         attributes["dtype"] = dtype
@@ -194,41 +182,27 @@ def _sound_split(call: Call, control: Call, largest_piece: int) -> Optional[Tupl
     return None
 
 
-class Formula(NamedTuple):
-    function: Callable[..., formulas.Solved]
-    inputs: int  # it takes so many of the call's, and then these arguments
-    arguments: Tuple[Any, ...]
+def has_formulas(call: Call) -> bool:
+    """Whether the operator's entry has both passes of this call in NumPy."""
+    gradients = table.lookup(call.operator).gradients
+    return gradients is not None and gradients.holds(call)
 
 
-def formula_for(call: Call) -> Optional[Formula]:
-    """For the operators that sum, and have no float64 kernel."""
-    if call.operator not in ("InstanceNorm", "_contrib_SyncBatchNorm", "SoftmaxActivation", "CTCLoss"):
-        return None
-    shape, epsilon = call.inputs[0].shape, float(call.attributes.get("eps", 1e-3))
-    plane = tuple(range(2, len(shape)))
-    if call.operator == "InstanceNorm":
-        return Formula(formulas.normalised, 3, (plane, epsilon, False))
-    if call.operator == "SoftmaxActivation":
-        return Formula(formulas.softmax, 1, ((1,) if call.attributes.get("mode") == "channel" else (-1,),))
-    if call.operator == "CTCLoss":
-        return Formula(
-            formulas.ctc_loss, 2, (shape[2] - 1 if call.attributes.get("blank_label") == "last" else 0,)
-        )
-    if not call.train or domains.is_on(call, "use_global_stats"):
-        return None
-    is_fixed = call.attributes.get("fix_gamma", "1").lower() in ("1", "true")
-    return Formula(formulas.normalised, 3, ((0, *plane), epsilon, is_fixed))
+def formulas(call: Call) -> Tuple[Callable[..., Any], Callable[..., List[Any]], Dict[str, str]]:
+    """Return the forward and the backward pass of a call that `has_formulas`, and the attributes for them."""
+    entry = table.lookup(call.operator)
+    assert entry.formula and entry.gradients
+    return entry.formula, entry.gradients.formula, {**call.attributes, "train": str(call.train)}
 
 
-def _by_formula(formula: Formula, stage: Stage, got: Result) -> Right:
+def _by_formula(stage: Stage, got: Result) -> Right:
     call = stage.call
+    forward, backward, attributes = formulas(call)
     with Stage(call, stage.data_set, stage.site._replace(gpu=None)) as source:
         given = [source.input(slot, each.dtype).astype("float64") for slot, each in enumerate(call.inputs)]
-        output, gradients = formula.function(*given[: formula.inputs], *formula.arguments)
-        right = [_judged_part(output, got.parts[0])]
-        del output
+        right = [_judged_part(forward(attributes, *given), got.parts[0])]
         if len(got.parts) > 1:
-            by_slot = gradients(source.head(got.parts[0].tensor, "float64"))
+            by_slot = backward(attributes, source.head(got.parts[0].tensor, "float64"), *given)
             trained = zip(inputs.trained_slots(call), got.parts[1:])
             right += [
                 part.values if by_slot[slot] is None else _judged_part(by_slot[slot], part)

@@ -9,7 +9,7 @@ import numpy
 
 from ...memory import asking
 from ...memory.folding import FoldingError
-from ...operators import domains
+from ...operators import domains, table
 from ...protocol import note
 from ...spec.call import Call, Spelling
 from ...spec.cure import Cure
@@ -194,8 +194,8 @@ def _pasted(code: str) -> Maker:
     """Runs a cure's text, with the names that it may use: the inputs, `ids` in numpy, and `layer`."""
 
     def make(stage: Stage, given: List[Any]) -> List[Any]:
-        call, as_layer = stage.call, stage.call.operator == "BatchNorm"
-        as_numpy = call.spelling.numpy_mode or (as_layer and hasattr(mx, "_deferred_compute"))
+        call, make_layer = stage.call, table.lookup(stage.call.operator).cures.layer
+        as_numpy = call.spelling.numpy_mode or (make_layer and hasattr(mx, "_deferred_compute"))
         names: Dict[str, Any] = {"mx": mx, "nd": mx.nd, "np": getattr(mx, "np", None)}
         for slot, (tensor, array) in enumerate(zip(call.inputs, given)):
             names[tensor.name] = array
@@ -206,27 +206,11 @@ def _pasted(code: str) -> Maker:
                 modes.enter_context(mx.util.np_shape(True))
                 modes.enter_context(mx.util.np_array(True))
                 names.update({each.name: names[each.name].as_np_ndarray() for each in call.inputs})
-            if as_layer:
+            if make_layer:
                 with mx.autograd.pause():
-                    names["layer"] = _batch_norm_layer(call, [names[each.name] for each in call.inputs[1:]])
+                    names["layer"] = make_layer(mx, call, [names[each.name] for each in call.inputs[1:]])
             exec(code, names)
         results = names["y"] if isinstance(names["y"], (list, tuple)) else [names["y"]]
         return [each.as_nd_ndarray() if hasattr(each, "as_nd_ndarray") else each for each in results]
 
     return make
-
-
-def _batch_norm_layer(call: Call, parameters: List[Any]) -> Any:
-    layer = mx.gluon.nn.BatchNorm(
-        axis=domains.number(call, "axis", 1),
-        epsilon=float(call.attributes.get("eps", 1e-3)),
-        scale=call.attributes.get("fix_gamma", "1").lower() in ("0", "false"),
-        use_global_stats=domains.is_on(call, "use_global_stats"),
-        in_channels=call.inputs[1].shape[0],
-    )
-    layer.initialize(ctx=mx.context.current_context())
-    for parameter, values in zip(
-        (layer.gamma, layer.beta, layer.running_mean, layer.running_var), parameters
-    ):
-        parameter.set_data(values.astype("float32"))
-    return layer

@@ -3,7 +3,9 @@
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from ...operators import domains
+from ...operators import domains, table
+from ...operators.attributes import numbers
+from ...operators.entry import Trait
 from ...spec.call import Call
 from ...spec.tensor import Tensor
 from ..shapes.inference import RejectedError
@@ -11,33 +13,10 @@ from . import c_api
 
 # Attributes that repeat a length of the tensors, and have to follow it.
 _LENGTHS = {"shape", "newshape", "size", "begin", "end", "N", "M", "num", "stop", "depth", "k", "output_size"}
-_LENGTHS |= {
-    "num_hidden",
-    "num_filter",
-    "num_group",
-    "input_dim",
-    "output_dim",
-    "state_size",
-    "height",
-    "width",
-}
-_PARAMETERS = {
-    "weight",
-    "bias",
-    "gamma",
-    "beta",
-    "moving_mean",
-    "moving_var",
-    "parameters",
-    "state",
-    "state_cell",
-}
+_LENGTHS |= {"num_hidden", "num_filter", "num_group", "input_dim", "output_dim", "state_size"}
+_LENGTHS |= {"height", "width"}
 # No length of a control is 1 unless the call's is, since kernels are chosen by that.
 _SHORT = (4, 6, 8, 12, 16, 24, 32, 64)
-# Their last axis packs heads or a window, in a way that their inference does not check.
-_PACKED = ("_contrib_interleaved_matmul", "_contrib_sldwin_atten")
-# Their inputs are (steps, batch, width), and scores of (batch * heads, ...). Nor is that checked.
-_WEIGH_VALUES = ("_contrib_interleaved_matmul_selfatt_valatt", "_contrib_interleaved_matmul_encdec_valatt")
 _NUMBER = re.compile(r"(?<![\w.-])\d+(?![\w.])")
 
 
@@ -90,14 +69,12 @@ def largest(call: Call) -> Tensor:
 
 
 def parameter_slots(call: Call) -> List[int]:
-    return [slot for slot, tensor in enumerate(call.inputs) if slot and tensor.name in _PARAMETERS]
+    return [slot for slot, tensor in enumerate(call.inputs) if slot and tensor.name in domains.PARAMETERS]
 
 
 def shrunk(call: Call, most_elements: int = 0) -> Call:
     """With each length as short as it goes, or until no tensor has more than `most_elements`."""
-    stuck = set(range(_SHORT[0] + 1))
-    if call.operator.startswith(_PACKED) and call.inputs:
-        stuck |= {call.inputs[0].shape[-1], 2 * call.inputs[0].shape[-1]}
+    stuck = {*range(_SHORT[0] + 1), *table.lookup(call.operator).shrinking.fixed_lengths(call)}
     while largest(call).elements > most_elements:
         lengths = {length for tensor in call.inputs for length in tensor.shape}
         lengths |= {int(n) for key in _LENGTHS for n in _NUMBER.findall(call.attributes.get(key, ""))}
@@ -117,9 +94,7 @@ def shrunk(call: Call, most_elements: int = 0) -> Call:
 def substituted(call: Call, lengths: Dict[int, int]) -> Optional[Call]:
     """With those lengths changed wherever they stand, and parameters to match."""
     inputs = tuple(each._replace(shape=tuple(lengths.get(n, n) for n in each.shape)) for each in call.inputs)
-    if call.operator in _WEIGH_VALUES:
-        merged = inputs[0].shape[1] * (domains.number(call, "heads", 1) or 1)
-        inputs = (inputs[0], _with_length(inputs[1], 0, merged))
+    inputs = table.lookup(call.operator).shrinking.refit(call.attributes, inputs)
     other = call._replace(inputs=inputs, attributes=_following(call, lengths, *_LENGTHS))
     try:
         needed, outputs = c_api.infer(other, () if outputs_of(other) else parameter_slots(other))
@@ -127,8 +102,7 @@ def substituted(call: Call, lengths: Dict[int, int]) -> Optional[Call]:
         return None
     if any(not tensor.elements for tensor in (*needed, *(outputs or ()))):
         return None
-    # MXNet 1.x infers a reshape without checking that it keeps the number of elements.
-    if "reshape" in call.operator.lower() and outputs and outputs[0].elements != needed[0].elements:
+    if table.has(call.operator, Trait.RESHAPES) and outputs and outputs[0].elements != needed[0].elements:
         return None
     other = other._replace(inputs=tuple(needed))
     return other if bool(outputs) == bool(outputs_of(call)) and outputs_of(other) is not None else None
@@ -136,8 +110,9 @@ def substituted(call: Call, lengths: Dict[int, int]) -> Optional[Call]:
 
 def splits(call: Call) -> Iterator[Split]:
     """The ways to cut it along an axis of its largest inputs, the batch first. They may not be sound."""
-    if call.operator in _WEIGH_VALUES:
-        yield Split((1, 0))
+    only_axes = table.lookup(call.operator).shrinking.split_axes
+    if only_axes:
+        yield Split(only_axes)
         return
     seen = set()
     for data in sorted(call.inputs, key=lambda tensor: -tensor.elements)[:2]:
@@ -162,7 +137,7 @@ def _shorter(length: int, wanted: int) -> Iterator[int]:
 def _in_proportion(call: Call, length: int, short: int) -> Optional[Call]:
     """For a length that others are multiples or neighbours of, as in a reshape or a slice."""
     others = {n for tensor in call.inputs for n in tensor.shape}
-    others |= {n for key in _LENGTHS for n in domains.numbers(call, key)}
+    others |= {n for key in _LENGTHS for n in numbers(call.attributes, key)}
     multiples = {n: n // length * short for n in others if n >= length and n % length == 0}
     neighbours = {n: n - length + short for n in others if abs(n - length) < short}
     return substituted(call, multiples) or substituted(call, neighbours)

@@ -9,7 +9,7 @@ import numpy
 from ...judge.data import Recipe
 from ...memory import asking, host
 from ...memory.folding import HUGE_PAGE, FoldedMapping
-from ...operators import domains
+from ...operators import domains, table
 from ...protocol import note
 from ...spec.call import Call
 from ...spec.oracle import POISON
@@ -187,9 +187,7 @@ class Stage:
         count = min(own.stored_values or own.elements // 10 + 1, own.elements, _MOST_STORED)
         if tensor.storage == "row_sparse":
             rows = max(1, min(count // width, tensor.shape[0]))
-            # These refuse a weight or a state that lacks a row.
-            is_updated = self.call.operator.endswith("_update") and own.name != "grad"
-            if is_updated or (self.call.operator == "FullyConnected" and slot):
+            if table.lookup(self.call.operator).weights.needs_every_row(self.call, slot):
                 rows = tensor.shape[0]
             places, stored = _spread(rows, tensor.shape[0]), own._replace(shape=(rows, *tensor.shape[1:]))
         else:

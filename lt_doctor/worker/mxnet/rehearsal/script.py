@@ -4,9 +4,9 @@ import inspect
 import re
 from typing import Any, Dict, List
 
-from ...judge import data, formulas, slopes
+from ...judge import data, slopes
 from ...judge.data import Recipe
-from ...operators import domains
+from ...operators import domains, table
 from ...spec.call import Call, literal
 from ...spec.tensor import DTYPES, Tensor
 from . import gradients, inputs, references, resizing
@@ -61,6 +61,12 @@ terms = {{}}
 for data in (positive, centred):
     values, heads = data()
     got = run(values, heads, {dtypes}{attributes})"""
+_BY_FORMULA = """\
+    attributes, wide = {attributes}, [each.astype("float64") for each in values]
+    right = [{forward}(attributes, *wide)]
+    if TRAINED:
+        gradients = {backward}(attributes, heads[0].astype("float64"), *wide)
+        right += [gradients[slot] for slot in TRAINED]"""
 _JUDGE = """\
     for at, (name, exact) in enumerate({parts}):
         if right[at] is not None:
@@ -103,7 +109,11 @@ def _against_a_reference(call: Call, judged: bool) -> str:
     outputs, trained = resizing.outputs_of(call) or [], inputs.trained_slots(call)
     used: List[Any] = [data.normal]
     sets = [_data(name, call, outputs, each, used) for name, each in _SETS.items()]
-    reference = _reference(call, used) if judged and outputs and not references.may_be_random(call) else ""
+    reference = (
+        _reference(call, used)
+        if judged and outputs and not table.lookup(call.operator).is_random(call)
+        else ""
+    )
     loop = _LOOP.format(dtypes=[each.dtype for each in call.inputs], attributes=_keywords(call))
     if not reference:
         return _assembled(call, used, [*sets, loop], copies=2)
@@ -163,14 +173,11 @@ def _data(name: str, call: Call, outputs: List[Tensor], data_set: inputs.DataSet
 
 
 def _reference(call: Call, used: List[Any]) -> str:
-    twin, formula = references.wide_twin(call), references.formula_for(call)
-    if formula and (twin is None or twin.inputs[0].dtype != "float64"):
-        used += [formulas.softmax, formula.function]
-        given = f"*(each.astype('float64') for each in values[:{formula.inputs}])"
-        return (
-            f"    y, gradients = {formula.function.__name__}({given}, *{formula.arguments!r})\n"
-            "    right = [y] + [gradients(heads[0].astype('float64'))[slot] for slot in TRAINED]"
-        )
+    twin = references.wide_twin(call)
+    if references.has_formulas(call) and (twin is None or twin.inputs[0].dtype != "float64"):
+        forward, backward, attributes = references.formulas(call)
+        used += [*_with_helpers(forward), *_with_helpers(backward)]
+        return _BY_FORMULA.format(forward=forward.__name__, backward=backward.__name__, attributes=attributes)
     if twin is None:
         return ""
     return f"    right = run(values, heads, {[each.dtype for each in twin.inputs]}{_keywords(twin)})"
@@ -186,10 +193,16 @@ def _keywords(call: Call) -> str:
     return "".join(f", {key}={literal(value)}" for key, value in plain.items())
 
 
+def _with_helpers(function: Any) -> List[Any]:
+    """Return a function, and all the functions that it calls by their names."""
+    helpers = (each for each in inspect.getclosurevars(function).globals.values() if inspect.isfunction(each))
+    return [function, *(each for helper in helpers for each in _with_helpers(helper))]
+
+
 def _source(function: Any) -> str:
     """Without its annotations, which would need imports."""
 
     def untyped(match: Any) -> str:
-        return re.sub(r": \w+(\[\w+\])?| -> .*(?=:$)", "", match.group()).replace(" = ", "=")
+        return re.sub(r": \w+(\[[\w, .]+\])?| -> .*(?=:$)", "", match.group()).replace(" = ", "=")
 
     return re.sub(r"(?ms)^ *def .*?:$", untyped, inspect.getsource(function)).rstrip()

@@ -3,6 +3,8 @@
 import math
 from typing import Dict, List, Optional, Tuple
 
+from ...operators import table
+from ...operators.entry import Trait
 from ...spec.tensor import Shape, element_count
 from .graph import Entry
 from .layout import Layout
@@ -115,7 +117,11 @@ class Batches:
                 continue
             if node.is_variable and node.name in self._model.parameter_names:
                 return f"{node.name} would need another shape"
-            if node.operator.lower().endswith("reshape") and before[0] == after[0] == self._batch:
+            if (
+                table.has(node.operator, Trait.RESHAPES)
+                and len(node.inputs) == 1
+                and before[0] == after[0] == self._batch
+            ):
                 source = node.inputs[0]
                 if self._shapes[source][:1] == (self._batch,) != shapes.get(source, before)[:1]:
                     return f"{node.name} ({node.operator}) would still make {self._batch:,} rows"

@@ -3,6 +3,9 @@
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 
+from ...operators import table
+from ...operators.attributes import numbers
+from ...operators.entry import Trait
 from ...spec.tensor import DTYPES, Shape, Storage
 
 Entry = Tuple[int, int]  # a node's position, and which of its outputs
@@ -17,9 +20,6 @@ _STATISTIC = re.compile(r"(moving|running)_(mean|var|avg|inv_var)$")
 _PARAMETER = re.compile(r"(^|[_.])(weight|bias|gamma|beta|parameters|const)$")
 _DATA = re.compile(r"(^|_)(data|label)s?\d*$")
 _LABEL = re.compile(r"(^|_)(label|target)s?\d*$")
-# Every input of these but the first is a parameter.
-WEIGHTED = {"FullyConnected", "Convolution", "Deconvolution", "Embedding", "LeakyReLU"}
-WEIGHTED |= {"BatchNorm", "LayerNorm", "InstanceNorm", "GroupNorm"}
 _LENGTH = re.compile(r"(?<![\w.])(?<!e[-+])(\d{1,40})L?(?![\w.])")  # no part of a fraction or of "float16"
 _WHOLE_NUMBER = re.compile(r"-?\d{1,40}")
 
@@ -59,7 +59,9 @@ def read_nodes(symbol: Dict[str, Any]) -> List[Node]:
 
 def parameter_names(nodes: List[Node]) -> Set[str]:
     """A symbol does not mark its parameters, so go by their place, their name and what they declare."""
-    weights = {source for node in nodes if node.operator in WEIGHTED for source, _ in node.inputs[1:]}
+    weights = {
+        source for node in nodes if table.has(node.operator, Trait.WEIGHTED) for source, _ in node.inputs[1:]
+    }
     return {
         node.name
         for position, node in enumerate(nodes)
@@ -91,7 +93,7 @@ def layer_of(parameter: str) -> str:
 
 
 def declared_shape(variable: Node) -> Optional[Shape]:
-    return with_unknowns(whole_numbers(variable.attributes.get("__shape__", "")))
+    return with_unknowns(numbers(variable.attributes, "__shape__"))
 
 
 def declared_dtype(variable: Node) -> Optional[str]:
@@ -111,10 +113,6 @@ def is_known(shape: Optional[Shape]) -> bool:
     return shape is not None and UNKNOWN not in shape
 
 
-def whole_numbers(text: str) -> Shape:
-    return tuple(int(n) for n in _WHOLE_NUMBER.findall(text))
-
-
 def lengths_in(attributes: Dict[str, str]) -> List[int]:
     """The whole numbers that may be lengths or positions, without their signs."""
     return [int(n) for key, text in attributes.items() if _holds_lengths(key) for n in _LENGTH.findall(text)]
@@ -131,13 +129,9 @@ def _holds_lengths(key: str) -> bool:
     return not key.startswith("__") and key not in ("scalar", "num_args", "a_min", "a_max", "value")
 
 
-def is_on(attributes: Dict[str, str], name: str, default: bool = False) -> bool:
-    return attributes.get(name, str(default)).lower() in ("true", "1")
-
-
 def extrapolate(declared: str, doubled: str, batch: int, declared_batch: int) -> str:
     """An attribute at another batch, given that its numbers change in proportion."""
-    others = iter(whole_numbers(doubled))
+    others = map(int, _WHOLE_NUMBER.findall(doubled))
 
     def at_batch(match: Any) -> str:
         first = int(match.group())

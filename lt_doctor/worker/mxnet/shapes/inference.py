@@ -6,10 +6,10 @@ import re
 from functools import partial
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
+from ...operators import table
 from ...spec.error_text import short_error
 from ...spec.tensor import Shape, element_count
 from .graph import UNKNOWN, Entry, Node, is_known, lengths_in, variable, with_lengths, with_unknowns
-from .rules import FROM_DATA, RULES
 
 Shapes = Sequence[Optional[Shape]]
 Inferred = Tuple[Shapes, Shapes]  # what the inputs need to be, and the outputs
@@ -142,8 +142,8 @@ def load_symbol(mxnet: Any, text: str) -> Any:
 
 def _by_rule(node: Node, inputs: Shapes) -> Optional[Inferred]:
     """None where no rule applies, or the sizes are small: then MXNet knows best."""
-    rule = FROM_DATA.get(node.operator) or RULES.get(node.operator)
-    read = inputs[:1] if node.operator in FROM_DATA else inputs
+    inference = table.lookup(node.operator).inference
+    rule, read = inference.shapes, inputs[:1] if inference.from_data else inputs
     known = [shape for shape in read if shape is not None and is_known(shape)]
     if rule is None or len(known) < len(read):
         return None

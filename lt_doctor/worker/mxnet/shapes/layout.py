@@ -2,8 +2,10 @@
 
 from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 
+from ...operators import table
+from ...operators.entry import Trait
 from ...spec.tensor import Shape, element_count
-from .graph import UNKNOWN, WEIGHTED, Entry, Node, is_known
+from .graph import UNKNOWN, Entry, Node, is_known
 from .inference import Inferred, Operators, RejectedError, Shapes, UnknownOperatorError
 
 
@@ -79,7 +81,7 @@ class Layout:
             return []
         except RejectedError as error:
             # With an input missing, the complaint may be about just that.
-            read = given[:1] if node.operator in WEIGHTED else given
+            read = given[:1] if table.has(node.operator, Trait.WEIGHTED) else given
             if self.rejection is None and all(map(is_known, read)):
                 shapes = [shape for shape in given if shape is not None and is_known(shape)]
                 self.rejection = Refusal(position, shapes, str(error))

@@ -8,9 +8,9 @@ import contextlib
 import os
 import tempfile
 import threading
-from typing import IO, Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import IO, Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple, cast
 
-from ...operators import domains
+from ...operators import domains, table
 from ...spec.call import Call
 from ...spec.tensor import Storage, Tensor, element_count
 from .graph import Node, lengths_in, with_lengths
@@ -32,8 +32,9 @@ _DENSE = Stored(["default"], False)
 
 def storage_of(mxnet: Any, operators: Operators, node: Node, inputs: Sequence[Tensor]) -> Stored:
     """An input's `gradient` is how its gradient is stored, where the backward pass makes one."""
-    if node.operator == "cast_storage":
-        return Stored([node.attributes.get("stype", "default")], False)  # type: ignore[list-item]
+    chosen = table.lookup(node.operator).inference.storage(node.attributes)
+    if chosen:
+        return Stored([cast(Storage, chosen)], False)
     if all(tensor.storage == "default" for tensor in inputs):
         return _DENSE
     if node.operator == "Custom" or node.subgraphs:

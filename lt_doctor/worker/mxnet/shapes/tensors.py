@@ -3,6 +3,8 @@
 import re
 from typing import Dict, List, Optional, Set, Tuple
 
+from ...operators import table
+from ...operators.entry import Trait
 from ...spec.tensor import Tensor
 from . import graph
 from .dtypes import of_node
@@ -38,7 +40,9 @@ def describe(
                 if tensor.gradient == "default" and not model.fixed_gradients:
                     tensor = tensor._replace(gradient=gradient_storage(node, inputs, slot))
             tensors[entry] = inputs[slot] = tensor
-        if node.operator != "BlockGrad" and any(source in learns for source, _ in node.inputs):
+        if not table.has(node.operator, Trait.STOPS_GRADIENT) and any(
+            source in learns for source, _ in node.inputs
+        ):
             learns.add(position)
         called = [
             tensor._replace(gradient=tensor.gradient or gradient_storage(node, inputs, slot))

@@ -1,12 +1,15 @@
 """Activations, softmax and dropout."""
 
 from typing import Any, List, Optional, Tuple
+
 from ...spec.call import Call
+from ...spec.cure import Cast, Cure, OtherCall
+from ..attributes import Attributes
+from ..common import axis_length, lengths_up_to, mask, moves
+from ..entry import Cures, Extent, Gradients, Operator, Trait, always
 from ..lazy import numpy
 from .normalisation import by_channel
-from ..attributes import Attributes
-from ..entry import always, Trait, Extent, Gradients, Operator
-from ..common import axis_length, lengths_up_to, mask, moves
+
 
 def _leaky_relu_extent(call: Call) -> Optional[Extent]:
     # PReLU has a slope for each channel, whose gradient is a sum.
@@ -36,6 +39,20 @@ def _softmax_activation_gradients(attributes: Attributes, head: Any, x: Any) -> 
     return [y * (head - (head * y).sum(_activation_axes(attributes, x), keepdims=True))]
 
 
+def _use_softmax(call: Call, _: Cast) -> Cure:
+    # SoftmaxActivation has no float64 kernel.
+    by_channels = call.attributes.get("mode") == "channel"
+    script = "y = nd.softmax(x, axis=1)" if by_channels else "y = nd.softmax(x.flatten()).reshape_like(x)"
+    return OtherCall("Use nd.softmax instead.", call.spelled(script=script))
+
+
+def _selu_as_elu(call: Call) -> Optional[OtherCall]:
+    if not (call.train and call.attributes.get("act_type") == "selu"):
+        return None
+    script = 'y = 1.050701 * nd.LeakyReLU(x, act_type="elu", slope=1.673263)'
+    return OtherCall("Write SELU as a scaled ELU.", call.spelled(script=script))
+
+
 OPERATORS = (
     Operator("Activation", extent=moves),
     Operator("relu _npx_relu", extent=moves),
@@ -49,11 +66,19 @@ OPERATORS = (
         traits=Trait.WEIGHTED,
         is_random=lambda call: call.train and call.attributes.get("act_type") == "rrelu",
         extent=_leaky_relu_extent,
+        cures=Cures(unverifiable=_selu_as_elu),
     ),
-    Operator("softmax", domains={1: lambda call: lengths_up_to(axis_length(call, -1))}, extent=_softmax_extent),
+    Operator(
+        "softmax", domains={1: lambda call: lengths_up_to(axis_length(call, -1))}, extent=_softmax_extent
+    ),
     Operator("log_softmax", extent=_softmax_extent),
     Operator("masked_softmax", domains={1: mask}, extent=_softmax_extent),
     Operator("masked_log_softmax", domains={1: mask}),
-    Operator("SoftmaxActivation", _softmax_activation, gradients=Gradients(_softmax_activation_gradients)),
+    Operator(
+        "SoftmaxActivation",
+        _softmax_activation,
+        gradients=Gradients(_softmax_activation_gradients),
+        cures=Cures(_use_softmax),
+    ),
     Operator("Dropout", traits=Trait.KNOWS_MODE, is_random=always, extent=moves),
 )

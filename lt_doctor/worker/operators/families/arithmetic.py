@@ -1,8 +1,9 @@
 """Arithmetic and comparisons: of two arrays that may be broadcast, or of an array and a scalar."""
 
 from functools import partial
+
+from ..common import broadcasts, mask, moves
 from ..entry import Operator
-from ..common import mask, moves, broadcasts
 
 _binary = partial(Operator, extent=broadcasts)
 _with_scalar = partial(Operator, extent=moves)

@@ -2,11 +2,13 @@
 
 from functools import partial
 from typing import Sequence, Tuple
+
 from ...spec.call import Call
 from ...spec.tensor import Tensor
-from ..attributes import count, Attributes
-from ..entry import Domain, Extent, Shrinking, Operator
+from ..attributes import Attributes, count
 from ..common import length_along, lengths_up_to, moves
+from ..entry import Domain, Extent, Operator, Shrinking
+
 
 def _extent(call: Call) -> Extent:
     steps, batch, width = call.inputs[0].shape
@@ -39,5 +41,8 @@ OPERATORS = (
     Operator("_contrib_div_sqrt_dim", extent=moves),
     _packed("_contrib_sldwin_atten_score", domains={2: _dilation}),
     _packed("_contrib_sldwin_atten_context", domains={2: _dilation}),
-    _packed("_contrib_sldwin_atten_mask_like", domains={1: _dilation, 2: lambda call: lengths_up_to(length_along(call, 1))}),
+    _packed(
+        "_contrib_sldwin_atten_mask_like",
+        domains={1: _dilation, 2: lambda call: lengths_up_to(length_along(call, 1))},
+    ),
 )

@@ -2,10 +2,12 @@
 
 from functools import partial
 from typing import Optional, Tuple
+
 from ...spec.call import Call
 from ...spec.tensor import Tensor, element_count
-from ..attributes import numbers, count, is_on, Attributes
-from ..entry import Trait, Extent, Inference, Weights, Memory, Operator, Shapes
+from ..attributes import Attributes, count, is_on, numbers
+from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
+
 
 def _extent(call: Call, transposed: bool = False) -> Extent:
     (batch, channels, *plane), kernel = call.inputs[0].shape, call.inputs[1].shape[2:]
@@ -25,7 +27,11 @@ def _extent(call: Call, transposed: bool = False) -> Extent:
 
 def _im2col_bytes(attributes: Attributes, image: Tensor, weight: Tensor) -> int:
     """Return the size of one sample's buffer, which has a column of weights for each place of the image."""
-    return element_count(image.shape[2:]) * (weight.dense_bytes // weight.shape[0]) * count(attributes, "num_group")
+    return (
+        element_count(image.shape[2:])
+        * (weight.dense_bytes // weight.shape[0])
+        * count(attributes, "num_group")
+    )
 
 
 def _deconvolution_shapes(attributes: Attributes, inputs: Shapes) -> Tuple[Shapes, Shapes]:

@@ -1,10 +1,9 @@
 """Copies of an array: as it is, in another dtype, or in another storage."""
 
 from functools import partial
-from typing import cast
-from ...spec.tensor import Storage
-from ..entry import Trait, Inference, Operator
+
 from ..common import moves
+from ..entry import Inference, Operator, Trait
 
 _copy = partial(Operator, traits=Trait.KEEPS_VALUES, extent=moves)
 
@@ -13,5 +12,7 @@ OPERATORS = (
     Operator("_copyto", extent=moves),
     _copy("BlockGrad", traits=Trait.KEEPS_VALUES | Trait.STOPS_GRADIENT),
     _copy("Cast amp_cast"),
-    Operator("cast_storage", inference=Inference(storage=lambda attributes: cast(Storage, attributes.get("stype", "default")))),
+    Operator(
+        "cast_storage", inference=Inference(storage=lambda attributes: attributes.get("stype", "default"))
+    ),
 )

@@ -2,10 +2,12 @@
 
 import math
 from functools import partial
+
 from ...spec.tensor import Shape
 from ..attributes import Attributes
-from ..entry import Trait, Operator, Shapes
-from ..common import moves, creates, output_shape, flat_without_axis
+from ..common import creates, flat_without_axis, moves, output_shape
+from ..entry import Operator, Shapes, Trait
+
 
 def _arange_shape(attributes: Attributes, _: Shapes) -> Shape:
     start, stop = float(attributes.get("start", 0)), attributes.get("stop", "None")
@@ -25,6 +27,7 @@ OPERATORS = (
     Operator("zeros_like", extent=moves),
     Operator("ones_like", extent=moves),
     Operator("_arange _npi_arange", inference=output_shape(_arange_shape)),
+    Operator("_linspace _npi_linspace", traits=Trait.MAKES_FRACTIONS),
     Operator("_contrib_arange_like", inference=flat_without_axis(None)),
     Operator("reset_arrays", traits=Trait.NO_OUTPUT),
 )

@@ -1,8 +1,9 @@
 """Functions of one array, element by element."""
 
 from functools import partial
-from ..entry import Trait, Operator
+
 from ..common import moves
+from ..entry import Operator, Trait
 
 _map = partial(Operator, extent=moves)
 

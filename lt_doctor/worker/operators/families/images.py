@@ -3,8 +3,9 @@
 from ...spec.call import Call
 from ...spec.tensor import Shape
 from ..attributes import Attributes
-from ..entry import always, Domain, Operator, Shapes
 from ..common import index_below, mask, moves, multiplies_by, output_shape
+from ..entry import Domain, Operator, Shapes, always
+
 
 def _upsampled(attributes: Attributes, inputs: Shapes) -> Shape:
     (batch, channels, height, width), scale = inputs[0], int(attributes["scale"])
@@ -43,11 +44,14 @@ OPERATORS = (
     Operator("space_to_depth", extent=moves, inference=output_shape(_space_to_depth_shape)),
     Operator("ROIPooling", domains={1: _regions}),
     Operator("_contrib_ROIAlign", domains={1: _regions}),
-    Operator("_contrib_PSROIPooling _contrib_DeformablePSROIPooling", domains={1: _regions}),
+    Operator("_contrib_RROIAlign _contrib_PSROIPooling _contrib_DeformablePSROIPooling", domains={1: _regions}),
     Operator("_contrib_MultiBoxPrior", inference=output_shape(_anchors_shape)),
     Operator(
         "_contrib_MultiBoxTarget",
-        domains={0: lambda _: Domain("boxes", (1, 1)), 1: lambda call: Domain("boxes", (call.inputs[2].shape[1] - 1, 1))},
+        domains={
+            0: lambda _: Domain("boxes", (1, 1)),
+            1: lambda call: Domain("boxes", (call.inputs[2].shape[1] - 1, 1)),
+        },
     ),
     Operator("_contrib_box_encode", domains={0: mask, 1: lambda call: index_below(call.inputs[3].shape[1])}),
     Operator(

@@ -2,11 +2,13 @@
 
 from functools import partial
 from typing import Tuple
+
 from ...spec.call import Call
 from ...spec.tensor import Shape, Tensor, element_count
-from ..attributes import numbers, count, Attributes
-from ..entry import always, Trait, Domain, Extent, Launch, Inference, Weights, Memory, Operator, Shapes
-from ..common import axis_length, index_below, index_along, mask, moves, sums_nothing
+from ..attributes import Attributes, count, numbers
+from ..common import axis_length, index_along, index_below, mask, moves, sums_nothing
+from ..entry import Domain, Extent, Inference, Launch, Memory, Operator, Shapes, Trait, Weights, always
+
 
 def _places(call: Call, slot: int = 1) -> Shape:
     """Return the axes of the first input that the rows of another input index."""
@@ -71,7 +73,12 @@ OPERATORS = (
         domains={0: _table_rows},
         weights=Weights(fan_in=lambda *_: None, has_sparse_gradient=always),
     ),
-    Operator("take", domains={1: index_along(0)}, extent=_take_extent, launch=Launch(columns=lambda call: _row_width(call.inputs[0]))),
+    Operator(
+        "take",
+        domains={1: index_along(0)},
+        extent=_take_extent,
+        launch=Launch(columns=lambda call: _row_width(call.inputs[0])),
+    ),
     Operator("batch_take", domains={1: index_along(1)}),
     Operator("pick", domains={1: index_along(-1)}, extent=sums_nothing),
     Operator("fill_element_0index", domains={2: index_along(1)}),
@@ -80,15 +87,28 @@ OPERATORS = (
     Operator("_npi_delete", domains={1: index_along(0)}),
     Operator("gather_nd _npi_advanced_indexing_multiple", domains={1: _any_places}),
     Operator("scatter_nd", domains={1: _scattered_places}),
-    Operator("one_hot", traits=Trait.RETURNS_FLOAT32, domains={0: lambda call: index_below(count(call.attributes, "depth"))}),
-    Operator("_contrib_index_copy", domains={1: lambda call: Domain("distinct_index", call.inputs[0].shape[:1])}),
+    Operator(
+        "one_hot",
+        traits=Trait.RETURNS_FLOAT32,
+        domains={0: lambda call: index_below(count(call.attributes, "depth"))},
+    ),
+    Operator(
+        "_contrib_index_copy", domains={1: lambda call: Domain("distinct_index", call.inputs[0].shape[:1])}
+    ),
     Operator("_npx_index_add", domains={1: _any_places}),
     Operator("_npx_index_update", domains={1: lambda call: Domain("distinct_index", _places(call))}),
     Operator("_ravel_multi_index", domains={0: lambda call: index_below(*numbers(call.attributes, "shape"))}),
-    Operator("_unravel_index", domains={0: lambda call: index_below(element_count(numbers(call.attributes, "shape")))}),
+    Operator(
+        "_unravel_index",
+        domains={0: lambda call: index_below(element_count(numbers(call.attributes, "shape")))},
+    ),
     Operator("_contrib_boolean_mask", domains={1: mask}),
     # What `x[...] = value` comes down to.
     Operator("_npi_boolean_mask_assign_scalar", traits=Trait.IN_PLACE, domains={1: mask}),
     Operator("_npi_boolean_mask_assign_tensor", traits=Trait.IN_PLACE),
-    Operator("_scatter_set_nd", traits=Trait.IN_PLACE, domains={2: lambda call: Domain("distinct_index", _places(call, 2))}),
+    Operator(
+        "_scatter_set_nd",
+        traits=Trait.IN_PLACE,
+        domains={2: lambda call: Domain("distinct_index", _places(call, 2))},
+    ),
 )

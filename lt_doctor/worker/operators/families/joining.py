@@ -1,11 +1,12 @@
 """Joining, splitting, repeating and padding."""
 
 from typing import List, Optional
+
 from ...spec.call import Call
 from ...spec.tensor import element_count
-from ..attributes import numbers, number, Attributes
-from ..entry import Trait, Extent, Launch, Inference, Operator, Shapes
-from ..common import moves, multiplies_by, broadcasts, aligned, output_shape
+from ..attributes import Attributes, number, numbers
+from ..common import aligned, broadcasts, moves, multiplies_by, output_shape
+from ..entry import Extent, Inference, Launch, Operator, Shapes, Trait
 
 _BLOCK_THREADS = 256  # of Pad's GPU kernel
 
@@ -28,7 +29,9 @@ def _joined(inputs: Shapes, axis: Optional[int]) -> List[int]:
 
 def _joined_along(default_axis: int) -> Inference:
     return output_shape(
-        lambda attributes, inputs: _joined(inputs, number(attributes, "dim", number(attributes, "axis", default_axis)))
+        lambda attributes, inputs: _joined(
+            inputs, number(attributes, "dim", number(attributes, "axis", default_axis))
+        )
     )
 
 
@@ -76,9 +79,17 @@ OPERATORS = (
     Operator("SliceChannel", subject="split", traits=Trait.KEEPS_VALUES, extent=moves),
     Operator("_split_v2", subject="split", traits=Trait.KEEPS_VALUES, extent=moves),
     Operator("tile", traits=Trait.KEEPS_VALUES, extent=multiplies_by("reps"), inference=output_shape(_tiled)),
-    Operator("repeat", traits=Trait.KEEPS_VALUES, extent=multiplies_by("repeats"), inference=output_shape(_repeated)),
+    Operator(
+        "repeat",
+        traits=Trait.KEEPS_VALUES,
+        extent=multiplies_by("repeats"),
+        inference=output_shape(_repeated),
+    ),
     Operator("_npi_repeats", inference=output_shape(_repeated)),
-    Operator("broadcast_to _npi_broadcast_to", extent=lambda call: broadcasts(call, numbers(call.attributes, "shape"))),
+    Operator(
+        "broadcast_to _npi_broadcast_to",
+        extent=lambda call: broadcasts(call, numbers(call.attributes, "shape")),
+    ),
     Operator("broadcast_like", extent=broadcasts),
     Operator("broadcast_axis", extent=multiplies_by("size")),
     Operator("Pad", extent=_pad_extent, launch=Launch(_pad_blocks), inference=output_shape(_padded)),

@@ -2,11 +2,12 @@
 
 from functools import partial
 from typing import Dict, List
+
 from ...spec.call import Call
 from ...spec.tensor import Shape, element_count
-from ..attributes import numbers, number, is_on, Attributes
-from ..entry import Trait, Launch, Operator, Shapes
+from ..attributes import Attributes, is_on, number, numbers
 from ..common import moves, output_shape
+from ..entry import Launch, Operator, Shapes, Trait
 
 _TRANSPOSE_ROWS = 8  # for each block of its GPU kernel
 
@@ -92,7 +93,9 @@ OPERATORS = (
     _reshaping("_npx_reshape", inference=output_shape(_npx_reshaped)),
     _reshaping("_np_reshape _npi_reshape", inference=output_shape(_np_reshaped)),
     Operator("reshape_like", traits=Trait.RESHAPES, extent=moves, inference=output_shape(_reshaped_like)),
-    Operator("_contrib_dynamic_reshape _contrib_quantized_reshape _npx_quantized_reshape", traits=Trait.RESHAPES),
+    Operator(
+        "_contrib_dynamic_reshape _contrib_quantized_reshape _npx_quantized_reshape", traits=Trait.RESHAPES
+    ),
     _rearranging("Flatten flatten", inference=output_shape(_flattened)),
     _rearranging("expand_dims"),
     _rearranging("squeeze _npi_squeeze _np_squeeze"),

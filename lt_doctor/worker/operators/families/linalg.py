@@ -1,7 +1,8 @@
 """Linear algebra: factors, inverses and eigenvalues."""
 
 from functools import partial
-from ..entry import Trait, Domain, Operator
+
+from ..entry import Domain, Operator, Trait
 
 # These get matrices that are symmetric and positive definite.
 _definite = partial(Operator, domains={0: lambda _: Domain("matrices")})

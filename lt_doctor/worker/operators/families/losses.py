@@ -2,13 +2,15 @@
 
 from functools import partial
 from typing import Any, List
+
 from ...spec.call import Call
 from ...spec.tensor import element_count
+from ..attributes import Attributes, is_on
+from ..common import index_along, index_below, moves
+from ..entry import Domain, Extent, Gradients, Launch, Operator, Trait
 from ..lazy import numpy
 from .activations import softmax
-from ..attributes import is_on, Attributes
-from ..entry import Trait, Domain, Extent, Launch, Gradients, Operator
-from ..common import index_below, index_along, moves
+
 
 def _class_labels(call: Call) -> Domain:
     data, label = call.inputs[:2]
@@ -92,7 +94,9 @@ OPERATORS = (
     _output("MakeLoss", extent=_sums_everything),
     _output("make_loss", extent=moves),
     Operator("IdentityAttachKLSparseReg _contrib_gradientmultiplier", traits=Trait.NO_SLOPE),
-    Operator("softmax_cross_entropy", domains={1: index_along(1)}, extent=_sums_everything, launch=Launch(_rows)),
+    Operator(
+        "softmax_cross_entropy", domains={1: index_along(1)}, extent=_sums_everything, launch=Launch(_rows)
+    ),
     Operator(
         "CTCLoss",
         _ctc_loss,

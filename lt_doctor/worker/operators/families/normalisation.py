@@ -2,16 +2,23 @@
 
 from functools import partial
 from typing import Any, List, Optional
-from ...spec.call import Call
-from ..lazy import numpy
-from ..attributes import count, is_on, Attributes
-from ..entry import Trait, Extent, Memory, Gradients, Misfit, Operator
+
+from ...spec.call import Call, literal
+from ...spec.cure import Cast, Cure, OtherCall
+from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length
+from ..entry import Cures, Extent, Gradients, Memory, Misfit, Operator, Trait
+from ..lazy import numpy
 
 BATCH_NORM_AXIS = (
     "Pass the axis that BatchNorm's parameters belong to (the default is axis=1), "
     "or make gamma, beta, mean and var as long as that axis."
 )
+_CAST_LAYER = 'layer.cast("{wide}")  # once\ny = layer(x.astype("{wide}")).astype("{own}")'
+_BY_HAND = """\
+centred = x - x.mean(axis={axes}, keepdims=True)
+scaled = centred / nd.sqrt(centred.square().mean(axis={axes}, keepdims=True) + {epsilon})
+y = scaled * gamma.reshape({shape}) + beta.reshape({shape})"""
 
 
 def _channels(call: Call, default_axis: int) -> Optional[int]:
@@ -91,12 +98,48 @@ def _uses_batch_statistics(call: Call) -> bool:
     return call.train and not is_on(call.attributes, "use_global_stats")
 
 
+def _cast_the_layer(call: Call, cast: Cast) -> Cure:
+    # BatchNorm updates its statistics in place, so they must not be copies.
+    return cast._replace(
+        text=f"Compute this layer in {cast.dtype}. Its input has to be cast too, and its output cast back.",
+        script=_CAST_LAYER.format(wide=cast.dtype, own=cast.back_to),
+    )
+
+
+def _batch_norm_layer(mx: Any, call: Call, parameters: List[Any]) -> Any:
+    layer = mx.gluon.nn.BatchNorm(
+        axis=number(call.attributes, "axis", 1),
+        epsilon=float(call.attributes.get("eps", 1e-3)),
+        scale=not is_on(call.attributes, "fix_gamma", True),
+        use_global_stats=is_on(call.attributes, "use_global_stats"),
+        in_channels=call.inputs[1].shape[0],
+    )
+    layer.initialize(ctx=mx.context.current_context())
+    for own, values in zip((layer.gamma, layer.beta, layer.running_mean, layer.running_var), parameters):
+        own.set_data(values.astype("float32"))
+    return layer
+
+
+def _normalise_by_hand(call: Call, cast: Cast) -> Cure:
+    if cast.back_to != "float32":  # InstanceNorm has no float64 kernel
+        return cast
+    ndim, epsilon = len(call.inputs[0].shape), literal(call.attributes.get("eps", "0.001"))
+    script = _BY_HAND.format(axes=tuple(range(2, ndim)), shape=(1, -1, *[1] * (ndim - 2)), epsilon=epsilon)
+    return OtherCall("Normalise with `mean`, which keeps a long sum right.", call.spelled(script=script))
+
+
 _STATISTICS = Trait.KNOWS_MODE | Trait.RUNNING_STATISTICS
 _WRONG_AXIS = Misfit("batch_norm", "The parameters of {layer} do not match BatchNorm's axis", BATCH_NORM_AXIS)
 _layer = partial(Operator, traits=Trait.WEIGHTED, memory=Memory(keeps_input=True))
 
 OPERATORS = (
-    _layer("BatchNorm", traits=Trait.WEIGHTED | _STATISTICS, extent=by_channel, misfit=_WRONG_AXIS),
+    _layer(
+        "BatchNorm",
+        traits=Trait.WEIGHTED | _STATISTICS,
+        extent=by_channel,
+        misfit=_WRONG_AXIS,
+        cures=Cures(_cast_the_layer, layer=_batch_norm_layer),
+    ),
     Operator("BatchNorm_v1", traits=_STATISTICS, misfit=_WRONG_AXIS),
     Operator("_contrib_BatchNormWithReLU", traits=_STATISTICS, extent=by_channel, misfit=_WRONG_AXIS),
     Operator(
@@ -110,8 +153,12 @@ OPERATORS = (
         _instance_norm,
         extent=partial(by_channel, always_sums=True),
         gradients=Gradients(_instance_norm_gradients),
+        cures=Cures(_normalise_by_hand),
     ),
     _layer("GroupNorm"),
-    Operator("L2Normalization", extent=lambda call: Extent(terms=call.inputs[0].elements // call.inputs[0].shape[0])),
+    Operator(
+        "L2Normalization",
+        extent=lambda call: Extent(terms=call.inputs[0].elements // call.inputs[0].shape[0]),
+    ),
     Operator("LRN", extent=lambda call: Extent(terms=count(call.attributes, "nsize"))),
 )

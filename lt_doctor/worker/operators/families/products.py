@@ -1,11 +1,13 @@
 """Matrix products, and the layer that is one."""
 
 from typing import Optional, Tuple
+
 from ...spec.call import Call
 from ...spec.tensor import Shape, element_count
-from ..attributes import is_on, Attributes
-from ..entry import Trait, Extent, Inference, Weights, Memory, Operator, Shapes
+from ..attributes import Attributes, is_on
 from ..common import aligned, output_shape
+from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
+
 
 def _fully_connected_extent(call: Call) -> Extent:
     data, (units, width) = call.inputs[0], call.inputs[1].shape
@@ -58,6 +60,8 @@ OPERATORS = (
     Operator("_npi_dot _np_dot", memory=Memory(keeps_input=True)),
     Operator("_npi_matmul", extent=_matrices_extent, memory=Memory(keeps_input=True)),
     Operator("_linalg_gemm2", extent=_matrices_extent),
-    Operator("_npi_kron", inference=output_shape(lambda _, inputs: [a * b for a, b in zip(*aligned(inputs))])),
+    Operator(
+        "_npi_kron", inference=output_shape(lambda _, inputs: [a * b for a, b in zip(*aligned(inputs))])
+    ),
     Operator("khatri_rao", inference=output_shape(_khatri_rao_shape)),
 )

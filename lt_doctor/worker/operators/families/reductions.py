@@ -1,11 +1,13 @@
 """Reductions and scans."""
 
 from functools import partial
+
 from ...spec.call import Call
-from ...spec.tensor import element_count
-from ..attributes import numbers, is_on
-from ..entry import Extent, Operator
-from ..common import sums_nothing, flat_without_axis
+from ...spec.tensor import DTYPES, element_count
+from ..attributes import is_on, numbers
+from ..common import flat_without_axis, sums_nothing
+from ..entry import Cures, Extent, Operator
+
 
 def _extent(call: Call) -> Extent:
     axes = numbers(call.attributes, "axis") or numbers(call.attributes, "axes")
@@ -19,7 +21,7 @@ _summing = partial(Operator, extent=_extent)
 OPERATORS = (
     _summing("sum _npi_sum _np_sum"),
     _summing("mean _npi_mean"),
-    _summing("norm"),
+    _summing("norm", cures=Cures(safe_accumulation=tuple(DTYPES))),
     _summing("_npi_norm"),
     _summing("moments"),
     _summing("_npi_var"),

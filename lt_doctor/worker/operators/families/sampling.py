@@ -1,9 +1,11 @@
 """Operators that draw random numbers."""
 
 from functools import partial
+
 from ...spec.call import Call
-from ..entry import always, Trait, Domain, Operator
 from ..common import creates
+from ..entry import Domain, Operator, Trait, always
+
 
 def _probabilities(_: Call) -> Domain:
     return Domain("probabilities")

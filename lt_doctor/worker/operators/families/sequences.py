@@ -2,11 +2,12 @@
 
 from functools import partial
 from typing import Optional, Tuple
+
 from ...spec.call import Call
 from ...spec.tensor import Tensor
-from ..attributes import number, count, is_on, Attributes
-from ..entry import Domain, Extent, Inference, Weights, Memory, Operator, Shapes
+from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length, lengths_up_to, sums_nothing
+from ..entry import Domain, Extent, Inference, Memory, Operator, Shapes, Weights
 
 # A fused RNN's hidden buffers, for each layer, in sizes of its output: from an LSTM in training on oneDNN.
 _RESERVED_OUTPUTS = 32
@@ -44,7 +45,9 @@ def _rnn_shapes(attributes: Attributes, inputs: Shapes) -> Tuple[Shapes, Shapes]
     return [inputs[0], (weights,), *states, (batch,)], outputs
 
 
-_sequence = partial(Operator, domains={1: lambda call: lengths_up_to(axis_length(call, 0))}, extent=sums_nothing)
+_sequence = partial(
+    Operator, domains={1: lambda call: lengths_up_to(axis_length(call, 0))}, extent=sums_nothing
+)
 
 OPERATORS = (
     _sequence("SequenceMask"),

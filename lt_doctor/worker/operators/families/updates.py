@@ -2,11 +2,13 @@
 
 from functools import partial
 from typing import List, Optional
+
 from ...spec.call import Call
 from ...spec.tensor import Tensor
 from ..attributes import number
-from ..entry import Trait, Inference, Weights, Operator
 from ..common import moves
+from ..entry import Inference, Operator, Trait, Weights
+
 
 def _updated_weights(call: Call, shared: int) -> Optional[List[Tensor]]:
     """Return the outputs of an update of several weights, whose last `shared` inputs serve them all."""
@@ -14,7 +16,9 @@ def _updated_weights(call: Call, shared: int) -> Optional[List[Tensor]]:
     if not weights:
         return None
     step = max(1, (len(call.inputs) - shared) // weights)
-    return [Tensor(f"y{at}", own.shape, own.dtype) for at, own in enumerate(call.inputs[: weights * step : step])]
+    return [
+        Tensor(f"y{at}", own.shape, own.dtype) for at, own in enumerate(call.inputs[: weights * step : step])
+    ]
 
 
 def _updating_several(shared: int) -> Inference:
@@ -50,6 +54,8 @@ OPERATORS = (
     _several_mixed("multi_mp_sgd_update multi_mp_sgd_mom_update", extent=moves),
     _several_mixed("_multi_mp_lamb_update _multi_mp_lans_update"),
     _several_mixed("_multi_mp_adamw_update _multi_mp_adabelief_update", inference=_updating_several(1)),
-    _several_mixed("preloaded_multi_mp_sgd_update preloaded_multi_mp_sgd_mom_update", inference=_updating_several(2)),
+    _several_mixed(
+        "preloaded_multi_mp_sgd_update preloaded_multi_mp_sgd_mom_update", inference=_updating_several(2)
+    ),
     Operator("multi_all_finite multi_sum_sq multi_lars", traits=_LIST),
 )
