@@ -1,6 +1,6 @@
 """Activations, softmax and dropout."""
 
-from typing import Any, List, Optional, Tuple
+from typing import Any, List, Optional
 
 from ...spec.call import Call
 from ...spec.cure import Cast, Cure, OtherCall
@@ -20,29 +20,28 @@ def _softmax_extent(call: Call) -> Extent:
     return Extent(terms=axis_length(call, -1))
 
 
-def softmax(x: Any, axes: Tuple[int, ...]) -> Any:
-    y = numpy.exp(x - x.max(axes, keepdims=True))
-    y /= y.sum(axes, keepdims=True)
+def softmax(x: Any, axis: int) -> Any:
+    y = numpy.exp(x - x.max(axis, keepdims=True))
+    y /= y.sum(axis, keepdims=True)
     return y
 
 
-def _activation_axes(attributes: Attributes, x: Any) -> Any:
-    return (1,) if attributes.get("mode") == "channel" else tuple(range(1, x.ndim))
+def _activation_axis(attributes: Attributes) -> int:
+    return 1 if attributes.get("mode") == "channel" else -1
 
 
 def _softmax_activation(attributes: Attributes, x: Any) -> Any:
-    return softmax(x, _activation_axes(attributes, x))
+    return softmax(x, _activation_axis(attributes))
 
 
 def _softmax_activation_gradients(attributes: Attributes, head: Any, x: Any) -> List[Any]:
     y = _softmax_activation(attributes, x)
-    return [y * (head - (head * y).sum(_activation_axes(attributes, x), keepdims=True))]
+    return [y * (head - (head * y).sum(_activation_axis(attributes), keepdims=True))]
 
 
 def _use_softmax(call: Call, _: Cast) -> Cure:
     # SoftmaxActivation has no float64 kernel.
-    by_channels = call.attributes.get("mode") == "channel"
-    script = "y = nd.softmax(x, axis=1)" if by_channels else "y = nd.softmax(x.flatten()).reshape_like(x)"
+    script = f"y = nd.softmax(x, axis={_activation_axis(call.attributes)})"
     return OtherCall("Use nd.softmax instead.", call.spelled(script=script))
 
 

@@ -50,7 +50,7 @@ def _ctc_states(attributes: Attributes, x: Any, labels: Any) -> Any:
     blank = x.shape[2] - 1 if attributes.get("blank_label") == "last" else 0
     states = numpy.full((len(labels), 2 * labels.shape[1] + 1), blank)
     states[:, 1::2] = labels
-    return states, numpy.log(softmax(x, (2,))[:, numpy.arange(len(labels))[:, None], states])
+    return states, numpy.log(softmax(x, 2)[:, numpy.arange(len(labels))[:, None], states])
 
 
 def _ctc_paths(states: Any, logs: Any) -> Any:
@@ -78,7 +78,7 @@ def _ctc_gradients(attributes: Attributes, head: Any, x: Any, labels: Any, *_: A
     backward = _ctc_paths(states[:, ::-1], logs[::-1, :, ::-1])[::-1, :, ::-1]
     total = numpy.logaddexp(forward[-1, :, -1], forward[-1, :, -2])
     visits = numpy.exp(forward + backward - logs - total[:, None])
-    to_x = softmax(x, (2,))
+    to_x = softmax(x, 2)
     numpy.subtract.at(to_x, (slice(None), numpy.arange(len(labels))[:, None], states), visits)
     return [to_x * head[:, None]]
 
