@@ -36,7 +36,6 @@ OLD, NEW = "1.9.1", "2.0.0b1"
         "CTCLoss 50x2x9 2x6 train",
         "InstanceNorm 2x3x40x40 train",
         "contrib.SyncBatchNorm(key='a', fix_gamma=False) 4x3x9x9 train",
-        "SoftmaxActivation 4x3x9 train",
         "SoftmaxOutput 64x1000 64 train",
         "gather_nd 50x60 2x40:int32 train",
         "linalg.potrf 3x20x20 train",

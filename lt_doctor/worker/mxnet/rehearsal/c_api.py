@@ -8,6 +8,7 @@ import mxnet as mx
 from mxnet.base import _LIB, c_handle_array, c_str_array, check_call
 
 from ...operators import table
+from ...operators.attributes import numbers
 from ...operators.entry import Trait
 from ...spec.call import Call
 from ...spec.error_text import short_error
@@ -87,7 +88,7 @@ def use_shapes_for(call: Call) -> bool:
     """Turn NumPy's shape semantics on or off, as the call needs, and say which."""
     is_odd = any(not tensor.shape or 0 in tensor.shape for tensor in call.inputs)
     if not call.inputs and "shape" in call.attributes:  # it may make a scalar, or an empty array
-        is_odd = min(domains.numbers(call, "shape"), default=0) == 0
+        is_odd = min(numbers(call.attributes, "shape"), default=0) == 0
     return use_numpy_shapes(call.operator.startswith("_np") or is_odd)
 
 

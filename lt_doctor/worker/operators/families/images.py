@@ -44,7 +44,9 @@ OPERATORS = (
     Operator("space_to_depth", extent=moves, inference=output_shape(_space_to_depth_shape)),
     Operator("ROIPooling", domains={1: _regions}),
     Operator("_contrib_ROIAlign", domains={1: _regions}),
-    Operator("_contrib_RROIAlign _contrib_PSROIPooling _contrib_DeformablePSROIPooling", domains={1: _regions}),
+    Operator(
+        "_contrib_RROIAlign _contrib_PSROIPooling _contrib_DeformablePSROIPooling", domains={1: _regions}
+    ),
     Operator("_contrib_MultiBoxPrior", inference=output_shape(_anchors_shape)),
     Operator(
         "_contrib_MultiBoxTarget",
