@@ -12,7 +12,7 @@ from ..rules.classifier import Symptom
 from ..units import format_bytes
 from ..worker.operators import domains, small
 from ..worker.spec.call import Call
-from ..worker.spec.cure import Cure, Setting
+from ..worker.spec.cure import Cure, Setting, SliceBatch
 from ..worker.spec.probe import Probe
 from ..worker.spec.tensor import Tensor
 from . import cost, naming
@@ -68,10 +68,13 @@ class Trial:
     @property
     def settings(self) -> dict[str, str]:
         """The environment variables that its worker starts with."""
-        is_run_again = self.is_users_call and self.depth is not Depth.TINY
-        is_large = any(each.elements >= small.MOST_ELEMENTS for each in self.probe.call.inputs)
+        if self.is_users_call:  # it is run on several data sets
+            is_large = any(each.elements >= small.MOST_ELEMENTS for each in self.probe.call.inputs)
+            is_run_again = is_large and self.depth is not Depth.TINY
+        else:
+            is_run_again = self.probe.rehearsed and isinstance(self.cure, SliceBatch)
         cured = self.cure.variables if isinstance(self.cure, Setting) else {}
-        return {**(_ONE_WORKSPACE if is_run_again and is_large else {}), **cured, **self.environment}
+        return {**(_ONE_WORKSPACE if is_run_again else {}), **cured, **self.environment}
 
     @property
     def patience_seconds(self) -> float:
