@@ -12,7 +12,7 @@ from ...worker.spec.tensor import DTYPES, Tensor
 
 
 def of_model(sizing: Sizing, train: bool) -> list[Call]:
-    """Each with the first layer that makes it. A step whose inputs could not be sized has none."""
+    """Return the distinct calls, each with the first layer that makes it. An unsized step has none."""
     with_gradient = _with_gradient(sizing) if train else set()
     makers = {output: step for step in sizing.steps for output in step.outputs}
     # The graph alone shows these. Where an operator runs on such parameters, how that ends takes a run.
@@ -40,7 +40,7 @@ def of_model(sizing: Sizing, train: bool) -> list[Call]:
 
 
 def _attributes(step: Step, sizing: Sizing) -> dict[str, str]:
-    """A graph may leave a 0 in the shape of a new array, such as an RNN's first state, to be inferred."""
+    """Return the step's attributes, with the shape of a new array filled in where the graph left a 0."""
     made = next(iter(step.outputs), None)
     is_open = not step.inputs and 0 in numbers(step.attributes, "shape")
     if not is_open or made is None:
@@ -49,7 +49,7 @@ def _attributes(step: Step, sizing: Sizing) -> dict[str, str]:
 
 
 def _with_gradient(sizing: Sizing) -> set[int | None]:
-    """The tensors that lie on a way from what is trained to the model's results."""
+    """Return the tensors that lie on a way from what is trained to the model's results."""
     tensors = sizing.tensors
     fed: set[int | None] = {at for at, tensor in enumerate(tensors) if tensor.gradient}
     if not fed or len(sizing.steps) == 1:  # then it is a part of a model, whose data has a gradient too
@@ -68,7 +68,7 @@ def _with_gradient(sizing: Sizing) -> set[int | None]:
 def _as_rounded(
     call: Call, slot: int, at: int | None, makers: dict[int | None, Step], sizing: Sizing
 ) -> Tensor:
-    """Ids in the float that has rounded them on their way, if one has."""
+    """Return an input of ids in the float that has rounded them on their way, if one has."""
     tensor, domain = call.inputs[slot], domains.domain(call, slot)
     while at is not None and domain and domains.counts(call, slot):
         dtype = DTYPES[sizing.tensors[at].dtype]

@@ -29,7 +29,7 @@ class Range(NamedTuple):
 def footprint(
     sizing: Sizing, *, optimizer: Optimizer | None, batch: int | None, workspace_bytes: int
 ) -> dict[str, Range]:
-    """One context's bytes by part, on top of `import mxnet`, at the declared batch unless another is given.
+    """Return one context's bytes by part, on top of `import mxnet`, at the declared batch or at `batch`.
 
     Without an optimizer, that is inference.
     """
@@ -68,7 +68,7 @@ def footprint(
 
 
 def of_contexts(parts: dict[str, Range], count: int, load: float) -> dict[str, Range]:
-    """Several contexts on one device, whose batches together are `load` times the busiest one's."""
+    """Return the bytes of several contexts on one device, whose batches are `load` times the busiest's."""
     if count == 1:
         return parts
     # A key-value store may keep the only state, and holds one more copy of the weights and the gradients.
@@ -113,12 +113,12 @@ def _memory(node: Step) -> Memory:
 
 
 def _made(sizing: Sizing, node: Step) -> set[int]:
-    """The node's inputs that other nodes made."""
+    """Return the node's inputs that other nodes made."""
     return {at for at in node.inputs if at is not None and sizing.tensors[at].role == "activation"}
 
 
 def _least_live(sizing: Sizing, sizes: list[int]) -> int:
-    """The most that one node needs at once, where every node that could work in place does."""
+    """Return the most that one node needs at once, where every node that could work in place does."""
 
     def needs(node: Step) -> int:
         # Several inputs may be views of one buffer, and an output may be a view of the model's input.
@@ -131,7 +131,7 @@ def _least_live(sizing: Sizing, sizes: list[int]) -> int:
 
 
 def _pooled(sizing: Sizing, sizes: list[int]) -> int:
-    """For each size, as many buffers as are ever in use at once, and one for the engine's running ahead."""
+    """Return the pool's bytes: of each size, as many buffers as are ever live, and one for running ahead."""
     live: Counter[int] = Counter()
     most: Counter[int] = Counter()
     for made, freed in _lifetimes(sizing):
@@ -143,7 +143,7 @@ def _pooled(sizing: Sizing, sizes: list[int]) -> int:
 
 
 def _lifetimes(sizing: Sizing) -> Iterator[tuple[list[int], set[int]]]:
-    """For each node, the tensors that it makes, and those that it is the last to read."""
+    """Yield, for each node, the tensors that it makes and those that it is the last to read."""
     last_read = {at: position for position, node in enumerate(sizing.steps) for at in node.inputs}
     for position, node in enumerate(sizing.steps):
         freed = {at for at in _made(sizing, node) if last_read[at] == position and at not in sizing.outputs}
@@ -151,7 +151,7 @@ def _lifetimes(sizing: Sizing) -> Iterator[tuple[list[int], set[int]]]:
 
 
 def _workspace(sizing: Sizing, sizes: list[int], measured_bytes: int, scale: float) -> Range:
-    """Some workspaces grow with the batch, as topk's does, and some are for one sample, as im2col's is."""
+    """Return the bytes of scratch memory. Some of it grows with the batch, and some is for one sample."""
     least, most = int(measured_bytes * min(scale, 1)), int(measured_bytes * max(scale, 1))
     reserves = [
         _memory(node).reserved_outputs(node.attributes) * sizes[node.outputs[0]]
@@ -164,7 +164,7 @@ def _workspace(sizing: Sizing, sizes: list[int], measured_bytes: int, scale: flo
 
 
 def _scratch_bytes(sizing: Sizing, sizes: list[int], node: Step) -> int:
-    """The most that a small call may take beyond twice its tensors: no rehearsal measures it at its size."""
+    """Return the most scratch memory that a small call may take, since no rehearsal measures that."""
     known = [at for at in (*node.inputs[:2], *node.outputs[:1]) if at is not None]
     memory = _memory(node)
     if memory.input_copies and known:

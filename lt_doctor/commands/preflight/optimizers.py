@@ -30,7 +30,7 @@ class Optimizer(NamedTuple):
 
 
 def read_optimizer(given: object, model: Any) -> Optimizer:
-    """From a name, an Optimizer or its class, or a Trainer."""
+    """Return the state that an optimizer keeps, given its name, an Optimizer or its class, or a Trainer."""
     mxnet = sys.modules.get("mxnet")
     registered = mxnet.optimizer.Optimizer.opt_registry if mxnet and hasattr(mxnet, "optimizer") else {}
     if isinstance(given, str):
@@ -51,13 +51,13 @@ def read_optimizer(given: object, model: Any) -> Optimizer:
 
 
 def state_arrays(given: Any) -> Iterator[Any]:
-    """The state that a Trainer or a Module holds already."""
+    """Yield the state that a Trainer or a Module holds already."""
     for updater in getattr(given, "_updaters", None) or [getattr(given, "_updater", None)]:
         yield from _arrays(getattr(updater, "states", None))
 
 
 def _states(mxnet: Any, optimizer: Any) -> tuple[float, float]:
-    """A copy makes its state for a small weight. One that cannot gets the widest range of any."""
+    """Return the fewest and the most arrays of state for each weight, as a copy makes them."""
     from .models.isolation import (  # here, since a pre-flight of shapes has no need of it
         in_own_thread,
         numpy_mode,
@@ -95,7 +95,7 @@ def _arrays(state: Any) -> Iterator[Any]:
 
 
 def _share(trainer: Any, model: Any) -> float:
-    """0 where it updates only some and a shape is still deferred: the low end then counts no state."""
+    """Return the share of the trained elements that a Trainer updates, or 0 if deferred shapes hide it."""
     trained = [p for p in getattr(model, "collect_params", dict)().values() if p.grad_req != "null"]
     updated = set(map(id, trainer._params))
     if all(id(parameter) in updated for parameter in trained):

@@ -9,7 +9,7 @@ GROSS = 0.01
 _BLOCK = 2**16
 
 
-class Miss(NamedTuple):
+class Comparison(NamedTuple):
     error: float  # relative, in the 2-norm
     is_wrong: bool
     worst: int  # where, among the judged values
@@ -17,8 +17,8 @@ class Miss(NamedTuple):
     size: float  # the root mean square of the right values
 
 
-def holdable(right: Any, dtype: str) -> Any:
-    """Where the right value is a number, and one that the dtype has."""
+def in_range(right: Any, dtype: str) -> Any:
+    """Return where the right value is a number within the dtype's range."""
     if dtype == "bool":
         return (right == 0) | (right == 1)
     if numpy.dtype(dtype).kind == "f":
@@ -32,17 +32,20 @@ def underflows(size: float, dtype: str) -> bool:
 
 
 def arranged_as(got: Any, right: Any) -> Any:
-    """The right values, with the signs and in the order of `got`."""
+    """Return the right values, with the signs and in the order of `got`."""
     arranged = numpy.empty(len(right))
     arranged[numpy.argsort(numpy.abs(got))] = numpy.sort(numpy.abs(right))
     return numpy.copysign(arranged, got)
 
 
-def compare(got: Any, right: Any, dtype: str, *, exact: bool = False, least_size: float = 0) -> Miss:
-    """`least_size` is the size of the terms, for a sum that may cancel. Integers are always exact."""
-    judged = holdable(right, dtype)
+def compare(got: Any, right: Any, dtype: str, *, exact: bool = False, least_size: float = 0) -> Comparison:
+    """Return how far `got` is from `right`. Integers must always be exact.
+
+    `least_size` is the size of the terms, for a sum that may cancel.
+    """
+    judged = in_range(right, dtype)
     if not judged.any():
-        return Miss(0.0, False, 0, float(not judged.size), 0.0)
+        return Comparison(0.0, False, 0, float(not judged.size), 0.0)
     right = numpy.where(judged, right, 0).astype("float64")
     off = numpy.abs(numpy.where(judged, got, 0) - right)
     is_float = numpy.dtype(dtype).kind == "f"
@@ -54,7 +57,9 @@ def compare(got: Any, right: Any, dtype: str, *, exact: bool = False, least_size
     squares = (right / peak) ** 2
     size = peak * float(numpy.sqrt(squares.sum() / judged.sum()))
     if not numpy.isfinite(off).all():
-        return Miss(float("inf"), True, int(numpy.argmin(numpy.isfinite(off))), float(judged.mean()), size)
+        return Comparison(
+            float("inf"), True, int(numpy.argmin(numpy.isfinite(off))), float(judged.mean()), size
+        )
     starts = numpy.arange(0, len(off), _BLOCK)
     errors, scales = (numpy.add.reduceat(each, starts) for each in ((off / peak) ** 2, squares))
     least = (max(size, least_size) or 1.0) / peak
@@ -65,11 +70,11 @@ def compare(got: Any, right: Any, dtype: str, *, exact: bool = False, least_size
         worst_block = float(numpy.sqrt((errors / numpy.maximum(scales, floors)).max()))
         error = worst_block if worst_block > 3 * GROSS else error
     is_wrong = bool(off.any()) if exact or not is_float else error > GROSS
-    return Miss(error, is_wrong, int(off.argmax()), float(judged.mean()), size)
+    return Comparison(error, is_wrong, int(off.argmax()), float(judged.mean()), size)
 
 
 def is_drawn_alike(got: Any, references: Sequence[Any]) -> bool:
-    """For a random operator: whether its values have the range and the distribution of the references'."""
+    """Whether a random operator's values have the range and the distribution of the references'."""
     if not numpy.isfinite(got).all() and all(numpy.isfinite(each).all() for each in references):
         return False
     chance = GROSS + 5 / numpy.sqrt(len(got))
@@ -81,7 +86,7 @@ def is_drawn_alike(got: Any, references: Sequence[Any]) -> bool:
 
 
 def _distance(got: Any, right: Any) -> float:
-    """The largest gap between two distribution functions, for values that may each be 1% off."""
+    """Return the largest gap between two distribution functions, for values that may each be 1% off."""
     got, right = numpy.sort(got), numpy.sort(right)
     points = right[:: max(1, len(right) // 256)]
     slack = GROSS * numpy.abs(points)

@@ -13,7 +13,7 @@ PERIOD = 7 * 2**19
 
 
 def ordinary(count: int, seed: int, mean: float, spread: float, like: Optional[int] = None) -> Any:
-    """Normal. With a mean they are all positive. With `like`, they go with the values of that seed."""
+    """Return normal values: all positive if they have a mean, and correlated with the seed `like`."""
     scores = normal(count, seed)
     if like is not None:
         scores = 0.9 * normal(count, like) + 0.436 * scores
@@ -25,13 +25,13 @@ def normal(count: int, seed: int) -> Any:
 
 
 def whole(count: int, seed: int, least: int, most: int) -> Any:
-    """Whole numbers. 0 is among them only if it is the least."""
+    """Return whole numbers. 0 is among them only if it is the least."""
     values = numpy.random.RandomState(seed).randint(least, most + 1, count, dtype="int64")
     return numpy.where(values == 0, most, values) if least else values
 
 
 def indices(count: int, seed: int, limits: Sequence[int], least: int, distinct: bool) -> Any:
-    """A row for each limit. The largest are among them."""
+    """Return a row of indices for each limit, with the largest among them."""
     random, length = numpy.random.RandomState(seed), count // len(limits)
     places = int(numpy.prod(limits, dtype="float64")) - least
     # First the largest that a float rounds down: one that is rounded up may be clipped back into place.
@@ -49,7 +49,7 @@ def indices(count: int, seed: int, limits: Sequence[int], least: int, distinct: 
 
 
 def boxes(count: int, seed: int, width: int, labels: int, side: int) -> Any:
-    """Rows that end in two corners inside a square, and may begin with a label."""
+    """Return rows that end in two corners inside a square, and may begin with a label."""
     random = numpy.random.RandomState(seed)
     rows = random.randint(0, labels, (count // width, width)).astype("float32")
     rows[:, -4:-2] = random.uniform(0, side / 2, (len(rows), 2))
@@ -58,7 +58,7 @@ def boxes(count: int, seed: int, width: int, labels: int, side: int) -> Any:
 
 
 def matrices(count: int, seed: int, side: int) -> Any:
-    """Symmetric, positive definite and well conditioned, with distinct eigenvalues."""
+    """Return symmetric, positive definite, well conditioned matrices with distinct eigenvalues."""
     noise = numpy.random.RandomState(seed).uniform(-1, 1, (max(1, count // side**2), side, side))
     diagonal = numpy.diag(numpy.linspace(0.7, 1.4, side))
     return (diagonal + (noise + noise.transpose(0, 2, 1)) / (8 * side)).ravel()

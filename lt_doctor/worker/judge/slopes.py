@@ -8,7 +8,7 @@ import numpy
 
 
 def slope_error(forward: Any, values: List[Any], heads: List[Any], slot: int, gradient: Any) -> float:
-    """How far off the gradient of `values[slot]` is, along a few directions. All is in float64.
+    """Return how far off the gradient of `values[slot]` is, along a few directions. All is in float64.
 
     0 where two steps give different slopes: the function has a kink there, or rounds inside.
     """
@@ -30,12 +30,12 @@ def slope_error(forward: Any, values: List[Any], heads: List[Any], slot: int, gr
 
 
 def jittered(values: Any, slot: int) -> Any:
-    """Two inputs that are equal somewhere put a maximum on its kink."""
+    """Return the values moved a little, since two inputs that are equal put a maximum on its kink."""
     return values * numpy.random.RandomState(slot).uniform(0.99, 1.01, values.shape)
 
 
 def random_heads(outputs: List[Any], counted: int) -> Any:
-    """A head gradient for each output. Past the first `counted`, they are zeros."""
+    """Return a head gradient for each output. Past the first `counted`, they are zeros."""
     return [
         numpy.random.RandomState(at).standard_normal(each.shape) * (at < counted)
         for at, each in enumerate(outputs)

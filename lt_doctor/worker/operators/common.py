@@ -58,7 +58,7 @@ def spreads(call: Call, elements: int) -> Extent:
 
 
 def multiplies_by(*names: str) -> Callable[[Call], Extent]:
-    """Return the extent of a call whose output is larger than its input by the numbers in those attributes."""
+    """Return the extent of a call whose output is its input times the numbers in those attributes."""
 
     def extent(call: Call) -> Extent:
         factor = element_count(max(n, 1) for name in names for n in numbers(call.attributes, name))

@@ -11,7 +11,10 @@ from ....report import Finding, Remedy
 def advised(
     findings: list[Finding], safe: int | None, rehearsed: Collection[str], limits: Mapping[str, int]
 ) -> Iterator[Finding]:
-    """By finding id: `limits` has the largest batch within each, and `rehearsed` those that a run cleared."""
+    """Yield the findings with the batch to use.
+
+    By finding id, `limits` has the largest batch within each, and `rehearsed` those that a run cleared.
+    """
     for finding in findings:
         if most := limits.get(finding.id):
             first, rest = finding.evidence[:1], finding.evidence[1:]

@@ -13,7 +13,7 @@ from ....worker.spec.sizing import Sizing
 
 
 def from_sizing(sizing: Sizing) -> Iterator[Finding]:
-    """What the graph alone shows."""
+    """Yield the faults that the graph alone shows."""
     for wrong in sizing.mismatches:
         own = table.lookup(wrong.operator).misfit
         yield SHAPE_MISMATCH.finding(
@@ -41,7 +41,7 @@ def from_sizing(sizing: Sizing) -> Iterator[Finding]:
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """One finding a cause, however many layers meet it."""
+    """Return one finding for each cause, however many layers meet it."""
     causes: dict[tuple[str, str | None], Finding] = {}
     for finding in findings:
         first = causes.setdefault((finding.id, finding.subject), finding)
@@ -57,7 +57,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _fallbacks(sizing: Sizing) -> Iterator[Finding]:
-    """A warning: the values stay right, and the memory estimate counts the copy."""
+    """Yield a warning for each dense copy: the values stay right, and the memory estimate counts it."""
     for node in sizing.steps:
         for tensor in (sizing.tensors[position] for position in node.densified):
             yield SPARSE_DENSIFIED.finding(

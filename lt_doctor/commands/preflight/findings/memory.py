@@ -12,7 +12,7 @@ from ..demand import Demand
 
 
 def shortage(demand: Demand) -> Finding | None:
-    """An error only where not even the low end of the estimate fits."""
+    """Return the finding that memory may run out. It is an error if not even the low estimate fits."""
     budget = demand.budget
     if budget is None or not demand.may_not_fit:
         return None

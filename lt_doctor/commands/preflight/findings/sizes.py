@@ -11,7 +11,10 @@ from ....worker.spec.tensor import Tensor
 
 
 def over_limit(large: list[Tensor], facts: Facts, trial: ProbeResult | None) -> Finding:
-    """`trial` is the probe that failed, on a build that does not say how wide its sizes are."""
+    """Return the finding for tensors past a 32-bit build's limit.
+
+    `trial` is the probe that failed, on a build that does not say how wide its sizes are.
+    """
     largest = max(large, key=lambda tensor: tensor.elements)
     others = f" and {len(large) - 1:,} more are" if len(large) > 1 else " is"
     evidence = list(_by_shape(large))
@@ -32,7 +35,7 @@ def over_limit(large: list[Tensor], facts: Facts, trial: ProbeResult | None) -> 
 
 
 def _by_shape(large: list[Tensor]) -> Iterator[str]:
-    """The largest first. A convolution, its BatchNorm and its activation share a line."""
+    """Yield a line for each shape, the largest first, with the layers that have it."""
     alike: dict[tuple[int, ...], list[Tensor]] = {}
     for tensor in sorted(large, key=lambda tensor: -tensor.elements):
         alike.setdefault(tensor.shape, []).append(tensor)

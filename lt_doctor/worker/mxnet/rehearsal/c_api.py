@@ -14,7 +14,7 @@ from ...spec.call import Call
 from ...spec.error_text import short_error
 from ...spec.tensor import Tensor
 from ..shapes.graph import Node, is_known
-from ..shapes.inference import Operators, RejectedError, UnknownOperatorError
+from ..shapes.inference import NodeInference, RejectedError, UnknownOperatorError
 
 # An operator's prefix, and the module of mx.nd that has its function.
 _MODULES = {f"_{name}_": name for name in ("contrib", "linalg", "image", "sparse")}
@@ -58,7 +58,7 @@ def describe(operator: str) -> Description:
 
 
 def input_names(call: Call) -> List[str]:
-    """All the inputs that it takes with these attributes. Raises MXNetError for a bad attribute."""
+    """Return the names of the inputs that the call takes. Raise MXNetError for a bad attribute."""
     if table.has(call.operator, Trait.NO_OUTPUT):
         return ["data"] * len(call.inputs)
     handle = ctypes.c_void_p()
@@ -77,7 +77,7 @@ def input_names(call: Call) -> List[str]:
 
 
 def function(operator: str) -> Tuple[str, bool]:
-    """How Python spells the function that MXNet generates for it, and whether that takes mx.np's arrays."""
+    """Return the Python name of an operator's function, and whether that takes mx.np's arrays."""
     for prefix, module in _MODULES.items():
         if operator.startswith(prefix):
             return f"nd.{module}.{operator[len(prefix) :]}", prefix.startswith("_np")
@@ -100,12 +100,12 @@ def use_numpy_shapes(wanted: bool) -> bool:
 
 
 @functools.lru_cache(maxsize=None)
-def _inference(numpy_shapes: bool) -> Operators:
-    return Operators(mx, numpy_shapes)
+def _inference(numpy_shapes: bool) -> NodeInference:
+    return NodeInference(mx, numpy_shapes)
 
 
 def infer(call: Call, left_out: Sequence[int] = ()) -> Tuple[List[Tensor], Optional[List[Tensor]]]:
-    """The inputs as the operator needs them, and its outputs: None if only a run tells their shapes.
+    """Return the inputs as the operator needs them, and its outputs: None if only a run tells their shapes.
 
     Raises RejectedError. The shapes of the inputs that are `left_out` are worked out from the others.
     """
@@ -141,7 +141,7 @@ def infer(call: Call, left_out: Sequence[int] = ()) -> Tuple[List[Tensor], Optio
 
 
 def invoke(call: Call, inputs: Sequence[Any], outputs: Optional[Sequence[Any]]) -> List[Any]:
-    """Into `outputs`, or into arrays of MXNet's own. Some operators, as np.vstack, refuse any others."""
+    """Make the call into `outputs`, or else into MXNet's own arrays, as np.vstack demands."""
     is_sparse = any(each.stype != "default" for each in inputs)
     in_place = table.has(call.operator, Trait.IN_PLACE) or (
         is_sparse and table.has(call.operator, Trait.UPDATES)

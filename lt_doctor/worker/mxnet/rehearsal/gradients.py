@@ -26,7 +26,7 @@ class SlopeMismatch(NamedTuple):
 
 
 def slope_mismatch(call: Call) -> Optional[SlopeMismatch]:
-    """The first input whose gradient is not the slope of the call's forward pass."""
+    """Return the first input whose gradient is not the slope of the call's forward pass."""
     kinds = [getattr(domains.domain(call, slot), "kind", "") for slot in range(len(call.inputs))]
     # The slope along a direction that leaves a matrix unsymmetric means nothing.
     entry = table.lookup(call.operator)
@@ -50,7 +50,7 @@ def slope_mismatch(call: Call) -> Optional[SlopeMismatch]:
 
 
 def counted_outputs(call: Call) -> int:
-    """The statistics that a normalisation can return take no part in its gradient."""
+    """Return how many outputs get a head gradient. The statistics of a normalisation get none."""
     return 1 if is_on(call.attributes, "output_mean_var") else len(resizing.outputs_of(call) or [0])
 
 

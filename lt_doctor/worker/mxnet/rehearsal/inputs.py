@@ -28,7 +28,7 @@ SMALL = DataSet("small positive data", is_positive=True, scale=2**-6)
 
 
 def trained_slots(call: Call) -> List[int]:
-    """The inputs that get a gradient. If the call names none, all that can."""
+    """Return the inputs that get a gradient: all that can, unless the call names some."""
     able = [
         slot
         for slot, tensor in enumerate(call.inputs)
@@ -57,14 +57,14 @@ def recipe(call: Call, slot: int, data_set: DataSet) -> Recipe:
 
 
 def head_recipe(output: Tensor, data_set: DataSet) -> Recipe:
-    """As a loss's gradient does, it goes with the data. An unrelated one makes sums cancel to nothing."""
+    """Return a head gradient that goes with the data, as a loss's does. Any other makes sums cancel."""
     arguments = {"count": min(output.elements, PERIOD), "seed": data_set.seed + 99, "like": data_set.seed}
     mean = 3 * data_set.scale / 4 if data_set.is_positive else 0
     return Recipe(data.ordinary, dict(arguments, mean=mean, spread=data_set.scale / 4))
 
 
 def _weight_scale(call: Call, tensor: Tensor, data_set: DataSet) -> Optional[float]:
-    """As an initialiser has it, so that the output is of the data's size and no shift hides an error."""
+    """Return a parameter's scale as an initialiser has it, so that no large output hides an error."""
     if tensor.name in ("gamma", "beta", "bias"):
         return 1 / 3 if tensor.name == "gamma" else 1 / 32
     terms = table.lookup(call.operator).weights.fan_in(call, tensor)
@@ -117,7 +117,7 @@ def _in_its_domain(tensor: Tensor, domain: Domain, common: Dict[str, Any]) -> Re
 
 
 def _at_the_far_end(tensor: Tensor, peak: float, pit: float) -> Dict[int, float]:
-    """The largest and the least value, at odd positions: those are what a float rounds first."""
+    """Return the largest and the least value by their positions: odd ones, which a float rounds first."""
     if max(tensor.shape, default=0) < 4:
         return {}
     index = [(length - 2) | 1 if length > 1 else 0 for length in tensor.shape]

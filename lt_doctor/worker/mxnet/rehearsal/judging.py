@@ -1,4 +1,4 @@
-"""A call on each data set, against its reference, and the checks that keep a miss from being our own."""
+"""A call on each data set, against its reference, and the checks that keep an error from being our own."""
 
 import contextlib
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
@@ -7,7 +7,7 @@ import mxnet as mx
 import numpy
 
 from ...judge import compare
-from ...judge.compare import GROSS, Miss
+from ...judge.compare import GROSS, Comparison
 from ...memory.folding import FoldingError
 from ...operators import domains, table
 from ...operators.common import length_along
@@ -20,7 +20,7 @@ from ...spec.rehearsal import IN_THE_CALL, Judged, Reference
 from ...spec.tensor import DTYPES
 from . import gradients, inputs, references, resizing
 from .inputs import DataSet
-from .references import Plan, Right
+from .references import ReferencePlan, ReferenceValues
 from .running import Maker, Result, Site, Stage, Values
 
 # How many times the control's error is still the dtype's own rounding, and from where that is no excuse.
@@ -32,11 +32,11 @@ _MOST_TIES = 2**16
 
 
 class UnjudgedError(Exception):
-    """The message says why."""
+    """There is no verdict on a call, and the message says why."""
 
 
 class _Found(NamedTuple):
-    miss: Miss
+    comparison: Comparison
     at: int  # which part of the result
 
 
@@ -46,7 +46,7 @@ class Judge:
     ) -> None:
         self._call, self._site, self._avoid, self._maker = call, site, avoid, maker
         self._entry = table.lookup(call.operator)
-        self._plans: Optional[List[Plan]] = None
+        self._plans: Optional[List[ReferencePlan]] = None
         self._terms: Dict[int, float] = {}
         self._judged_share = 1.0
         self._is_random = False
@@ -70,7 +70,7 @@ class Judge:
         return self.answer
 
     def judge_once(self) -> Judged:
-        """On the first data set where the control's right values are mostly numbers."""
+        """Judge the call on the first data set where the control's right values are mostly numbers."""
         control = Judge(resizing.shrunk(self._call), Site(self._site.gpu), self._avoid)
         if resizing.largest(control._call).elements <= 2**16:
             with contextlib.suppress(UnjudgedError):
@@ -79,15 +79,15 @@ class Judge:
         return self.answer
 
     def errors(self, data_set: DataSet) -> Dict[int, float]:
-        """Of each part that is wrong or not, with none of the checks."""
+        """Return the error of each output and gradient, with none of the checks."""
         stage, got = self._run(data_set, self._site)
         return {
-            found.at: found.miss.error or float(found.miss.is_wrong)
+            found.at: found.comparison.error or float(found.comparison.is_wrong)
             for found in self._compare(stage, got, self._solve(stage, got))
         }
 
     def _judge_unless_refused(self, data_set: DataSet) -> None:
-        """A distribution's parameter, say, may not be negative. The control then refuses such data too."""
+        """Judge the call on a data set, unless its control refuses that data too, as a sampler may."""
         try:
             self._judge(data_set)
         except (mx.base.MXNetError, ValueError):
@@ -100,29 +100,31 @@ class Judge:
         stage, got = self._run(data_set, self._site)
         right = self._solve(stage, got)
         found = self._compare(stage, got, right)
-        if any(each.miss.is_wrong for each in found) and (got.folded_outputs or right.folded_outputs):
+        if any(each.comparison.is_wrong for each in found) and (got.folded_outputs or right.folded_outputs):
             self._check_folding(data_set, got, right)
         if data_set.is_positive:
-            self._judged_share = min((each.miss.judged_share for each in found), default=1)
+            self._judged_share = min((each.comparison.judged_share for each in found), default=1)
             self._terms = (
-                {each.at: each.miss.size / data_set.scale / _POSITIVE_TO_TERMS for each in found}
+                {each.at: each.comparison.size / data_set.scale / _POSITIVE_TO_TERMS for each in found}
                 if data_set is inputs.POSITIVE
                 else self._terms
             )
-        wrong = [each for each in found if each.miss.is_wrong]
+        wrong = [each for each in found if each.comparison.is_wrong]
         if wrong and self._draws_alike(stage, got, right):
             return
         control = self._control(data_set) if wrong else {}
-        for miss, at in found:
+        for comparison, at in found:
             usual, is_exact = control.get(at, 0.0), self._is_exact(got, at)
-            is_rounding = not is_exact and miss.error <= _FAR_WORSE * usual and miss.error < _HOPELESS
-            if miss.is_wrong and not is_rounding:
-                self._convict(data_set, got.parts[at], right.values[at], _Found(miss, at), got)
+            is_rounding = (
+                not is_exact and comparison.error <= _FAR_WORSE * usual and comparison.error < _HOPELESS
+            )
+            if comparison.is_wrong and not is_rounding:
+                self._record_wrong(data_set, got.parts[at], right.values[at], _Found(comparison, at), got)
                 self.answer["at_any_size"] = usual > (0 if is_exact else _HOPELESS)
                 return
-            self.answer["error"] = max(self.answer["error"], miss.error)
+            self.answer["error"] = max(self.answer["error"], comparison.error)
         for part in got.parts:
-            if _has_a_hole(part):
+            if _is_partly_unwritten(part):
                 self.answer.update(
                     {"wrong": f"part of {_title(part)} is never written", "symptom": "unwritten"}
                 )
@@ -142,7 +144,7 @@ class Judge:
         self.answer["workspace_bytes"] = max(self.answer["workspace_bytes"], got.workspace_bytes)
         return stage, got
 
-    def _solve(self, stage: Stage, got: Result) -> Right:
+    def _solve(self, stage: Stage, got: Result) -> ReferenceValues:
         if self._plans is None:
             self._plans = list(references.plans(self._call, self._avoid))
         failure = "no reference is sound at this size"
@@ -162,7 +164,7 @@ class Judge:
             return right
         raise UnjudgedError(failure)
 
-    def _compare(self, stage: Stage, got: Result, right: Right) -> List[_Found]:
+    def _compare(self, stage: Stage, got: Result, right: ReferenceValues) -> List[_Found]:
         found: List[_Found] = []
         has_other_outputs = False  # than the reference, rightly. Its gradients then follow from those.
         for at, (part, values) in enumerate(zip(got.parts, right.values)):
@@ -170,24 +172,26 @@ class Judge:
                 continue
             if len(values) != len(part.values):
                 if self._maker:
-                    return [_Found(Miss(float("inf"), True, 0, 1, 0), at)]
+                    return [_Found(Comparison(float("inf"), True, 0, 1, 0), at)]
                 raise UnjudgedError("the shape of its result depends on the dtype")
             is_position = not part.is_gradient and domains.returns_positions(self._call, at)
             if is_position:
-                values = _ties_aside(stage, part, values)
+                values = _allowing_ties(stage, part, values)
             if table.has(self._call.operator, Trait.FREE_ORDER) and not part.is_gradient:
                 has_other_outputs |= compare.compare(part.values, values, "float64").is_wrong
                 values = compare.arranged_as(part.values, values)
             # A position that its dtype cannot hold is wrong, not unknown.
             dtype = "float64" if is_position else part.tensor.dtype
             terms = 0 if stage.data_set.is_positive else self._terms.get(at, 0)
-            miss = compare.compare(part.values, values, dtype, exact=is_position, least_size=terms)
-            if self._rounds_ids() and not miss.is_wrong and miss.judged_share:
-                off = abs(part.values[miss.worst] - values[miss.worst])
-                miss = miss._replace(is_wrong=bool(off > _HOPELESS * max(miss.size, abs(values[miss.worst]))))
-            has_other_outputs |= bool((numpy.isfinite(values) & ~compare.holdable(values, dtype)).any())
-            has_other_outputs |= not stage.data_set.is_positive and compare.underflows(miss.size, dtype)
-            found.append(_Found(miss, at))
+            comparison = compare.compare(part.values, values, dtype, exact=is_position, least_size=terms)
+            if self._rounds_ids() and not comparison.is_wrong and comparison.judged_share:
+                off = abs(part.values[comparison.worst] - values[comparison.worst])
+                comparison = comparison._replace(
+                    is_wrong=bool(off > _HOPELESS * max(comparison.size, abs(values[comparison.worst])))
+                )
+            has_other_outputs |= bool((numpy.isfinite(values) & ~compare.in_range(values, dtype)).any())
+            has_other_outputs |= not stage.data_set.is_positive and compare.underflows(comparison.size, dtype)
+            found.append(_Found(comparison, at))
         return found
 
     def _is_exact(self, got: Result, at: int) -> bool:
@@ -204,8 +208,8 @@ class Judge:
             for slot, tensor in enumerate(self._call.inputs)
         )
 
-    def _check_folding(self, data_set: DataSet, got: Result, right: Right) -> None:
-        """An operator that reads its own output back may be wrong only because that is folded."""
+    def _check_folding(self, data_set: DataSet, got: Result, right: ReferenceValues) -> None:
+        """Raise FoldingError if the result depends on folding, as when an operator reads its output back."""
         stage, again = self._run(data_set, self._site._replace(tile_bytes=self._site.tile_bytes * 5))
         pairs = [(a.values, b.values) for a, b in zip(got.parts, again.parts)]
         if right.folded_outputs:
@@ -217,7 +221,7 @@ class Judge:
             ):
                 raise FoldingError("folding changes this operator's result")
 
-    def _draws_alike(self, stage: Stage, got: Result, right: Right) -> bool:
+    def _draws_alike(self, stage: Stage, got: Result, right: ReferenceValues) -> bool:
         """Whether the operator is random, and its values are drawn as the reference's are."""
         if not self._is_random and not self._entry.is_random(self._call):
             return False
@@ -238,7 +242,7 @@ class Judge:
         )
 
     def _control(self, data_set: DataSet) -> Dict[int, float]:
-        """The worst error of each part when the call is small."""
+        """Return the worst error of each part when the call is small."""
         control = resizing.shrunk(self._call)
         if self._maker is not None or resizing.largest(control).elements > 2**16:
             return {}
@@ -252,13 +256,13 @@ class Judge:
             references.forget_errors()
         return worst
 
-    def _convict(self, data_set: DataSet, part: Values, right: Any, found: _Found, got: Result) -> None:
-        miss = found.miss
+    def _record_wrong(self, data_set: DataSet, part: Values, right: Any, found: _Found, got: Result) -> None:
+        comparison = found.comparison
         if len(right) != len(part.values):
             self.answer.update({"wrong": "the result has another shape", "symptom": "value"})
             return
-        value, expected = float(part.values[miss.worst]), float(right[miss.worst])
-        index = list(unflatten(int(part.positions[miss.worst]), part.tensor.shape))
+        value, expected = float(part.values[comparison.worst]), float(right[comparison.worst])
+        index = list(unflatten(int(part.positions[comparison.worst]), part.tensor.shape))
         is_position = not part.is_gradient and domains.returns_positions(self._call, found.at)
         is_unwritten = (
             value == POISON and abs(expected - POISON) > 1 and (part.values == POISON).mean() > 0.02
@@ -266,15 +270,15 @@ class Judge:
         said = "never written" if is_unwritten else f"{_number(value)}, not {_number(expected)}"
         place = f"{_title(part)}{index if part.tensor.elements > 1 else ''}"
         self.answer["wrong"] = f"{place} is {said}, on {data_set.words}, against {self.answer['detail']}"
-        self.answer["error"] = miss.error
+        self.answer["error"] = comparison.error
         known = self._entry.extent(self._call)
         self.answer["sums"] = known.terms > 1 if known else bool((part.values != right).mean() > 0.5)
         is_index = self._rounds_ids() or (is_position and abs(value - expected) <= 1 + abs(expected) / 500)
         self.answer["symptom"] = "index" if is_index else "unwritten" if is_unwritten else "value"
 
 
-def _ties_aside(stage: Stage, part: Values, right: Any) -> Any:
-    """The right positions, but the call's own where those point to an equal value."""
+def _allowing_ties(stage: Stage, part: Values, right: Any) -> Any:
+    """Return the right positions, but the call's own where those point to an equal value."""
     differing = numpy.flatnonzero(part.values != right)[: _MOST_TIES * 64]
     call, right = stage.call, right.astype("float64")
     if not len(differing):
@@ -296,8 +300,8 @@ def _ties_aside(stage: Stage, part: Values, right: Any) -> Any:
     return right
 
 
-def _has_a_hole(part: Values) -> bool:
-    """Both ends of an output are poison only if it is not used at all."""
+def _is_partly_unwritten(part: Values) -> bool:
+    """Whether an output's end is still poison. Both ends are only if the output is not used at all."""
     if len(part.values) < 2**12 or part.tensor.dtype in ("bool", "int8", "uint8"):
         return False
     first, last = ((end == POISON).all() for end in (part.values[:256], part.values[-256:]))

@@ -14,7 +14,7 @@ _SUMMED = -1
 
 
 def joining_axes(call: Call, split: resizing.Split) -> List[int]:
-    """For each output and gradient: the axis that follows the split, or _SUMMED."""
+    """Return, for each output and gradient, the axis that follows the split, or _SUMMED."""
     shorter = split.piece(call, split.length(call) - 1)
     pairs = zip(resizing.outputs_of(call) or (), resizing.outputs_of(shorter) or ())
     changed = [[axis for axis, (m, n) in enumerate(zip(a.shape, b.shape)) if m != n] for a, b in pairs]
@@ -28,7 +28,7 @@ def joining_axes(call: Call, split: resizing.Split) -> List[int]:
 def solve(
     twin: Call, split: resizing.Split, axes: List[int], stage: Stage, got: Result, step: int = 0
 ) -> List[Any]:
-    """Only the pieces that hold a judged place are run, unless a part is a sum over them all."""
+    """Return the right values, from the pieces that hold a judged place, or from all for a sum."""
     length = split.length(twin)
     step = step or max(1, ELEMENTS * length // resizing.largest(twin).elements)
     step = max(1, step // 2) if twin == stage.call else step
@@ -69,7 +69,7 @@ class _Cut:
         self._stride = self._times * element_count(part.tensor.shape[axis + 1 :])
 
     def judged(self) -> Any:
-        """The places along the cut axis that hold a judged value."""
+        """Return the places along the cut axis that hold a judged value."""
         rows = (
             numpy.arange(low // self._stride, (high - 1) // self._stride + 1)[: self._length]
             for low, high in self._part.windows
@@ -80,7 +80,7 @@ class _Cut:
         return values if self._axis == _SUMMED else _between(values, self._axis, start, stop, self._times)
 
     def take(self, piece: Any, start: int, stop: int) -> None:
-        """`piece` is flat. It is a run of values from each line of the whole, or else a term of their sum."""
+        """Add a piece's flat result: a run of values from each line of the whole, or a term of their sum."""
         line, run, done = self._stride * self._length, self._stride * (stop - start), 0
         for low, high in self._part.windows:
             right = self.right[done : done + high - low]

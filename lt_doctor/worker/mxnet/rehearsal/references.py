@@ -23,21 +23,21 @@ _SHORT_ELEMENTS, _WRAPS_FROM = small.MOST_TERMS["float32"], 2**31 - 1
 _SCALARS = ("scalar", "a_min", "a_max")
 
 
-class Right(NamedTuple):
-    """The values that go with each part of a result."""
+class ReferenceValues(NamedTuple):
+    """The right values of each output and gradient."""
 
     values: List[Any]
     folded_outputs: bool = False
 
 
-class Plan(NamedTuple):
+class ReferencePlan(NamedTuple):
     kind: Reference
     words: str
-    solve: Callable[[Stage, Result], Right]
+    solve: Callable[[Stage, Result], ReferenceValues]
 
 
-def plans(call: Call, avoid: Sequence[Reference]) -> Iterator[Plan]:
-    """The sound ones, the cheapest first. `avoid` are those that a worker has died of."""
+def plans(call: Call, avoid: Sequence[Reference]) -> Iterator[ReferencePlan]:
+    """Yield the sound references, the cheapest first. `avoid` are those that a worker has died of."""
     elements = resizing.largest(call).elements
     control = call if elements <= 2**12 else resizing.shrunk(call)
     can_try = resizing.largest(control).elements <= pieces.ELEMENTS
@@ -47,7 +47,7 @@ def plans(call: Call, avoid: Sequence[Reference]) -> Iterator[Plan]:
     in_dtype = f" in {wide}" if wide else ""
     twin = twin or call
     if not is_exact and "formula" not in avoid and has_formulas(call):
-        yield Plan("formula", "a formula in numpy", _by_formula)
+        yield ReferencePlan("formula", "a formula in numpy", _by_formula)
     # Without a wider dtype, only pieces are short enough to be trusted.
     largest_piece = _LARGEST_PIECE if is_exact else _SHORT_ELEMENTS
     may_wrap = _dense_elements(call) >= _WRAPS_FROM
@@ -60,24 +60,32 @@ def plans(call: Call, avoid: Sequence[Reference]) -> Iterator[Plan]:
         if found:
             split, axes = found
             words = f"the same call on pieces{in_dtype}"
-            yield Plan("pieces", words, lambda stage, got: Right(pieces.solve(twin, split, axes, stage, got)))
+            yield ReferencePlan(
+                "pieces",
+                words,
+                lambda stage, got: ReferenceValues(pieces.solve(twin, split, axes, stage, got)),
+            )
     if twin != call and not may_wrap and (is_exact or elements <= _SHORT_ELEMENTS):
-        yield Plan("whole", f"the same call{in_dtype}", lambda stage, got: _at_once(twin, stage, got))
+        yield ReferencePlan(
+            "whole", f"the same call{in_dtype}", lambda stage, got: _at_once(twin, stage, got)
+        )
     if elements <= _SHORT_ELEMENTS or (twin == call and is_exact and elements < _WRAPS_FROM):
-        yield Plan(
-            "itself", "no wider dtype: it ran", lambda _, got: Right([each.values for each in got.parts])
+        yield ReferencePlan(
+            "itself",
+            "no wider dtype: it ran",
+            lambda _, got: ReferenceValues([each.values for each in got.parts]),
         )
 
 
 def _dense_elements(call: Call) -> int:
-    """A sparse array has no flat index that could wrap. An output of its shape is taken to be sparse too."""
+    """Return the size of the largest dense tensor. An output of a sparse input's shape counts as sparse."""
     sparse = {tensor.shape for tensor in call.inputs if tensor.storage != "default"}
     outputs = [tensor for tensor in resizing.outputs_of(call) or () if tensor.shape not in sparse]
     return max((each.elements for each in (*call.inputs, *outputs) if each.storage == "default"), default=0)
 
 
 def wide_twin(call: Call, control: Optional[Call] = None) -> Optional[Call]:
-    """The same call in the widest dtype that the operator has a kernel for, as its control shows."""
+    """Return the same call in the widest dtype that the operator has a kernel for, as its control shows."""
     note(where="whole")
     control = control or resizing.shrunk(call)
     own = _data_dtype(call)
@@ -109,7 +117,7 @@ def _keeps_its_dtype(call: Call, slot: int) -> bool:
 
 
 def _widened(call: Call, dtype: str, all_of_it: bool) -> Call:
-    """With its data in that dtype, and its indices exact. `all_of_it` includes a `dtype` attribute."""
+    """Return the call with its data in that dtype. `all_of_it` changes a `dtype` attribute too."""
 
     def wide(slot: int, tensor: Tensor) -> Tensor:
         return tensor if _keeps_its_dtype(call, slot) else tensor._replace(dtype=dtype)
@@ -134,7 +142,7 @@ def _widened(call: Call, dtype: str, all_of_it: bool) -> Call:
 
 
 def forget_errors() -> None:
-    """The engine raises an error once more at each wait, until it has raised all that it holds."""
+    """Wait until MXNet's engine has raised all the errors that it holds, which it does one at each wait."""
     for _ in range(100):
         with contextlib.suppress(Exception):
             mx.nd.waitall()
@@ -151,18 +159,18 @@ def runs(call: Call, data_set: inputs.DataSet = inputs.POSITIVE) -> bool:
     return True
 
 
-def _at_once(twin: Call, stage: Stage, got: Result) -> Right:
+def _at_once(twin: Call, stage: Stage, got: Result) -> ReferenceValues:
     if any(part.tensor.elements >= _WRAPS_FROM for part in got.parts):
         raise OverflowError("it would wrap as the call does")
     # Another tile than the call's: an operator that reads its folded output back then disagrees with itself.
     site = stage.site._replace(gpu=None, tile_bytes=stage.site.tile_bytes * 3)
     with Stage(stage.call, stage.data_set, site) as own:
         result = own.run_as(twin)
-    return Right([each.values for each in result.parts], result.folded_outputs)
+    return ReferenceValues([each.values for each in result.parts], result.folded_outputs)
 
 
 def _sound_split(call: Call, control: Call, largest_piece: int) -> Optional[Tuple[resizing.Split, List[int]]]:
-    """A split that gives the control's very result, and the axis that each part is then joined along."""
+    """Return a split that gives the control's very result, and the axis that each part is joined along."""
     for split in resizing.splits(call):
         if resizing.largest(split.piece(call, 1)).elements > largest_piece or split.length(control) < 2:
             continue
@@ -176,8 +184,8 @@ def _sound_split(call: Call, control: Call, largest_piece: int) -> Optional[Tupl
         except Exception:
             forget_errors()
             continue
-        misses = [compare.compare(a, b.values, "float64") for a, b in zip(joined, whole.parts)]
-        if all(miss.error < 1e-4 and miss.judged_share for miss in misses):
+        comparisons = [compare.compare(a, b.values, "float64") for a, b in zip(joined, whole.parts)]
+        if all(comparison.error < 1e-4 and comparison.judged_share for comparison in comparisons):
             return split, axes
     return None
 
@@ -195,7 +203,7 @@ def formulas(call: Call) -> Tuple[Callable[..., Any], Callable[..., List[Any]], 
     return entry.formula, entry.gradients.formula, {**call.attributes, "train": str(call.train)}
 
 
-def _by_formula(stage: Stage, got: Result) -> Right:
+def _by_formula(stage: Stage, got: Result) -> ReferenceValues:
     call = stage.call
     forward, backward, attributes = formulas(call)
     with Stage(call, stage.data_set, stage.site._replace(gpu=None)) as source:
@@ -208,7 +216,7 @@ def _by_formula(stage: Stage, got: Result) -> Right:
                 part.values if by_slot[slot] is None else _judged_part(by_slot[slot], part)
                 for slot, part in trained
             ]
-    return Right(right)
+    return ReferenceValues(right)
 
 
 def _judged_part(values: Any, part: Values) -> Any:

@@ -43,7 +43,7 @@ class Split(NamedTuple):
 
 
 def outputs_of(call: Call) -> Optional[List[Tensor]]:
-    """Empty where only a run tells their shapes, and None if this is no call that the operator takes."""
+    """Return the call's outputs: empty if only a run tells their shapes, and None if MXNet rejects it."""
     try:
         inputs, outputs = c_api.infer(call)
     except RejectedError:
@@ -73,7 +73,7 @@ def parameter_slots(call: Call) -> List[int]:
 
 
 def shrunk(call: Call, most_elements: int = 0) -> Call:
-    """With each length as short as it goes, or until no tensor has more than `most_elements`."""
+    """Return the call with each length as short as it goes, or until no tensor is past `most_elements`."""
     stuck = {*range(_SHORT[0] + 1), *table.lookup(call.operator).shrinking.fixed_lengths(call)}
     while largest(call).elements > most_elements:
         lengths = {length for tensor in call.inputs for length in tensor.shape}
@@ -92,7 +92,7 @@ def shrunk(call: Call, most_elements: int = 0) -> Call:
 
 
 def substituted(call: Call, lengths: Dict[int, int]) -> Optional[Call]:
-    """With those lengths changed wherever they stand, and parameters to match."""
+    """Return the call with those lengths changed wherever they stand, and parameters to match."""
     inputs = tuple(each._replace(shape=tuple(lengths.get(n, n) for n in each.shape)) for each in call.inputs)
     inputs = table.lookup(call.operator).shrinking.refit(call.attributes, inputs)
     other = call._replace(inputs=inputs, attributes=_following(call, lengths, *_LENGTHS))
@@ -109,7 +109,7 @@ def substituted(call: Call, lengths: Dict[int, int]) -> Optional[Call]:
 
 
 def splits(call: Call) -> Iterator[Split]:
-    """The ways to cut it along an axis of its largest inputs, the batch first. They may not be sound."""
+    """Yield ways to cut the call along its largest inputs, the batch first. Some may be unsound."""
     only_axes = table.lookup(call.operator).shrinking.split_axes
     if only_axes:
         yield Split(only_axes)
@@ -128,14 +128,14 @@ def splits(call: Call) -> Iterator[Split]:
 
 
 def _shorter(length: int, wanted: int) -> Iterator[int]:
-    """Lengths to try in its place. A divisor suits an operator that groups or splits the axis."""
+    """Yield shorter lengths to try. A divisor suits an operator that groups or splits the axis."""
     divisors = [length // 2**power for power in range(40, 0, -1) if length % 2**power == 0]
     candidates = [*([wanted // 8 * 8] if wanted > _SHORT[-1] else []), *_SHORT, *divisors]
     return (short for short in dict.fromkeys(candidates) if max(wanted // 2, _SHORT[0]) <= short < length)
 
 
 def _in_proportion(call: Call, length: int, short: int) -> Optional[Call]:
-    """For a length that others are multiples or neighbours of, as in a reshape or a slice."""
+    """Return the call with a length shortened along with its multiples or neighbours, as a reshape needs."""
     others = {n for tensor in call.inputs for n in tensor.shape}
     others |= {n for key in _LENGTHS for n in numbers(call.attributes, key)}
     multiples = {n: n // length * short for n in others if n >= length and n % length == 0}

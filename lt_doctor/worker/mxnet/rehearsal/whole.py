@@ -17,7 +17,7 @@ _WEIGHT = 2**-7
 
 
 def run(traced: Graph, batch: Optional[int], train: bool, gpu: Optional[int], fill: int) -> None:
-    """Only an error or a crash counts. Each input is all `fill`, which is also a valid id or length."""
+    """Run the graph, to see whether it raises or crashes. Each input is all `fill`, a valid id or length."""
     note(where="sizing")
     c_api.use_numpy_shapes(False)
     model = runnable(mx, traced, batch)

@@ -6,11 +6,11 @@ from typing import Dict, List, Optional, Tuple
 from ...operators import table
 from ...operators.entry import Trait
 from ...spec.tensor import Shape, element_count
-from .graph import Entry
+from .graph import NodeEntry
 from .layout import Layout
 from .model import Model
 
-Shapes = Dict[Entry, Shape]
+Shapes = Dict[NodeEntry, Shape]
 
 _LARGEST_STEP_TRIED = 4096
 
@@ -20,7 +20,7 @@ class FixedBatchError(Exception):
 
 
 class Batches:
-    """Each batch is laid out in full: scaling one sample's sizes would miss slices, squares and constants."""
+    """A graph at other batches. Each is laid out in full, since scaling would miss slices and squares."""
 
     def __init__(self, model: Model, declared: Layout, batch: int) -> None:
         self._model, self._batch = model, batch
@@ -29,7 +29,7 @@ class Batches:
         self.step = self._smallest_step()
 
     def least(self) -> int:
-        """The smallest batch that runs, to within a factor of two."""
+        """Return the smallest batch that runs, to within a factor of two."""
         batch = self.step
         while batch < self._batch and self.fault_at(batch):
             batch *= 2
@@ -38,8 +38,8 @@ class Batches:
     def fault_at(self, batch: int) -> Optional[str]:
         return self._at(batch)[1]
 
-    def growth(self) -> Dict[Entry, float]:
-        """The power of the batch that each tensor's elements go by, from the furthest batch that ran."""
+    def growth(self) -> Dict[NodeEntry, float]:
+        """Return the power of the batch that each tensor's elements go by, from the furthest that ran."""
         self._at(2 * self._batch)
         other = max(batch for batch, (_, fault) in self._tried.items() if fault is None)
         return {
@@ -50,8 +50,8 @@ class Batches:
             if element_count(shape) and element_count(self._shapes.get(entry, (0,)))
         }
 
-    def largest(self, max_elements: int) -> Tuple[int, Entry]:
-        """The largest batch within the limit, and the first tensor that the next batch takes past it."""
+    def largest(self, max_elements: int) -> Tuple[int, NodeEntry]:
+        """Return the largest batch within the limit, and the first tensor that the next one takes past it."""
         # In steps: `low` is within the limit, or too small to run at all, and `high` is not.
         low, high = 0, None
         trial, stride = max(1, self._estimate(max_elements) // self.step), 1
@@ -80,13 +80,13 @@ class Batches:
             default=self._batch,
         )
 
-    def _past(self, batch: int, max_elements: int) -> List[Entry]:
+    def _past(self, batch: int, max_elements: int) -> List[NodeEntry]:
         return sorted(
             entry for entry, shape in self._at(batch)[0].items() if element_count(shape) > max_elements
         )
 
     def _smallest_step(self) -> int:
-        """1, unless the graph splits or groups its batch and so takes only multiples."""
+        """Return what the batch must be a multiple of: 1, unless the graph splits or groups it."""
         divisors = [n for n in range(1, min(self._batch, _LARGEST_STEP_TRIED)) if self._batch % n == 0]
         for step in [*divisors, self._batch]:
             if self._at(self._batch + step)[1] is None:
@@ -94,7 +94,7 @@ class Batches:
         raise FixedBatchError(self._at(2 * self._batch)[1])
 
     def _at(self, batch: int) -> Tuple[Shapes, Optional[str]]:
-        """The shapes at that batch, and why the graph does not run there."""
+        """Return the shapes at that batch, and why the graph does not run there."""
         if batch not in self._tried:
             layout = self._model.layout(batch)
             if not set(self._model.heads) <= set(layout.known()):

@@ -3,14 +3,14 @@
 from typing import Callable, Dict, Iterable, List, Sequence, Tuple
 
 from ...spec.tensor import Tensor
-from .graph import Entry, Node
-from .inference import Operators
+from .graph import Node, NodeEntry
+from .inference import NodeInference
 
 Inputs = Tuple[Tensor, ...]
 
 
-def of_node(operators: Operators, node: Node, inputs: Sequence[Tensor]) -> Tuple[List[str], List[str]]:
-    """Those that the inputs need, and those of the outputs."""
+def of_node(operators: NodeInference, node: Node, inputs: Sequence[Tensor]) -> Tuple[List[str], List[str]]:
+    """Return the dtypes that a node's inputs need, and those of its outputs."""
     given = [tensor.dtype or None for tensor in inputs]
     # A clash is for a rehearsal to judge. What follows it goes by the weights.
     weights = [dtype if tensor.role == "parameter" else None for tensor, dtype in zip(inputs, given)]
@@ -21,9 +21,9 @@ def of_node(operators: Operators, node: Node, inputs: Sequence[Tensor]) -> Tuple
     return [""] * len(inputs), [next(filter(None, given), "float32")]
 
 
-def count_clashes(operators: Operators, nodes: List[Node], variables: Dict[str, Tensor]) -> int:
-    """How many nodes do not take the dtypes that reach them."""
-    tensors: Dict[Entry, Tensor] = {}
+def count_clashes(operators: NodeInference, nodes: List[Node], variables: Dict[str, Tensor]) -> int:
+    """Return how many nodes do not take the dtypes that reach them."""
+    tensors: Dict[NodeEntry, Tensor] = {}
     count = 0
     for position, node in enumerate(nodes):
         if node.is_variable:
@@ -37,7 +37,7 @@ def count_clashes(operators: Operators, nodes: List[Node], variables: Dict[str, 
 
 
 def settled(inputs: Inputs, parameters: Iterable[Tensor], clashes: Callable[[Inputs], int]) -> Inputs:
-    """A model that was cast is fed what it was cast to, but only where it must be: ids stay as they are."""
+    """Return the inputs in the dtype that the model was cast to, but only where they must be: ids stay."""
     assumed = [at for at, tensor in enumerate(inputs) if tensor.dtype_assumed]
     casts = sorted({tensor.dtype for tensor in parameters if "float" in tensor.dtype} - {"float32"})
     if not (assumed and casts):

@@ -8,7 +8,7 @@ from ...operators.attributes import numbers
 from ...operators.entry import Trait
 from ...spec.tensor import DTYPES, Shape, Storage
 
-Entry = Tuple[int, int]  # a node's position, and which of its outputs
+NodeEntry = Tuple[int, int]  # a node's position, and which of its outputs
 
 UNKNOWN = -1  # a dimension that is not known yet
 
@@ -28,7 +28,7 @@ class Node(NamedTuple):
     name: str
     operator: str  # "null" for a variable
     attributes: Dict[str, str]
-    inputs: List[Entry]
+    inputs: List[NodeEntry]
     subgraphs: List[Any]
     # Attributes that were computed from the batch, as they read at twice the declared one.
     doubled: Dict[str, str]
@@ -58,7 +58,7 @@ def read_nodes(symbol: Dict[str, Any]) -> List[Node]:
 
 
 def parameter_names(nodes: List[Node]) -> Set[str]:
-    """A symbol does not mark its parameters, so go by their place, their name and what they declare."""
+    """Return the variables that are parameters, by their place, their name and what they declare."""
     weights = {
         source for node in nodes if table.has(node.operator, Trait.WEIGHTED) for source, _ in node.inputs[1:]
     }
@@ -79,7 +79,7 @@ def parameter_names(nodes: List[Node]) -> Set[str]:
 
 
 def is_statistic(name: str) -> bool:
-    """A running mean or variance: stored with the parameters, but not trained."""
+    """Whether a variable is a running mean or variance, a parameter that is not trained."""
     return bool(_STATISTIC.search(name))
 
 
@@ -88,7 +88,7 @@ def is_label(name: str) -> bool:
 
 
 def layer_of(parameter: str) -> str:
-    """dense0 for dense0_weight, and features.0 for features.0.weight."""
+    """Return a parameter's layer: dense0 for dense0_weight, and features.0 for features.0.weight."""
     return _PARAMETER.sub("", _STATISTIC.sub("", parameter)).rstrip("_.") or parameter
 
 
@@ -105,7 +105,7 @@ def declared_storage(variable: Node) -> Storage:
 
 
 def with_unknowns(shape: Optional[Shape]) -> Optional[Shape]:
-    """Outside NumPy's semantics, 0 is an unknown dimension and () an unknown shape."""
+    """Return a shape with UNKNOWN for each 0, or None for (), as they are meant outside NumPy's semantics."""
     return tuple(n if n > 0 else UNKNOWN for n in shape) if shape else None
 
 
@@ -114,7 +114,7 @@ def is_known(shape: Optional[Shape]) -> bool:
 
 
 def lengths_in(attributes: Dict[str, str]) -> List[int]:
-    """The whole numbers that may be lengths or positions, without their signs."""
+    """Return the whole numbers that may be lengths or positions, without their signs."""
     return [int(n) for key, text in attributes.items() if _holds_lengths(key) for n in _LENGTH.findall(text)]
 
 
@@ -130,7 +130,7 @@ def _holds_lengths(key: str) -> bool:
 
 
 def extrapolate(declared: str, doubled: str, batch: int, declared_batch: int) -> str:
-    """An attribute at another batch, given that its numbers change in proportion."""
+    """Return an attribute at another batch, given that its numbers change in proportion."""
     others = map(int, _WHOLE_NUMBER.findall(doubled))
 
     def at_batch(match: Any) -> str:

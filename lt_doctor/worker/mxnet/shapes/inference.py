@@ -9,7 +9,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 from ...operators import table
 from ...spec.error_text import short_error
 from ...spec.tensor import Shape, element_count
-from .graph import UNKNOWN, Entry, Node, is_known, lengths_in, variable, with_lengths, with_unknowns
+from .graph import UNKNOWN, Node, NodeEntry, is_known, lengths_in, variable, with_lengths, with_unknowns
 
 Shapes = Sequence[Optional[Shape]]
 Inferred = Tuple[Shapes, Shapes]  # what the inputs need to be, and the outputs
@@ -29,8 +29,8 @@ class RejectedError(Exception):
     """The operator does not take these shapes."""
 
 
-class Operators:
-    """Answers are remembered, since a network repeats its layers."""
+class NodeInference:
+    """MXNet's inference for single nodes. Answers are remembered, since a network repeats its layers."""
 
     def __init__(self, mxnet: Any, numpy_shapes: bool) -> None:
         self._mxnet = mxnet
@@ -48,7 +48,7 @@ class Operators:
         return self._shapes[key]
 
     def dtypes(self, node: Node, inputs: Sequence[Optional[str]]) -> Optional[Tuple[List[str], List[str]]]:
-        """The dtypes of the inputs and of the outputs, or None if MXNet cannot tell."""
+        """Return the dtypes of the inputs and of the outputs, or None if MXNet cannot tell."""
         key = (_alone(node, self._version), tuple(inputs))
         if key not in self._dtypes:
             try:
@@ -65,7 +65,7 @@ class Operators:
         return self._dtypes[key]
 
     def whole_graph(self, nodes: List[Node], variables: Dict[str, Shape]) -> Dict[str, Optional[Shape]]:
-        """By node name, what MXNet infers for all at once. That works backwards too, but may overflow."""
+        """Return each node's shape as MXNet infers all at once. That works backwards, but may overflow."""
         last = [[position, 0, 0] for position in range(len(nodes))]
         try:
             symbol = load_symbol(self._mxnet, _symbol_json(nodes, last, self._version))
@@ -76,11 +76,11 @@ class Operators:
             return {}
 
     def alone(self, node: Node) -> Any:
-        """A symbol of that node, whose variables are input0, input1, ..."""
+        """Return a symbol of that node, whose variables are input0, input1, ..."""
         internals = self._symbol(_alone(node, self._version))
         return self._mxnet.sym.Group([internals[at] for at in range(len(node.inputs), len(internals))])
 
-    def json_of(self, nodes: List[Node], heads: Sequence[Entry]) -> str:
+    def json_of(self, nodes: List[Node], heads: Sequence[NodeEntry]) -> str:
         return _symbol_json(nodes, [[position, output, 0] for position, output in heads], self._version)
 
     def _symbol(self, text: str) -> Any:
@@ -141,7 +141,7 @@ def load_symbol(mxnet: Any, text: str) -> Any:
 
 
 def _by_rule(node: Node, inputs: Shapes) -> Optional[Inferred]:
-    """None where no rule applies, or the sizes are small: then MXNet knows best."""
+    """Return the shapes by the table's rule, or None if there is none or MXNet can count the sizes."""
     inference = table.lookup(node.operator).inference
     rule, read = inference.shapes, inputs[:1] if inference.from_data else inputs
     known = [shape for shape in read if shape is not None and is_known(shape)]

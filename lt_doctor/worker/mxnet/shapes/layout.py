@@ -5,22 +5,22 @@ from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 from ...operators import table
 from ...operators.entry import Trait
 from ...spec.tensor import Shape, element_count
-from .graph import UNKNOWN, Entry, Node, is_known
-from .inference import Inferred, Operators, RejectedError, Shapes, UnknownOperatorError
+from .graph import UNKNOWN, Node, NodeEntry, is_known
+from .inference import Inferred, NodeInference, RejectedError, Shapes, UnknownOperatorError
 
 
-class Misfit(NamedTuple):
+class NodeMismatch(NamedTuple):
     """A tensor whose shape is not the one that a node needs."""
 
     node: int
-    entry: Entry
+    entry: NodeEntry
     declared: Shape
     needed: Shape
     data_shape: Optional[Shape]
     is_refused: bool
 
 
-class Refusal(NamedTuple):
+class NodeRejection(NamedTuple):
     node: int
     input_shapes: List[Shape]
     message: str
@@ -29,11 +29,11 @@ class Refusal(NamedTuple):
 class Layout:
     """The shapes that follow from those of the variables, and whatever stood in the way."""
 
-    def __init__(self, nodes: List[Node], variables: Dict[str, Shape], operators: Operators) -> None:
+    def __init__(self, nodes: List[Node], variables: Dict[str, Shape], operators: NodeInference) -> None:
         self._nodes, self._variables, self._operators = nodes, variables, operators
         self._walk({})
 
-    def known(self) -> Dict[Entry, Shape]:
+    def known(self) -> Dict[NodeEntry, Shape]:
         return {
             entry: shape for entry, shape in self._shapes.items() if shape is not None and is_known(shape)
         }
@@ -56,11 +56,11 @@ class Layout:
             self._walk({name: known.get((at, 0), inferred.get(name)) for at, name in names.items()})
 
     def _walk(self, hints: Dict[str, Optional[Shape]]) -> None:
-        self._shapes: Dict[Entry, Optional[Shape]] = {}
-        self._mismatched: Set[Entry] = set()
+        self._shapes: Dict[NodeEntry, Optional[Shape]] = {}
+        self._mismatched: Set[NodeEntry] = set()
         self.output_counts: Dict[int, int] = {}
-        self.mismatches: List[Misfit] = []
-        self.rejection: Optional[Refusal] = None
+        self.mismatches: List[NodeMismatch] = []
+        self.rejection: Optional[NodeRejection] = None
         self.unknown_operators: Dict[str, str] = {}  # MXNet's complaint, by node name
         for position, node in enumerate(self._nodes):
             outputs: Shapes = [self._variables.get(node.name)] if node.is_variable else self._visit(position)
@@ -84,14 +84,14 @@ class Layout:
             read = given[:1] if table.has(node.operator, Trait.WEIGHTED) else given
             if self.rejection is None and all(map(is_known, read)):
                 shapes = [shape for shape in given if shape is not None and is_known(shape)]
-                self.rejection = Refusal(position, shapes, str(error))
+                self.rejection = NodeRejection(position, shapes, str(error))
             return []
         for entry, has, needs in zip(node.inputs, given, needed):
             if has is None or needs is None or _agrees(has, needs):
                 self._shapes[entry] = has if is_known(has) else needs or has
             elif entry not in self._mismatched and (is_refused or element_count(has) < element_count(needs)):
                 self._mismatched.add(entry)
-                self.mismatches.append(Misfit(position, entry, has, needs, given[0], is_refused))
+                self.mismatches.append(NodeMismatch(position, entry, has, needs, given[0], is_refused))
         return outputs
 
     def _infer(self, node: Node, given: Shapes) -> Tuple[Inferred, bool]:

@@ -7,12 +7,12 @@ from ...spec.sizing import Graph, batch_of, in_one_context, resized
 from ...spec.tensor import Shape, Tensor
 from . import dtypes, graph
 from .graph import Node
-from .inference import Operators, load_symbol
+from .inference import NodeInference, load_symbol
 from .layout import Layout
 
 
 class Model:
-    """What one context runs. Every batch here is that context's."""
+    """The graph that one context runs. Every batch here is that context's."""
 
     def __init__(self, mxnet: Any, traced: Graph) -> None:
         inputs, parameters = in_one_context(traced.inputs, traced.shares), traced.parameters
@@ -31,12 +31,12 @@ class Model:
         wants_numpy = "is_np_shape" in parsed.get("attrs", {}) or any(
             node.operator.startswith("_np") for node in self.nodes
         )
-        self.operators = Operators(mxnet, _use_numpy_shapes(mxnet, wants_numpy))
+        self.operators = NodeInference(mxnet, _use_numpy_shapes(mxnet, wants_numpy))
         weights = [self.variable(node) for node in self.nodes if node.name in self.parameter_names]
         self.inputs = {each.name: each for each in dtypes.settled(inputs, weights, self._clashes)}
 
     def variable(self, node: Node, batch: Optional[int] = None) -> Tensor:
-        """Its dtype is "" where nothing declares one."""
+        """Return the tensor of a variable. Its dtype is "" where nothing declares one."""
         is_parameter = node.name in self.parameter_names
         is_trained = is_parameter and not graph.is_statistic(node.name)
         unknown = Tensor(dtype="", gradient="default" if is_trained else None)
@@ -83,7 +83,7 @@ class Model:
 
 
 def _upgraded(mxnet: Any, symbol: str) -> Any:
-    """The oldest files leave out inputs such as BatchNorm's statistics, which MXNet adds on loading."""
+    """Return the parsed symbol, with the inputs that the oldest files leave out and MXNet adds on loading."""
     parsed = json.loads(symbol)
     if "mxnet_version" not in parsed.get("attrs", {}):
         try:

@@ -5,7 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from ...spec.sizing import Graph, busiest_share
 from ...spec.tensor import DTYPES, Tensor
-from .graph import Entry, Node, variable
+from .graph import Node, NodeEntry, variable
 from .model import Model
 from .tensors import Tensors, describe
 
@@ -17,7 +17,7 @@ class Runnable(NamedTuple):
 
 
 def runnable(mxnet: Any, traced: Graph, batch: Optional[int] = None) -> Runnable:
-    """What one context runs, of that whole batch or of the declared one."""
+    """Return the graph that one context runs, of that whole batch or of the declared one."""
     model, nodes, tensors = _laid_out(mxnet, traced, batch)
     return Runnable(
         model.operators.json_of(nodes, model.heads),
@@ -27,16 +27,16 @@ def runnable(mxnet: Any, traced: Graph, batch: Optional[int] = None) -> Runnable
 
 
 def without_custom(mxnet: Any, traced: Graph, batch: Optional[int]) -> Optional[Graph]:
-    """The rest of a sized graph, as one context runs it at that batch. None if there is no rest.
+    """Return a sized graph without its Custom operators, as one context runs it, or None if nothing is left.
 
     What a Custom operator reads becomes a result, and what it makes becomes a parameter.
     """
     model, nodes, tensors = _laid_out(mxnet, traced, batch)
     kept: List[Node] = []
     variables: List[Tensor] = []
-    heads: List[Entry] = []
-    moved: Dict[Entry, Entry] = {}
-    outputs: Dict[int, List[Entry]] = {}
+    heads: List[NodeEntry] = []
+    moved: Dict[NodeEntry, NodeEntry] = {}
+    outputs: Dict[int, List[NodeEntry]] = {}
     for entry in tensors:
         outputs.setdefault(entry[0], []).append(entry)
     for position, made in outputs.items():

@@ -7,28 +7,28 @@ from ...spec.sizing import Graph, Mismatch, Rejection, Sizing, Step, busiest_sha
 from ...spec.tensor import Shape
 from . import graph
 from .batches import Batches, FixedBatchError
-from .graph import Entry
+from .graph import NodeEntry
 from .layout import Layout
 from .model import Model
 from .tensors import describe, layer_name
 
 
-class _Reach(NamedTuple):
+class _BatchRange(NamedTuple):
     """How far the batch of one context can move."""
 
     batches: Batches
     most: int
-    limiting: Entry
-    growth: Dict[Entry, float]
+    limiting: NodeEntry
+    growth: Dict[NodeEntry, float]
 
 
 def size(traced: Graph, max_elements: int, batch: Optional[int] = None) -> Sizing:
-    """At the declared batch, unless another whole batch is given."""
+    """Return the graph's sizes at the declared batch, unless another whole batch is given."""
     return _remembered(traced, max_elements).at(batch)
 
 
 class Sizer:
-    """Holds what is the same at every batch."""
+    """A graph to be sized, with what is the same at every batch."""
 
     def __init__(self, traced: Graph, max_elements: int) -> None:
         import mxnet  # here, since the doctor imports this module and may have no MXNet
@@ -36,47 +36,57 @@ class Sizer:
         self._traced, self._model = traced, Model(mxnet, traced)
         self._declared = layout = self._model.layout()
         layout.work_backwards()
-        self._reach: Optional[_Reach] = None
-        self._no_reach, self._is_fixed = "the graph could not be sized to its end", False
+        self._range: Optional[_BatchRange] = None
+        self._why_no_range, self._is_fixed = "the graph could not be sized to its end", False
         if self._model.batch is None:
-            self._no_reach, self._is_fixed = "no input has a batch axis", True
+            self._why_no_range, self._is_fixed = "no input has a batch axis", True
         elif not (layout.rejection or layout.unsized()):
             try:
                 if traced.fixed_batch:
                     raise FixedBatchError(traced.fixed_batch)
                 batches = Batches(self._model, layout, self._model.batch)
-                self._reach = _Reach(batches, *batches.largest(max_elements), batches.growth())
+                self._range = _BatchRange(batches, *batches.largest(max_elements), batches.growth())
             except FixedBatchError as error:
-                self._no_reach, self._is_fixed = f"the batch is fixed: {error}", True
+                self._why_no_range, self._is_fixed = f"the batch is fixed: {error}", True
 
     def at(self, batch: Optional[int]) -> Sizing:
-        model, reach, shares = self._model, self._reach, self._traced.shares
+        model, batch_range, shares = self._model, self._range, self._traced.shares
         whole = self._traced.batch and (batch or self._traced.batch)
         own = whole and busiest_share(whole, shares)
         layout, fault = self._declared, None
         if own and own != model.batch:
             layout = model.layout(own)
             layout.work_backwards()
-            fault = reach.batches.fault_at(own) if reach else self._no_reach if self._is_fixed else None
+            fault = (
+                batch_range.batches.fault_at(own)
+                if batch_range
+                else self._why_no_range
+                if self._is_fixed
+                else None
+            )
         sizing, place = _sizing(model, layout, own)
         sizing = sizing._replace(batch=whole, obstacle=fault or sizing.obstacle or self._traced.obstacle)
         sizing = sizing._replace(rejection=sizing.rejection or self._traced.rejection)
-        if reach is None:
+        if batch_range is None:
             step = self._traced.batch or 1 if self._is_fixed else len(shares)
             return sizing._replace(
-                no_max_batch=self._no_reach, fixed_batch=self._is_fixed, batch_step=step, least_batch=step
+                no_max_batch=self._why_no_range, fixed_batch=self._is_fixed, batch_step=step, least_batch=step
             )
-        step = reach.batches.step * len(shares)
-        most = reach.most if len(shares) == 1 else int(reach.most * sum(shares) / max(shares)) // step * step
+        step = batch_range.batches.step * len(shares)
+        most = (
+            batch_range.most
+            if len(shares) == 1
+            else int(batch_range.most * sum(shares) / max(shares)) // step * step
+        )
         return sizing._replace(
             tensors=tuple(
-                tensor._replace(growth=reach.growth.get(entry, 0.0))
+                tensor._replace(growth=batch_range.growth.get(entry, 0.0))
                 for entry, tensor in zip(place, sizing.tensors)
             ),
             max_batch_by_index=most,
-            limiting_tensor=place.get(reach.limiting),
+            limiting_tensor=place.get(batch_range.limiting),
             batch_step=step,
-            least_batch=reach.batches.least() * len(shares),
+            least_batch=batch_range.batches.least() * len(shares),
         )
 
 
@@ -84,8 +94,8 @@ class Sizer:
 _remembered = functools.lru_cache(maxsize=1)(Sizer)
 
 
-def _sizing(model: Model, layout: Layout, batch: Optional[int]) -> Tuple[Sizing, Dict[Entry, int]]:
-    """With each tensor's position by its entry."""
+def _sizing(model: Model, layout: Layout, batch: Optional[int]) -> Tuple[Sizing, Dict[NodeEntry, int]]:
+    """Return the sizes of a layout, and each tensor's position among them."""
     tensors, densified = describe(model, layout, batch)
     place = {entry: position for position, entry in enumerate(tensors)}
     layers = [layer_name(model, node) for node in model.nodes]
@@ -135,7 +145,7 @@ def _with_zeros(shape: Optional[Shape]) -> Shape:
 
 
 def _missing_inputs(model: Model, layout: Layout) -> List[str]:
-    """Undeclared inputs, unless something else may be why their shape could not be inferred."""
+    """Return the undeclared inputs, unless something else may be why their shape could not be inferred."""
     if layout.rejection or layout.unknown_operators:
         return []
     variables = [node.name for node in layout.unsized() if node.is_variable]

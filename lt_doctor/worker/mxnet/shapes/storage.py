@@ -14,7 +14,7 @@ from ...operators import domains, table
 from ...spec.call import Call
 from ...spec.tensor import Storage, Tensor, element_count
 from .graph import Node, lengths_in, with_lengths
-from .inference import Operators, RejectedError, UnknownOperatorError
+from .inference import NodeInference, RejectedError, UnknownOperatorError
 
 _FALLBACK = b"Storage type fallback detected"
 _SETTING = "MXNET_STORAGE_FALLBACK_LOG_VERBOSE"
@@ -22,19 +22,19 @@ _KEPT_UP_TO = 8  # a number this small may be an axis or a kernel, and stays as 
 _MOST_ELEMENTS = 2**22
 
 
-class Stored(NamedTuple):
+class StorageUse(NamedTuple):
     outputs: List[Storage]  # the last stands for any after it
     falls_back: bool  # it copies its sparse inputs to dense
 
 
-_DENSE = Stored(["default"], False)
+_DENSE = StorageUse(["default"], False)
 
 
-def storage_of(mxnet: Any, operators: Operators, node: Node, inputs: Sequence[Tensor]) -> Stored:
-    """An input's `gradient` is how its gradient is stored, where the backward pass makes one."""
+def storage_of(mxnet: Any, operators: NodeInference, node: Node, inputs: Sequence[Tensor]) -> StorageUse:
+    """Return how a node stores its outputs, and whether it copies sparse inputs to dense in either pass."""
     chosen = table.lookup(node.operator).inference.storage(node.attributes)
     if chosen:
-        return Stored([cast(Storage, chosen)], False)
+        return StorageUse([cast(Storage, chosen)], False)
     if all(tensor.storage == "default" for tensor in inputs):
         return _DENSE
     if node.operator == "Custom" or node.subgraphs:
@@ -61,7 +61,9 @@ def _shortened(node: Node, inputs: Sequence[Tensor], lengths: Set[int]) -> Tuple
     return node._replace(attributes=with_lengths(node.attributes, short)), tensors
 
 
-def _observed(mxnet: Any, operators: Operators, node: Node, inputs: Sequence[Tensor]) -> Optional[Stored]:
+def _observed(
+    mxnet: Any, operators: NodeInference, node: Node, inputs: Sequence[Tensor]
+) -> Optional[StorageUse]:
     shapes = [tensor.shape for tensor in inputs]
     try:
         outputs = operators.shapes(node, shapes)[1]
@@ -82,11 +84,11 @@ def _observed(mxnet: Any, operators: Operators, node: Node, inputs: Sequence[Ten
         thread.start()
         thread.join()
         log.seek(0)
-        return Stored(found, _FALLBACK in log.read()) if found else None
+        return StorageUse(found, _FALLBACK in log.read()) if found else None
 
 
 def _call(mxnet: Any, symbol: Any, inputs: Sequence[Tensor], found: List[Storage]) -> None:
-    """Adds each output's storage to `found` before it waits, which may raise."""
+    """Make the call, and add each output's storage to `found` before the wait, which may raise."""
     arrays: Dict[str, Any] = {}
     for slot, tensor in enumerate(inputs):
         array = mxnet.nd.ones(tensor.shape, dtype=tensor.dtype or "float32")

@@ -8,21 +8,21 @@ from ...operators.entry import Trait
 from ...spec.tensor import Tensor
 from . import graph
 from .dtypes import of_node
-from .graph import Entry, Node
+from .graph import Node, NodeEntry
 from .layout import Layout
 from .model import Model
 from .storage import gradient_storage, storage_of
 
-Tensors = Dict[Entry, Tensor]  # until all are found, "" is a dtype or a layer that is not known yet
+Tensors = Dict[NodeEntry, Tensor]  # until all are found, "" is a dtype or a layer that is not known yet
 
 
 def describe(
     model: Model, layout: Layout, batch: Optional[int], with_storage: bool = True
-) -> Tuple[Tensors, Dict[int, List[Entry]]]:
-    """Each tensor of known shape by its entry, and for each node the inputs that it makes dense."""
+) -> Tuple[Tensors, Dict[int, List[NodeEntry]]]:
+    """Return each tensor of known shape by its entry, and for each node the inputs that it makes dense."""
     shapes = layout.known()
     tensors: Tensors = {}
-    densified: Dict[int, List[Entry]] = {}
+    densified: Dict[int, List[NodeEntry]] = {}
     learns: Set[int] = set()  # the nodes that a trained parameter leads to
     for position, node in enumerate(model.nodes_at(batch)):
         if node.is_variable:
@@ -74,7 +74,7 @@ def describe(
 
 
 def _stored_values(output: Tensor, inputs: List[Tensor]) -> Optional[int]:
-    """Those of its inputs of the same storage, or a slice's part of them."""
+    """Return how many values a sparse output stores: as many as its like inputs, or a part of them."""
     alike = [each for each in inputs if each.storage == output.storage != "default" and each.stored_values]
     parts = [
         (each.stored_values or 0) * min(1, output.elements / each.elements) for each in alike if each.elements
@@ -83,7 +83,7 @@ def _stored_values(output: Tensor, inputs: List[Tensor]) -> Optional[int]:
 
 
 def head_tensors(model: Model) -> List[Optional[Tensor]]:
-    """The graph's outputs, each with the axis that its batch is on. None where a shape is not known."""
+    """Return the graph's outputs, each with the axis of its batch, or None where a shape is not known."""
     layout = model.layout()
     layout.work_backwards()
     tensors, _ = describe(model, layout, None, with_storage=False)
@@ -91,7 +91,7 @@ def head_tensors(model: Model) -> List[Optional[Tensor]]:
     doubled.work_backwards()
     others = doubled.known()
 
-    def with_axis(entry: Entry) -> Tensor:
+    def with_axis(entry: NodeEntry) -> Tensor:
         tensor = tensors[entry]
         grown = (axis for axis, (a, b) in enumerate(zip(tensor.shape, others.get(entry, ()))) if a != b)
         return Tensor("", tensor.shape, tensor.dtype, batch_axis=next(grown, None))
@@ -100,7 +100,7 @@ def head_tensors(model: Model) -> List[Optional[Tensor]]:
 
 
 def layer_name(model: Model, node: Node) -> str:
-    """MXNet 2 exports its nodes as node_0, node_1, ...: a weight's name says more."""
+    """Return the name of a node's layer. MXNet 2 exports node_0, node_1, ...: a weight's name says more."""
     if re.fullmatch(r"node_\d+", node.name):
         for source, _ in node.inputs:
             owner = model.nodes[source].name.rpartition(".")[0]

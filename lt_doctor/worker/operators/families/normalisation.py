@@ -28,7 +28,7 @@ def _channels(call: Call, default_axis: int) -> Optional[int]:
 
 
 def by_channel(call: Call, always_sums: bool = False) -> Optional[Extent]:
-    """Return the extent of a call that has parameters for each channel, and in training sums over the rest."""
+    """Return the extent of a call with parameters for each channel, which in training sums over the rest."""
     channels = _channels(call, 1)
     if channels is None:
         return None

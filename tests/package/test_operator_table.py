@@ -1,0 +1,41 @@
+"""What is known of an operator stands in its one entry, and nowhere else."""
+
+import ast
+import subprocess
+import sys
+from collections import Counter
+
+from lt_doctor.worker.operators.families import OPERATORS
+
+from ..cli.running import ROOT
+
+NAMES = [name for entry in OPERATORS for name in entry.names.split()]
+# What a copy or an assignment comes down to.
+PLUMBING = {"_copyto", "_copy", "Cast", "cast_storage", "_full"}
+# Words that are also a key, a label or the name of an input.
+WORDS = {"where", "fix", "log", "min", "mean", "negative", "gamma"}
+# These name Gluon's classes and the functions of mx.np, which are no operators.
+OTHER_NAMES = {"commands/preflight/models/losses.py", "worker/mxnet/watch/functions.py"}
+
+
+def test_no_operator_has_two_entries():
+    assert [name for name, count in Counter(NAMES).items() if count > 1] == []
+
+
+def test_no_operator_is_named_outside_the_table():
+    names, package = set(NAMES) - PLUMBING - WORDS, ROOT / "lt_doctor"
+    files = {path.relative_to(package).as_posix() for path in package.rglob("*.py")} - OTHER_NAMES
+    found = [
+        (file, node.value)
+        for file in files
+        if not file.startswith("worker/operators/families/")
+        for node in ast.walk(ast.parse((package / file).read_bytes()))
+        if isinstance(node, ast.Constant) and node.value in names
+        if not file.startswith("worker/operators/catalogue/")
+    ]
+    assert found == []
+
+
+def test_the_table_loads_neither_numpy_nor_mxnet():
+    code = "import sys, lt_doctor.worker.operators.table; print({'numpy', 'mxnet'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
