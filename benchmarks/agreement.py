@@ -21,6 +21,7 @@ from lt_doctor.engine.trial import Trial
 from lt_doctor.facts.gather import gather
 from lt_doctor.patient.locate import Patient
 from lt_doctor.units import GIB, INT32_MAX_ELEMENTS
+from lt_doctor.worker.spec.probe import Scenario
 
 from . import measure
 
@@ -57,7 +58,8 @@ def main() -> int:
     folded = [
         trial
         for trial in trials
-        if not trial.probe.is_scenario and _FOLDED_FROM_ELEMENTS <= trial.needs.elements <= most_elements
+        if not isinstance(trial.probe.check, Scenario)
+        and _FOLDED_FROM_ELEMENTS <= trial.needs.elements <= most_elements
     ]
     fitting = [trial for trial in folded if trial.needs.real_bytes <= room_bytes]
     faults = [trial for trial in fitting if reference.fails(trial.probe)]

@@ -44,7 +44,11 @@ class ReferenceRun:
     def __init__(self, version: str, facts: Facts, lane: WorkerPool, room_bytes: int) -> None:
         self._version, self._facts, self._lane, self._room_bytes = version, facts, lane, room_bytes
         self._reference = StockRun(version)
-        kept = {probe.id: self._reference.entry(probe) for probe in plan.catalogue().values()}
+        kept = {
+            probe.id: self._reference.entry(probe)
+            for probe in plan.catalogue().values()
+            if self._reference.is_current(probe)
+        }
         self._entries = {name: entry for name, entry in kept.items() if entry}
         self._is_limit_shown = False
 
@@ -57,7 +61,7 @@ class ReferenceRun:
                 self._keep(included.probe, included.result("passed", ""))
             elif included:
                 self._run(included)
-        for trial in sorted(trials, key=lambda each: each.probe.seconds) if tries_cures else ():
+        for trial in sorted(trials, key=lambda each: each.probe.schedule.seconds) if tries_cures else ():
             self._try_cures(trial)
 
     def _is_open(self, probe: Probe) -> bool:

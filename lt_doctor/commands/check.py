@@ -100,29 +100,16 @@ def probe(
 ) -> Report:
     """`write_script` is given the first probe's script, before anything is run if it needs no MXNet."""
     plan.check_size(size)
-    if write_script and not probes[0].rehearsed:
-        write_script(repro.script(probes[0], size))
+    trials = [Trial(probe, size or probe.size) for probe in probes]
+    if write_script and not trials[0].is_rehearsed:
+        repro.write(session, trials[0], None, write_script)
     with session.steps():
         session.examine(errors_only=True)  # its exit code answers for the probes that were named
-        _run(session, [Trial(probe, size or probe.size) for probe in probes], Policy(find_limit=find_limit))
-        if write_script and probes[0].rehearsed:
-            _write_rehearsal(session, probes[0], size, write_script)
+        _run(session, trials, Policy(find_limit=find_limit))
+        if write_script and trials[0].is_rehearsed:
+            result = session.measured[0].result if session.measured else None
+            repro.write(session, trials[0], result, write_script)
     return _report(session, "probe")
-
-
-def _write_rehearsal(session: Session, probe: Probe, size: int | None, write: Callable[[str], None]) -> None:
-    """Its script depends on which dtypes this MXNet has kernels for."""
-    if not session.measured:
-        session.mark_incomplete("The script was not written, since that takes a working MXNet.")
-        return
-    judged = session.measured[0].result.outcome not in ("crashed", "raised", "refused")
-    for operator in probe.operators:
-        call = probe.call_at(size or probe.size)._replace(operator=operator)
-        reply = session.pool.ask("rehearsal.script.write", {"call": call, "judged": judged})
-        if reply.status == "returned":
-            write(reply.value)
-            return
-    session.mark_incomplete(f"The script could not be written: {reply.error}.")
 
 
 def _run(session: Session, trials: Sequence[Trial], policy: Policy) -> None:

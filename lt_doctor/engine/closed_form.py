@@ -7,6 +7,8 @@ from dataclasses import replace
 from ..patient.process import Reply
 from ..report import ProbeResult
 from ..worker.spec.answers import Observed
+from ..worker.spec.oracle import solve, solve_control
+from ..worker.spec.probe import Scenario
 from ..worker.spec.rehearsal import Workspace
 from . import controls, verdicts
 from .pool import UNLIMITED, WorkerPool
@@ -14,6 +16,9 @@ from .trial import Observation, Trial
 
 # Wrong values of these causes come of arithmetic. They neither damage a worker nor come from its damage.
 _HARMLESS = ("precision.index", "precision.accumulation", "sparse.densified")
+_WARM_UP_SIZE = 2**16
+# Arrays of this size go back to the kernel when they are freed, and not into malloc's heap.
+_WEIGHED_SIZE = 2**24
 
 
 def observe(pool: WorkerPool, trial: Trial) -> Observation:
@@ -25,8 +30,9 @@ def observe(pool: WorkerPool, trial: Trial) -> Observation:
 
 
 def weigh_workspace(pool: WorkerPool, trial: Trial) -> Workspace | None:
-    request = {"probe": trial.probe.cured(trial.cure), "size": trial.size}
-    weighed: Workspace | None = pool.ask("closed_form.workspace", request).value
+    warm_up, smaller = (solve(trial.probe, size, trial.cure) for size in (_WARM_UP_SIZE, _WEIGHED_SIZE))
+    request = {"warm_up": warm_up, "smaller": smaller, "times": trial.size / _WEIGHED_SIZE}
+    weighed: Workspace | None = pool.ask("workspace.weigh", request).value
     return weighed
 
 
@@ -42,7 +48,7 @@ def _run(pool: WorkerPool, trial: Trial) -> ProbeResult:
         trial, verdicts.verdict(reply, probe.failure)
     ):
         return unusable
-    if probe.is_scenario or on_gpu or pool.options.real_memory:
+    if isinstance(probe.check, Scenario) or on_gpu or pool.options.real_memory:
         return _large(pool, trial, folded=False)
     reply = _ask(pool, trial, None, folded=True)
     if obstacle := _unfoldable(reply):
@@ -83,12 +89,9 @@ def _large(
 
 
 def _ask(pool: WorkerPool, trial: Trial, size: int | None, folded: bool, cap_bytes: int = UNLIMITED) -> Reply:
-    request = {
-        "probe": trial.probe.cured(trial.cure),
-        "size": size,
-        "folded": folded,
-        "gpu": pool.options.gpu,
-    }
+    """Run it at that size, or with none its control."""
+    case = solve_control(trial.probe, trial.cure) if size is None else solve(trial.probe, size, trial.cure)
+    request = {"case": case, "folded": folded, "gpu": pool.options.gpu, "is_control": size is None}
     return pool.ask("closed_form.run", request, cap_bytes=cap_bytes)
 
 

@@ -52,4 +52,4 @@ def host_bytes(pool: WorkerPool, trial: Trial, folded: bool) -> int:
     """Return what the large case is known to take of the host's memory."""
     if pool.options.gpu is None:
         return trial.needs.folded_bytes if folded else trial.needs.real_bytes
-    return trial.needs.real_bytes if any(each.on_host for each in trial.probe.inputs.values()) else 0
+    return trial.needs.real_bytes if any(each.on_host for each in trial.probe.arrays.inputs.values()) else 0

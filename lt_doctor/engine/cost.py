@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..units import INT32_MAX_ELEMENTS, MIB
-from ..worker.spec.probe import Probe
+from ..worker.spec.probe import Probe, Rehearsed, Scenario
 from ..worker.spec.tensor import element_count
 
 # A worker with MXNet loaded, its tiles and its private pages.
@@ -42,17 +42,19 @@ class Cost(NamedTuple):
 
 
 def of(probe: Probe, size: int | None = None) -> Cost:
-    tensors = probe.tensors(size or probe.size)
+    size, is_rehearsed = size or probe.size, isinstance(probe.check, Rehearsed)
+    tensors = probe.arrays.at(size)
     # A gradient is as large as its array.
-    arrays = [] if probe.is_scenario else [*tensors, *probe.gradients, *(["y"] if probe.gradients else [])]
+    gradients = [*probe.trained, "y"] if probe.trained else []
+    arrays = [] if isinstance(probe.check, Scenario) else [*tensors, *gradients]
     largest = max((tensor.shape for tensor in tensors.values()), key=element_count)
     if element_count(largest) <= _FEW_ELEMENTS:  # then its indices point into a large shape
-        largest = probe.rows_and_columns(size or probe.size)
-    guarded = tensors if probe.rehearsed else probe.inputs  # a rehearsal makes its output as it does an input
+        largest = probe.arrays.layout(size)
+    guarded = tensors if is_rehearsed else probe.arrays.inputs  # a rehearsal's output meets the guard too
     return Cost(
         largest,
         sum(tensors[name].dense_bytes for name in arrays),
-        int(probe.workspace_bytes * element_count(largest)),
+        int(probe.arrays.workspace_bytes * element_count(largest)),
         any(tensors[name].elements > INT32_MAX_ELEMENTS for name in guarded),
-        _WORKER_BYTES + _JUDGE_BYTES * probe.rehearsed,
+        _WORKER_BYTES + _JUDGE_BYTES * is_rehearsed,
     )

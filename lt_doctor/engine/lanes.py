@@ -14,6 +14,7 @@ from ..report import Facts, Limit, Measured, ProbeResult
 from ..report.facts import has_int64
 from ..rules.sizes import is_build_limit, is_workspace_limit
 from ..units import MIB
+from ..worker.spec.probe import ClosedForm
 from . import cost, limits, schedule, sequence
 from .box_lock import BoxLock
 from .options import Cures, Policy, Progress, RunOptions
@@ -235,7 +236,9 @@ class Lanes:
             self._tell(f"{probe.id}: trying a cure")
             return self._try(lane, cured)
 
-        tries_cures = self._cure == "all" or (self._cure == "cheap" and probe.seconds <= _CHEAP_SECONDS)
+        tries_cures = self._cure == "all" or (
+            self._cure == "cheap" and probe.schedule.seconds <= _CHEAP_SECONDS
+        )
         for cured in sequence.with_cures(
             lane, trial, result, attempt if tries_cures and not is_locked_out else None
         ):
@@ -260,7 +263,8 @@ class Lanes:
         if self._find_limit:
             return limits.search(exact(trial.size), passes, exact)
         if probe.case in _TURN_CHEAPLY and fault.outcome == "wrong_result":
-            return limits.bracket(exact(trial.size), passes, exact, is_sharp=probe.tolerance == 0)
+            is_exact = isinstance(probe.check, ClosedForm) and probe.check.tolerance == 0
+            return limits.bracket(exact(trial.size), passes, exact, is_sharp=is_exact)
         return None
 
     def _is_foregone(self, trial: Trial) -> bool:
@@ -270,7 +274,7 @@ class Lanes:
         """Show progress. The time left is the catalogue's estimate, at the pace that this box has kept."""
 
         def estimate(trials: Sequence[Trial]) -> float:
-            return sum(1 + trial.probe.seconds for trial in trials if not self._is_foregone(trial))
+            return sum(1 + trial.probe.schedule.seconds for trial in trials if not self._is_foregone(trial))
 
         done = estimate(list(self._done.values()))
         pace = (time.monotonic() - self._started + 10) / (done + 10)

@@ -7,7 +7,7 @@ from typing import Iterable, Sequence, TypedDict
 
 from ..errors import InputError, did_you_mean
 from ..report import Level
-from ..worker.spec.probe import SMALLEST_SIZE, Probe
+from ..worker.spec.probe import SMALLEST_SIZE, Probe, Rehearsed, Scenario
 from . import cost
 
 _LARGEST_SIZE = 2**40
@@ -64,7 +64,7 @@ def check_selection(level: Level, only: Sequence[str], skip: Sequence[str]) -> N
 
 
 def select(level: Level, only: Sequence[str], skip: Sequence[str], *, int64: bool) -> list[Probe]:
-    """`only` chooses from the whole catalogue, whatever the level."""
+    """Return a level's probes. `only` chooses from the whole catalogue, whatever the level."""
     if level == "quick":
         return []
     levels = ["standard", "standard-int64" if int64 else "standard-int32"]
@@ -73,7 +73,8 @@ def select(level: Level, only: Sequence[str], skip: Sequence[str], *, int64: boo
     return [
         probe
         for probe in catalogue().values()
-        if (matches(probe.id, only) if only else probe.level in levels) and not matches(probe.id, skip)
+        if (matches(probe.id, only) if only else probe.schedule.level in levels)
+        and not matches(probe.id, skip)
     ]
 
 
@@ -82,19 +83,20 @@ def listing() -> list[Entry]:
 
 
 def _describe(probe: Probe) -> Entry:
-    needs = cost.of(probe)
+    needs, is_scenario = cost.of(probe), isinstance(probe.check, Scenario)
+    is_poisoned = isinstance(probe.check, Rehearsed) or probe.call.spelling.takes_out
     return {
         "id": probe.id,
-        "level": probe.level,
+        "level": probe.schedule.level,
         "about": probe.about,
         "operators": list(probe.operators),
         "shape": list(needs.shape),
-        "dtype": probe.dtype,
+        "dtype": probe.arrays.dtype,
         "elements": needs.elements,
-        "folded_bytes": None if probe.is_scenario else needs.folded_bytes,
+        "folded_bytes": None if is_scenario else needs.folded_bytes,
         "real_bytes": needs.real_bytes,
-        "seconds": probe.seconds,
-        "poisoned": None if probe.is_scenario else probe.rehearsed or probe.call.spelling.takes_out,
+        "seconds": probe.schedule.seconds,
+        "poisoned": None if is_scenario else is_poisoned,
     }
 
 

@@ -61,7 +61,7 @@ def call_of(pool: WorkerPool, trial: Trial) -> Call | None:
 
 
 def weigh_workspace(pool: WorkerPool, trial: Trial) -> Workspace | None:
-    weighed: Workspace | None = pool.ask("rehearsal.requests.workspace", {"call": call_of(pool, trial)}).value
+    weighed: Workspace | None = pool.ask("workspace.weigh_shrunk", {"call": call_of(pool, trial)}).value
     return weighed
 
 

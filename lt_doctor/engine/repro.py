@@ -1,18 +1,22 @@
-"""A probe as a script for a bug report: numpy and mxnet alone, in real memory."""
+"""A probe or a user's call as a script for a bug report."""
 
 from __future__ import annotations
 
-import inspect
 import textwrap
-from typing import Mapping
+from typing import Callable
 
-from ..units import format_bytes, format_shape
+from ..report import ProbeResult
+from ..units import format_shape
 from ..worker.memory import instruments
-from ..worker.spec.call import Spelling, source
-from ..worker.spec.oracle import POISON, Sketch, Solution, Target, alternatives, unflatten
+from ..worker.spec.call import source
+from ..worker.spec.oracle import POISON, solve, unflatten
 from ..worker.spec.probe import Probe
+from ..worker.spec.script import assemble
+from ..worker.spec.solution import Input, Solution, Target
 from ..worker.spec.tensor import Shape
-from . import cost
+from . import cost, rehearsal
+from .session import Session
+from .trial import Trial
 
 _WIDTH = 110
 _MARKED = '''\
@@ -40,78 +44,83 @@ def check(name, result, right):
             sys.exit(f"{{name}}{{list(index)}}: expected {{allowed[0][0]}}, got {{got}}")"""
 
 
+def write(session: Session, trial: Trial, result: ProbeResult | None, save: Callable[[str], None]) -> None:
+    """Give `save` the trial's script, or note in the session why there is none.
+
+    Only a rehearsal's script takes a working MXNet, and the `result` that it gave there.
+    """
+    if not trial.is_rehearsed:
+        save(script(trial.probe, trial.size))
+    elif result is None:
+        session.mark_incomplete("The script was not written, since that takes a working MXNet.")
+    else:
+        call = rehearsal.call_of(session.pool, trial) or trial.probe.call_at(trial.size)
+        judged = result.outcome not in ("crashed", "raised", "refused")
+        reply = session.pool.ask("rehearsal.script.write", {"call": call, "judged": judged})
+        if reply.status == "returned":
+            save(reply.value)
+        else:
+            session.mark_incomplete(f"The script could not be written: {reply.error}.")
+
+
 def script(probe: Probe, size: int | None = None) -> str:
-    rows, columns = probe.rows_and_columns(size or probe.size)
-    scenario = f"r, c, dtype = {rows:_}, {columns:_}, {probe.dtype!r}\n{source(probe.call)}"
-    parts = [scenario] if probe.is_scenario else _operator(probe, size)
-    tools = [_untyped(inspect.getsource(getattr(instruments, name))) for name in probe.call.spelling.tools]
-    body = "\n\n\n".join([*tools, *parts]) + '\nprint("The fault is not here.")\n'
-    needs = cost.of(probe, size)
+    """Return the script of a closed-form probe or a scenario."""
+    case, needs = solve(probe, size or probe.size), cost.of(probe, size)
+    sizes = f"r, c = {case.r:_}, {case.c:_}"
+    if isinstance(case, Solution):
+        as_np = case.call.spelling.numpy_mode
+        sections = [
+            _MARKED.format(wrap=f"({_WRAP}).as_np_ndarray()" if as_np else _WRAP),
+            _CHECK.format(classic=".reshape(result.shape or (1,)).as_nd_ndarray()" if as_np else ""),
+            "\n".join([sizes, *_steps(case, needs.has_giant_input)]),
+        ]
+    else:
+        sections = [f"{sizes}\n{source(case.call)}"]
     about = f": {probe.about}" if needs == cost.of(probe) else ""  # it speaks of the probe's own size
-    heading = (
-        f'"""{probe.id}{about}.\n\n'
-        f"Runs on {format_shape(needs.shape)} {probe.dtype}, which is {needs.elements:,} elements.\n"
-        f"Takes up to {format_bytes(needs.real_bytes)} of memory. "
-        "Exits non-zero while the fault is there.\n"
-        'Written by `lt-doctor probe --repro`.\n"""'
-    )
-    return f"{heading.replace('×', 'x')}\n\n{_imports(probe.call.spelling)}\n\n\n{body}"
+    runs_on = f"{format_shape(needs.shape)} {probe.arrays.dtype}, which is {needs.elements:,} elements"
+    tools = [getattr(instruments, name) for name in case.call.spelling.tools]
+    return assemble(case.call, probe.id + about, runs_on, needs.real_bytes, tools, sections)
 
 
-def _operator(probe: Probe, size: int | None) -> list[str]:
-    case = Solution(probe, size or probe.size)
-    as_np = probe.call.spelling.numpy_mode
-    lines = ["npx.set_np()"] if as_np else []
-    lines.append(f"r, c = {case.r:_}, {case.c:_}")
-    for name, target in case.targets.items():
-        lines.append(_call(f"right_{name} = {{", _answers(target), "}"))
-    for name, sketch in case.inputs.items():
-        marks = {unflatten(flat, sketch.shape): value for flat, value in sorted(sketch.marks.items())}
-        on_host = name in probe.inputs and probe.inputs[name].on_host
-        lines.append(_array(name, "marked" if on_host else "array", sketch, marks))
-        if not on_host and cost.of(probe, size).has_giant_input:
+def _steps(case: Solution, has_giant_input: bool) -> list[str]:
+    lines = [_call(f"right_{name} = {{", _answers(target), "}") for name, target in case.targets.items()]
+    for name, given in case.inputs.items():
+        lines.append(_array(name, given))
+        if has_giant_input and not given.on_host:
             lines.append(f"nd.empty({name}.shape, dtype='uint8')  # the size guard, which from_numpy skips")
     for name, target in case.targets.items():
-        if name != "y" or probe.call.spelling.takes_out:
-            poison = f"dict.fromkeys(right_{name}, {POISON})"
-            made = f"array({_shape(target.shape)}, {target.dtype!r}, 0, {poison})"
+        if name != "y" or case.call.spelling.takes_out:
+            made = (
+                f"array({_shape(target.shape)}, {target.dtype!r}, 0, dict.fromkeys(right_{name}, {POISON}))"
+            )
             lines.append(f"{'out' if name == 'y' else name} = {made}")
-    lines += [f"autograd.mark_variables({name}, d{name})" for name in probe.gradients]
-    recorded = "with autograd.record():\n" + textwrap.indent(source(probe.call), "    ")
-    lines += ["", recorded if probe.gradients else source(probe.call), 'check("y", y, right_y)']
-    if probe.gradients:
-        lines += [
-            "y.backward(dy)",
-            *(f'check("d{name}", d{name}, right_d{name})' for name in probe.gradients),
-        ]
-    return [
-        _MARKED.format(wrap=f"({_WRAP}).as_np_ndarray()" if as_np else _WRAP),
-        _CHECK.format(
-            classic=".reshape(result.shape or (1,)).as_nd_ndarray()" if as_np else "",
-        ),
-        "\n".join(lines),
-    ]
+    gradients = [name for name in case.targets if name != "y"]
+    lines += [f"autograd.mark_variables({name[1:]}, {name})" for name in gradients]
+    recorded = "with autograd.record():\n" + textwrap.indent(source(case.call), "    ")
+    lines += ["", recorded if gradients else source(case.call), 'check("y", y, right_y)']
+    if gradients:
+        lines += ["y.backward(dy)", *(f'check("{name}", {name}, right_{name})' for name in gradients)]
+    return lines
 
 
-def _array(name: str, maker: str, sketch: Sketch, marks: Mapping[Shape, float]) -> str:
-    items = [f"{index}: {value!r}" for index, value in marks.items()]
-    return _call(
-        f"{name} = {maker}({_shape(sketch.shape)}, {sketch.dtype!r}, {sketch.fill!r}, {{", items, "})"
-    )
+def _array(name: str, given: Input) -> str:
+    marks = [f"{unflatten(flat, given.shape)}: {value!r}" for flat, value in given.marks]
+    maker = "marked" if given.on_host else "array"
+    return _call(f"{name} = {maker}({_shape(given.shape)}, {given.dtype!r}, {given.fill!r}, {{", marks, "})")
 
 
 def _answers(target: Target) -> list[str]:
-    """Each place, with the values that are right there and their tolerances."""
+    """Return each place, with the values that are right there and their tolerances."""
 
     def pair(value: float) -> str:
         number = str(int(value)) if value == int(value) else f"{value:.8g}"
         return f"({number}, {target.allowance(value):.3g})"
 
-    return [f"{at}: [{', '.join(map(pair, alternatives(right)))}]" for at, right in target.expected.items()]
+    return [f"{at}: [{', '.join(map(pair, right))}]" for at, right in target.expected]
 
 
 def _call(opening: str, items: list[str], closing: str) -> str:
-    """Broken between items, where one line will not do."""
+    """Return the statement, broken between items where one line will not do."""
     if len(line := opening + ", ".join(items) + closing) <= _WIDTH:
         return line
     rows = ["   "]
@@ -124,14 +133,3 @@ def _call(opening: str, items: list[str], closing: str) -> str:
 
 def _shape(shape: Shape) -> str:
     return "(" + ", ".join(f"{length:_}" for length in shape) + ("," if len(shape) == 1 else "") + ")"
-
-
-def _untyped(source: str) -> str:
-    return source.replace(" -> Any:", ":").rstrip()
-
-
-def _imports(spelling: Spelling) -> str:
-    standard = ("os", "shutil", "sys", "tempfile") if spelling.tools else ("sys",)
-    apis = "autograd, nd, np, npx" if spelling.numpy_mode else "autograd, nd"
-    lines = [*(f"import {name}" for name in standard), "", "import mxnet as mx", "import numpy"]
-    return "\n".join([*lines, f"from mxnet import {apis}"])

@@ -34,21 +34,23 @@ class Task(NamedTuple):
     @property
     def seconds(self) -> float:
         """Its time, with a second for its controls and its worker."""
-        return 1 + self.trial.probe.seconds
+        return 1 + self.trial.probe.schedule.seconds
 
     @property
     def lane_seconds(self) -> float:
         """How long it holds a lane. A probe of a known fault runs again, for its limit and for each cure."""
         probe = self.trial.probe
         return self.seconds + (
-            probe.seconds * (1 + (len(probe.cures) or probe.rehearsed)) if probe.cause else 0
+            probe.schedule.seconds * (1 + (len(probe.cures) or self.trial.is_rehearsed)) if probe.cause else 0
         )
 
 
 def tasks(trials: Sequence[Trial]) -> list[Task]:
     by_id = {trial.probe.id: trial for trial in trials}
-    included = {trial.probe.includes for trial in trials}
-    return [Task(it, by_id.get(it.probe.includes or "")) for it in trials if it.probe.id not in included]
+    included = {trial.probe.schedule.includes for trial in trials}
+    return [
+        Task(it, by_id.get(it.probe.schedule.includes or "")) for it in trials if it.probe.id not in included
+    ]
 
 
 def by_promise(unordered: Sequence[Task], facts: Facts, reference: StockRun) -> list[Task]:
@@ -67,10 +69,10 @@ def by_promise(unordered: Sequence[Task], facts: Facts, reference: StockRun) -> 
 
 def _odds(probe: Probe) -> int:
     """Return how much likelier it is to fail than a plain operator on short rows."""
-    if probe.cause or probe.level.startswith("standard"):  # made for a fault that people have met
+    if probe.cause or probe.schedule.level.startswith("standard"):  # made for a fault that people have met
         return _CERTAIN
     if probe.case == "under_limit":  # only a workspace is left to wrap, and backward passes have more
-        return 20 if probe.workspace_bytes else 4 if probe.gradients else 1
+        return 20 if probe.arrays.workspace_bytes else 4 if probe.trained else 1
     # oneDNN and BLAS count in 32 bits on any build, and so do many kernels along one axis.
     odds = 6 if WITHOUT_ONEDNN in probe.cures else 1
     return odds * (4 if probe.case in ("axis", "axis_inner") else 1)

@@ -14,6 +14,7 @@ from ..rules import sizes
 from ..rules.classifier import Symptom, cause_of
 from ..units import INT32_MAX_ELEMENTS
 from ..worker.spec.cure import Setting
+from ..worker.spec.probe import Scenario
 from ..worker.spec.rehearsal import Workspace
 from ..worker.spec.tensor import DTYPES
 from . import closed_form, cures, rehearsal
@@ -31,7 +32,7 @@ def examine(pool: WorkerPool, trial: Trial) -> ProbeResult:
     """Return the trial's result, with the cause of a fault."""
     probe, judge = trial.probe, rehearsal if trial.is_rehearsed else closed_form
     pool.use(trial.settings, trial.patience_seconds)
-    if probe.failure == "over_allocated" or probe.seconds >= _SLOW_SECONDS:
+    if probe.failure == "over_allocated" or probe.schedule.seconds >= _SLOW_SECONDS:
         pool.retire()  # the first kind measures its process
     was_fresh = pool.is_fresh
     seen: Observation = judge.observe(pool, trial)
@@ -79,7 +80,7 @@ def _may_have_wrapped(pool: WorkerPool, trial: Trial, seen: Observation) -> bool
     result, elements = seen.result, seen.result.elements or 0
     if pool.options.gpu is not None or not result.memory or elements <= _WEIGHED_FROM_ELEMENTS:
         return False
-    if seen.symptom is not Symptom.UNKNOWN or (not trial.is_rehearsed and trial.probe.is_scenario):
+    if seen.symptom is not Symptom.UNKNOWN or isinstance(trial.probe.check, Scenario):
         return False
     is_unexplained = result.outcome in ("raised", "crashed") and elements <= INT32_MAX_ELEMENTS
     return result.outcome == "out_of_memory" or (is_unexplained and not has_int64(pool.facts))

@@ -12,8 +12,8 @@ from ..rules.classifier import Symptom
 from ..units import format_bytes
 from ..worker.operators import domains, small
 from ..worker.spec.call import Call
-from ..worker.spec.cure import Cure, Setting, SliceBatch
-from ..worker.spec.probe import Probe
+from ..worker.spec.cure import Cast, Cure, Setting, SliceBatch
+from ..worker.spec.probe import Probe, Rehearsed
 from ..worker.spec.tensor import Tensor
 from . import cost, naming
 
@@ -55,12 +55,15 @@ class Trial:
 
     @property
     def is_rehearsed(self) -> bool:
-        return self.is_users_call or self.probe.rehearsed
+        return isinstance(self.probe.check, Rehearsed)
 
     @cached_property
     def needs(self) -> cost.Cost:
         """What a probe of the catalogue takes."""
-        needs = cost.of(self.probe if self.is_rehearsed else self.probe.cured(self.cure), self.size)
+        probe = self.probe
+        if isinstance(self.cure, Cast):
+            probe = probe._replace(arrays=probe.arrays._replace(dtype=self.cure.dtype))
+        needs = cost.of(probe, self.size)
         # A workspace whose size has wrapped takes no memory, and that is what these are looking for.
         is_after_a_wrap = self.probe.case in ("under_limit", "workspace")
         return needs._replace(workspace_bytes=0) if is_after_a_wrap else needs
@@ -72,7 +75,11 @@ class Trial:
             is_large = any(each.elements >= small.MOST_ELEMENTS for each in self.probe.call.inputs)
             is_run_again = is_large and self.depth is not Depth.TINY
         else:
-            is_run_again = self.probe.rehearsed and isinstance(self.cure, SliceBatch)
+            is_run_again = (
+                isinstance(self.probe.check, Rehearsed)
+                and not self.is_users_call
+                and isinstance(self.cure, SliceBatch)
+            )
         cured = self.cure.variables if isinstance(self.cure, Setting) else {}
         return {**(_ONE_WORKSPACE if is_run_again else {}), **cured, **self.environment}
 
@@ -80,7 +87,9 @@ class Trial:
     def patience_seconds(self) -> float:
         """A busy box with one core is some ten times slower than the catalogue says."""
         return (
-            0 if self.is_users_call else 120 + 20 * self.probe.seconds * max(1, self.size / self.probe.size)
+            0
+            if self.is_users_call
+            else 120 + 20 * self.probe.schedule.seconds * max(1, self.size / self.probe.size)
         )
 
     def result(self, outcome: Outcome, detail: str, skip_reason: SkipReason | None = None) -> ProbeResult:
@@ -89,7 +98,7 @@ class Trial:
             largest = max(call.inputs, key=lambda tensor: tensor.elements, default=Tensor())
             case = largest.shape, domains.data_dtype(call), largest.elements
         else:
-            case = self.needs.shape, self.probe.dtype, self.needs.elements
+            case = self.needs.shape, self.probe.arrays.dtype, self.needs.elements
         return ProbeResult(self.probe.id, outcome, detail, *case, skip_reason=skip_reason)
 
     def lacks_memory(self, needs_bytes: int, room_bytes: int, kind: str, because: str = "") -> ProbeResult:

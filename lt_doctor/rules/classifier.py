@@ -6,7 +6,7 @@ import enum
 
 from ..report import Facts, ProbeResult
 from ..units import INT32_MAX_ELEMENTS
-from ..worker.spec.probe import Probe
+from ..worker.spec.probe import Probe, Scenario
 from . import faults, gpu, sizes
 
 
@@ -34,7 +34,7 @@ def cause_of(probe: Probe, result: ProbeResult, facts: Facts, symptom: Symptom =
     if symptom is Symptom.ROUNDED_INDEX:
         return faults.PRECISION_INDEX.id
     # A probe that is built to isolate a cause shows that one. A scenario does so however it ends.
-    expected = probe.failure, "crashed" if probe.control else None
+    expected = probe.failure, "crashed" if isinstance(probe.check, Scenario) and probe.check.control else None
     if symptom is Symptom.UNKNOWN and probe.cause and result.outcome in expected:
         return probe.cause
     if "too large launch parameter" in result.detail:

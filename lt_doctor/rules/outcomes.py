@@ -151,8 +151,8 @@ def _limit(probe: Probe, result: ProbeResult) -> Iterable[str]:
     good = result.limit.last_good
     said = [result.limit.note] if result.limit.note else []
     if good is not None:
-        rows, columns = probe.rows_and_columns(good)
-        said.insert(0, "right up to " + probe.terms.format(n=good, r=rows, c=columns))
+        rows, columns = probe.arrays.layout(good)
+        said.insert(0, "right up to " + probe.arrays.terms.format(n=good, r=rows, c=columns))
     return ["; ".join(said)]
 
 

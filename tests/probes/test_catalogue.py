@@ -17,7 +17,8 @@ from lt_doctor.patient.process import Worker
 from lt_doctor.units import MIB
 from lt_doctor.worker.operators.catalogue import PROBES, images, indexing, layout
 from lt_doctor.worker.spec.cure import Setting
-from lt_doctor.worker.spec.oracle import Solution
+from lt_doctor.worker.spec.oracle import solve, solve_control
+from lt_doctor.worker.spec.probe import ClosedForm, Rehearsed, Scenario
 
 from ..marks import slow
 
@@ -60,18 +61,20 @@ def test_every_operator_that_is_listed_is_one_that_a_wheel_registers(cli, mxnet)
 
 
 def test_an_output_that_cannot_be_poisoned_is_not_right_as_fresh_memory_or_as_the_control_left_it():
-    unpoisoned = [p for p in PROBES.values() if p.expect and not p.call.spelling.takes_out]
+    unpoisoned = [
+        p for p in PROBES.values() if isinstance(p.check, ClosedForm) and not p.call.spelling.takes_out
+    ]
     blank, stale = [], set()
     for probe in unpoisoned:
-        target, control = (Solution(probe, size).targets["y"] for size in (probe.size, None))
-        blank += [probe.id] * (not any(target.miss(place, 0) for place in target.expected))
+        target, control = solve(probe, probe.size).targets["y"], solve_control(probe).targets["y"]
+        blank += [probe.id] * (not any(target.miss(right, 0) for _, right in target.expected))
         stale |= {probe.subject} if control.expected == target.expected else set()
     assert (blank, stale) == ([], {"constraint_check"})  # which can only return true, or raise
 
 
 def test_every_probe_reports_the_size_that_it_is_about():
     """Even one whose arrays are all small, such as unravel_index."""
-    operators = [probe for probe in PROBES.values() if not probe.is_scenario]
+    operators = [probe for probe in PROBES.values() if not isinstance(probe.check, Scenario)]
     assert [probe.id for probe in operators if cost.of(probe).elements < probe.size * 0.99] == []
 
 
@@ -95,16 +98,20 @@ def test_every_giant_operator_also_runs_just_under_the_limit_and_only_on_a_32_bi
 def test_a_spatial_operator_has_a_long_axis_and_one_that_moves_data_has_2_to_the_32_elements():
     for subject in {probe.subject for probe in images.PROBES}:
         probe = PROBES[f"{subject}.axis"]
-        assert max(max(tensor.shape) for tensor in probe.tensors(probe.size).values()) > 2**31, subject
+        assert max(max(tensor.shape) for tensor in probe.arrays.at(probe.size).values()) > 2**31, subject
     for probe in (*layout.PROBES, *indexing.PROBES):
-        if probe.case == "elements" and not probe.gradients:
+        if probe.case == "elements" and not probe.trained:
             assert cost.of(PROBES[f"{probe.id}_4g"]).elements > 2**32, probe.id
 
 
 def distinct_controls(rehearsed):
     """A case that was made by rule has the control of the one that it was made from."""
     made = ("under_limit", "elements_4g")
-    return [probe for probe in PROBES.values() if probe.rehearsed == rehearsed and probe.case not in made]
+    return [
+        probe
+        for probe in PROBES.values()
+        if isinstance(probe.check, Rehearsed) == rehearsed and probe.case not in made
+    ]
 
 
 @pytest.mark.parametrize(("version", "most_absent"), [slow("1.9.1", 8), ("2.0.0b1", 2)])
@@ -114,8 +121,8 @@ def test_every_control_with_a_formula_passes_in_real_and_in_folded_memory(mxnet,
         for probe in distinct_controls(rehearsed=False):
             cures = [index for index, cure in enumerate(probe.cures) if not isinstance(cure, Setting)]
             for cure, folded in [(None, False), (None, True), *((index, True) for index in cures)]:
-                cured = probe if cure is None else probe.cured(probe.cures[cure])
-                request = {"probe": cured, "size": None, "folded": folded, "gpu": None}
+                case = solve_control(probe, None if cure is None else probe.cures[cure])
+                request = {"case": case, "folded": folded, "gpu": None, "is_control": True}
                 reply = worker.ask("mxnet.closed_form.run", request, timeout=120)
                 assert reply.status == "returned", (probe.id, cure, reply.error)
                 answers[probe.id, cure, folded] = reply.value

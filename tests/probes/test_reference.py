@@ -34,7 +34,8 @@ def test_an_outcome_does_not_speak_for_another_size_call_version_or_device():
     assert usual(StockRun.of(facts, gpu=None), probe) is True
     assert usual(StockRun.of(facts, gpu=0), probe) is None
     assert usual(StockRun("1.9.1"), probe, size=2**20) is None
-    assert usual(StockRun("1.9.1"), probe._replace(dtype="float16")) is None
+    assert usual(StockRun("1.9.1"), probe._replace(arrays=probe.arrays._replace(dtype="float16"))) is None
+    assert usual(StockRun("1.9.1"), probe._replace(check=probe.check._replace(expect=lambda: 0))) is None
     assert usual(StockRun("1.8.0"), probe) is None
 
 
@@ -56,7 +57,7 @@ def test_each_probe_has_a_current_outcome_and_those_of_the_standard_level_a_verd
     """If this fails: python -m benchmarks.reference VERSION"""
     reference = StockRun(version)
     full = plan.select("full", (), (), int64=reference.saved["int64"])
-    assert {probe.id for probe in full if reference.entry(probe)} == {probe.id for probe in full}
+    assert {probe.id for probe in full if reference.is_current(probe)} == {probe.id for probe in full}
     assert len(reference.saved["probes"]) == len(full)
     standard = plan.select("standard", (), (), int64=reference.saved["int64"])
     assert [probe.id for probe in standard if reference.fails(probe) is None] == []

@@ -5,10 +5,11 @@ import pytest
 
 from lt_doctor.engine.repro import script
 from lt_doctor.worker.operators.catalogue import PROBES
+from lt_doctor.worker.spec.probe import Rehearsed
 
 
 def test_every_probe_has_a_short_script_that_needs_only_numpy_and_mxnet():
-    for probe_id in (name for name, probe in PROBES.items() if not probe.rehearsed):
+    for probe_id in (name for name, probe in PROBES.items() if not isinstance(probe.check, Rehearsed)):
         text = script(PROBES[probe_id])
         nodes = list(ast.walk(ast.parse(text, feature_version=(3, 6))))
         imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}

@@ -1,4 +1,4 @@
-"""A probe is plain data: one that is in no table is run like any other."""
+"""A probe is a value: one that is in no table is run like any other."""
 
 import json
 import subprocess
@@ -12,14 +12,20 @@ from lt_doctor.worker.operators.catalogue import PROBES
 from lt_doctor.worker.spec import wire
 from lt_doctor.worker.spec.call import Call, Spelling, source
 from lt_doctor.worker.spec.cure import Cast, OtherAttributes, SliceBatch
-from lt_doctor.worker.spec.probe import Pattern, Probe
+from lt_doctor.worker.spec.oracle import last_odd, solve_control
+from lt_doctor.worker.spec.probe import Arrays, ClosedForm, Pattern, Probe, Rehearsed
 from lt_doctor.worker.spec.tensor import Tensor
 
 
-def test_every_probe_comes_back_whole_from_json():
-    assert [
-        name for name, p in PROBES.items() if wire.decode(json.loads(json.dumps(wire.encode(p)))) != p
-    ] == []
+def test_what_a_worker_is_sent_for_any_probe_and_cure_comes_back_whole_from_json():
+    for probe in PROBES.values():
+        for cure in (None, *probe.cures):
+            sent = (
+                probe.call_at(probe.size)
+                if isinstance(probe.check, Rehearsed)
+                else solve_control(probe, cure)
+            )
+            assert wire.decode(json.loads(json.dumps(wire.encode(sent)))) == sent, probe.id
 
 
 def test_a_probe_built_at_run_time_gets_a_verdict_a_limit_cures_and_a_script(mxnet):
@@ -31,16 +37,15 @@ def test_a_probe_built_at_run_time_gets_a_verdict_a_limit_cures_and_a_script(mxn
         call,
         size=2**12,
         control_size=2**10,
-        layout="1, n",
-        dtype="float16",
-        inputs={"x": Pattern("r, c")},
-        out="r,",
-        expect="x[i, :].locate(-9, last_odd(c))",
-        tolerance=0,
         cause="precision.index",
-        cures=(
-            Cast("Use float32.", "float32", (0,)),
-            OtherAttributes("Keep the axis.", {"keepdims": "False"}),
+        arrays=Arrays(lambda n: (1, n), "float16", {"x": Pattern()}, out=lambda r, c: (r,)),
+        check=ClosedForm(
+            lambda x, c, i: x[i, :].locate(-9, last_odd(c)),
+            tolerance=0,
+            cures=(
+                Cast("Use float32.", "float32", (0,)),
+                OtherAttributes("Keep the axis.", {"keepdims": "False"}),
+            ),
         ),
     )
     session = Session(Patient(mxnet("1.9.1")), RunOptions())

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import replace
-from typing import Callable, Sequence, cast
+from typing import Callable, Sequence
 
-from ...engine import call_limits, calls
+from ...engine import call_limits, calls, repro
 from ...engine.options import Progress
 from ...engine.session import Session
+from ...engine.trial import Trial
 from ...errors import InputError
 from ...report import Measured, Report
 from ...rules import calls as call_rules
@@ -75,12 +76,7 @@ def _rehearse(
         raise InputError(f"MXNet rejects this call of {typed.operator}: {result.detail}")
     session.measured.append(Measured(probe, result))
     if write_script:
-        judged = result.outcome not in ("crashed", "raised", "refused")
-        reply = session.pool.ask("rehearsal.script.write", {"call": call, "judged": judged})
-        if reply.status == "returned":
-            write_script(cast(str, reply.value))
-        else:
-            session.mark_incomplete(f"The script could not be written: {reply.error}.")
+        repro.write(session, Trial.of_call(call), result, write_script)
     if find_limit and result.is_fault:
         limit = call_limits.search(session, Measured(probe, result))
         session.measured[-1] = Measured(probe, replace(result, limit=limit))

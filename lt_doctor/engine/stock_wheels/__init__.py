@@ -14,7 +14,8 @@ from typing import Sequence, TypedDict
 from ...report import FAULTS, Facts, Finding, Measured, Outcome, SkipReason
 from ...rules import sizes
 from ...worker.spec import wire
-from ...worker.spec.probe import Probe
+from ...worker.spec.oracle import solve, solve_control
+from ...worker.spec.probe import Probe, Rehearsed
 from .. import cost
 
 FILES = {version: Path(__file__).with_name(f"{version}.json") for version in ("1.9.1", "2.0.0b1")}
@@ -39,14 +40,18 @@ class Saved(TypedDict, total=False):
 
 
 def digest(probe: Probe) -> str:
-    """Of all that can change its outcome, so that an outcome goes out of date with its probe."""
-    bare = probe._replace(about="", terms="", cures=(), cause=None, includes=None, level="full", seconds=2)
-    bare = bare._replace(workspace_bytes=0) if probe.rehearsed else bare._replace(other_operators=())
-    return hashlib.sha256(json.dumps(wire.encode(bare)).encode()).hexdigest()[:8]
+    """Return a digest of what a worker is sent for the probe, so that an outcome goes out of date with it."""
+    if isinstance(probe.check, Rehearsed):
+        sent: object = probe.call_at(probe.size), probe.call_at(probe.control_size), probe.operators
+    else:
+        sent = solve(probe, probe.size), solve_control(probe), probe.failure
+    # The last digits of a right value depend on the platform's mathematics.
+    rounded = json.loads(json.dumps(wire.encode(sent)), parse_float=lambda text: f"{float(text):.5g}")
+    return hashlib.sha256(json.dumps(rounded).encode()).hexdigest()[:8]
 
 
 class StockRun:
-    """Empty for a version that has no reference run."""
+    """The outcomes on one stock wheel. There are none for a version that has no reference run."""
 
     def __init__(self, version: str | None) -> None:
         path = FILES.get(version or "")
@@ -54,28 +59,34 @@ class StockRun:
 
     @classmethod
     def of(cls, facts: Facts, gpu: int | None) -> StockRun:
-        """The stock wheels were run on the CPU."""
+        """Return the run of this install's version. The stock wheels were run only on the CPU."""
         return cls(facts.get("mxnet", {}).get("version") if gpu is None else None)
 
     def entry(self, probe: Probe) -> Entry | None:
-        found = self.saved["probes"].get(probe.id)
-        return found if found and found["digest"] == digest(probe) else None
+        """Return what is saved under the probe's id. That is cheap, and will do for ordering a run."""
+        return self.saved["probes"].get(probe.id)
+
+    def is_current(self, probe: Probe) -> bool:
+        """Whether there is an outcome of this very probe, and not of an earlier one with its id."""
+        found = self.entry(probe)
+        return found is not None and found["digest"] == digest(probe)
 
     def fails(self, probe: Probe) -> bool | None:
-        """None if it gave no verdict there, or has not been run."""
+        """Return whether it failed there, or None if it gave no verdict or has not been run."""
         found = self.entry(probe) or Entry()
         if found.get("outcome") in FAULTS or found.get("skip_reason") == "same_limit":
             return True
         return False if found.get("outcome") == "passed" else None
 
     def marked(self, finding: Finding, measured: Sequence[Measured]) -> Finding:
-        """With `usual`: false if any of its probes does otherwise on the stock wheel."""
+        """Return the finding with `usual`, which is false if any of its probes passes on the stock wheel."""
         if finding.id == sizes.INT32_SIZES.id and "int64" in self.saved:
             return replace(finding, usual=not self.saved["int64"])
         same = {self._is_same(each) for each in measured if each.probe.id in finding.probes}
         return replace(finding, usual=False if False in same else True if same == {True} else None)
 
     def _is_same(self, measured: Measured) -> bool | None:
-        """Which way an overflow ends, in an error, a crash or a wrong value, is often chance."""
+        """Whether it fails there too, in any way: how an overflow ends is often chance."""
         probe, result = measured
-        return self.fails(probe) if result.elements == cost.of(probe).elements else None
+        is_comparable = result.elements == cost.of(probe).elements and self.is_current(probe)
+        return self.fails(probe) if is_comparable else None

@@ -7,49 +7,43 @@ import numpy
 
 from .folding import FoldedMapping, prefer_huge_pages
 
-# Elements kept private on either side of a place, so that a short row is private as a whole.
-_MARGIN = 4096
+Window = Tuple[int, int]  # flat positions, from and up to
 
 
-def view(address: int, elements: int, dtype: str) -> Any:
+def view(address: int, elements: int, dtype: Any) -> Any:
     length = elements * numpy.dtype(dtype).itemsize
     return numpy.frombuffer((ctypes.c_char * length).from_address(address), dtype)
 
 
-def filled(address: int, elements: int, dtype: str, fill: float) -> Any:
-    values = view(address, elements, dtype)
-    prefer_huge_pages(address, values.nbytes)
-    values.fill(fill)
+def filled(values: Any, period: Any) -> Any:
+    """Fill a flat array with `period`, again and again, and return it."""
+    prefer_huge_pages(values.ctypes.data, values.nbytes)
+    _repeat(values, period, 0)
     return values
 
 
 def folded(
-    folder: FoldedMapping, address: Optional[int], elements: int, dtype: str, fill: float, own: Iterable[int]
+    mapping: FoldedMapping, address: Optional[int], elements: int, period: Any, own: Iterable[Window]
 ) -> Any:
-    """Over the memory at `address`, or over a new range. Only the pages around `own` are private."""
-    element = numpy.array(fill, dtype).tobytes()
-    width, length = len(element), elements * len(element)
-    base = folder.reserve(length) if address is None else address
-    private = [(base + (flat - _MARGIN) * width, base + (flat + _MARGIN) * width) for flat in own]
-    values = view(base, elements, dtype)
-    for low, high in folder.fold(base, length, element, private):
-        values[(low - base) // width : (high - base) // width] = fill
-    return values
+    """Return a folded array that repeats `period`, which is one value or whole pages.
 
-
-def repeating(folder: FoldedMapping, elements: int, period: Any, own: Iterable[Tuple[int, int]]) -> Any:
-    """`period` again and again: one value, or whole pages. Only the stretches in `own` are private."""
+    It lies over the memory at `address`, or over a new range. Only the pages of `own` are private.
+    """
     width = period.itemsize
-    base = folder.reserve(elements * width)
-    values = view(base, elements, period.dtype.name)
+    base = mapping.reserve(elements * width) if address is None else address
+    values = view(base, elements, period.dtype)
     private = [(base + start * width, base + stop * width) for start, stop in own]
-    for low, high in folder.fold(base, elements * width, period.tobytes(), private):
+    for low, high in mapping.fold(base, elements * width, period.tobytes(), private):
         start, stop = (low - base) // width, (high - base) // width
-        if len(period) == 1:
-            values[start:stop] = period[0]
-            continue
-        while start < stop:
-            part = period[start % len(period) :][: stop - start]
-            values[start : start + len(part)] = part
-            start += len(part)
+        _repeat(values[start:stop], period, start)
     return values
+
+
+def _repeat(values: Any, period: Any, start: int) -> None:
+    """Fill a part, which begins at `start`, of an array that repeats `period`."""
+    head = period[start % len(period) :][: len(values)]
+    values[: len(head)] = head
+    rest = values[len(head) :]
+    left_over = len(rest) % len(period)
+    rest[: len(rest) - left_over].reshape(-1, len(period))[:] = period
+    rest[len(rest) - left_over :] = period[:left_over]

@@ -1,109 +1,153 @@
-"""Making MXNet arrays from sketches, in folded, real or GPU memory, and reading values back."""
+"""Making the arrays of a run, in real, folded or GPU memory, and reading values back."""
 
 import ctypes
 import gc
-from typing import Any, Dict, Iterable, List, Optional
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 import mxnet as mx
 import numpy
 
 from ..memory import host
 from ..memory.folding import FoldedMapping, FoldingError
-from ..spec.oracle import POISON, Index, Sketch, Target, flatten, unflatten
+from ..memory.host import Window
+from ..spec.oracle import POISON, unflatten
+from ..spec.solution import Index
 from ..spec.tensor import Shape, element_count
 
-# Smaller arrays are not worth folding.
-_FOLD_FROM_ELEMENTS = 2**16
+REAL = 0  # as the size of a tile
 
 
-class RealMemory:
-    """MXNet's own buffers, filled directly: no operator has a part in setting up its own test."""
+class Contents(NamedTuple):
+    """What an array starts with, and how it is folded."""
 
-    def __init__(self) -> None:
-        self.context = mx.cpu()
-        self._alive: List[Any] = []
-
-    def input(self, sketch: Sketch) -> Any:
-        meet_the_size_guard(sketch.shape, sketch.dtype)
-        return self._keep(self._make(sketch.shape, sketch.dtype, sketch.fill, sketch.marks, sketch.marks))
-
-    def output(self, target: Target) -> Any:
-        return self._keep(self._make(target.shape, target.dtype, POISON, {}, _checked(target)))
-
-    def host_input(self, sketch: Sketch) -> Any:
-        """A numpy array."""
-        values = numpy.full(element_count(sketch.shape), sketch.fill, sketch.dtype)
-        return _marked(values, sketch.marks).reshape(sketch.shape)
-
-    def release(self) -> None:
-        self._alive.clear()
-
-    def _keep(self, array: Any) -> Any:
-        self._alive.append(array)
-        return array
-
-    def _make(
-        self, shape: Shape, dtype: str, fill: float, marks: Dict[int, float], own: Iterable[int]
-    ) -> Any:
-        array = mx.nd.empty(shape, dtype=dtype)
-        _marked(host.filled(address(array), element_count(shape), dtype, fill), marks)
-        return array
+    period: Any  # a numpy array in its dtype, which is repeated to fill it
+    marks: Dict[int, Any] = {}  # noqa: RUF012  (other values, by flat position)
+    own: Sequence[Window] = ()  # what has pages of its own if it is folded. The marks must lie in there.
+    tile_bytes: int = REAL  # the least size of the tile that it is folded onto
 
 
-class DeviceMemory(RealMemory):
-    """A GPU's memory cannot be addressed from here, so MXNet does the filling."""
-
-    def __init__(self, context: Any) -> None:
-        super().__init__()
-        self.context = context
-
-    def _make(
-        self, shape: Shape, dtype: str, fill: float, marks: Dict[int, float], own: Iterable[int]
-    ) -> Any:
-        array = mx.nd.full(shape, fill, ctx=self.context, dtype=dtype)
-        for flat, value in marks.items():
-            _element(array, unflatten(flat, shape))[:] = numpy.array([value], dtype)
-        return array
+def poison(dtype: str) -> Any:
+    """Return the period of an array that is yet to be written."""
+    return numpy.array([POISON]).astype(dtype)
 
 
-class FoldedMemory(RealMemory):
-    def __init__(self, folder: FoldedMapping) -> None:
-        super().__init__()
-        self.folder = folder
+class Memory:
+    """The memory of some arrays. They are filled directly: no operator has a part in setting up its own test.
 
-    def host_input(self, sketch: Sketch) -> Any:
-        values = self._folded(None, sketch.shape, sketch.dtype, sketch.fill, sketch.marks)
-        return _marked(values, sketch.marks).reshape(sketch.shape)
+    As a context manager it keeps that memory after an error, since a kernel may still be running.
+    """
 
-    def adopt(self, array: Any, target: Target) -> None:
-        """Fold and poison an output that MXNet has allocated itself, and not yet written."""
-        if is_foldable(target.shape) and array.shape == target.shape:
-            dtype = numpy.dtype(array.dtype).name
-            self._folded(address(self._keep(array)), target.shape, dtype, POISON, _checked(target))
+    def __init__(self, gpu: Optional[int] = None) -> None:
+        self.gpu, self.context = gpu, mx.cpu() if gpu is None else mx.gpu(gpu)
+        self._mappings: List[FoldedMapping] = []
+        self._folded_over: List[Any] = []  # MXNet must not free these while they are folded
+
+    def __enter__(self) -> "Memory":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None:
+            self.release()
+
+    @property
+    def tile_bytes(self) -> int:
+        """The physical memory of all its tiles, which is 0 if nothing is folded."""
+        return sum(mapping.tile_bytes for mapping in self._mappings)
 
     def release(self) -> None:
-        self.folder.release()
-        super().release()
+        mx.nd.waitall()
+        while self._mappings:
+            self._mappings.pop().release()
+        self._folded_over.clear()
+        _empty_pool()
 
-    def _make(
-        self, shape: Shape, dtype: str, fill: float, marks: Dict[int, float], own: Iterable[int]
-    ) -> Any:
-        if not is_foldable(shape):
-            return super()._make(shape, dtype, fill, marks, own)
-        if hasattr(mx.nd, "from_numpy"):
-            values = _marked(self._folded(None, shape, dtype, fill, own), marks)
-            return wrapped(values.reshape(shape))
-        # Before 1.5: fold over MXNet's own buffer, which the kernel grants only up to the size of RAM.
-        array = self._keep(mx.nd.empty(shape, dtype=dtype))
-        _marked(self._folded(address(array), shape, dtype, fill, own), marks)
+    def numpy_array(self, shape: Shape, contents: Contents) -> Any:
+        elements, values = element_count(shape), contents.period
+        if contents.tile_bytes or len(values) != elements:
+            values = self._filled(None, elements, contents)
+        return _marked(values, contents.marks).reshape(shape)
+
+    def array(self, shape: Shape, contents: Contents) -> Any:
+        """Return an NDArray. On a GPU, whose memory only MXNet can fill, it repeats just the first value."""
+        dtype = contents.period.dtype
+        if self.gpu is not None:
+            array = mx.nd.full(shape, contents.period[0].item(), ctx=self.context, dtype=dtype)
+            for flat, value in contents.marks.items():
+                _element(array, unflatten(flat, shape))[:] = numpy.array([value], dtype)
+            return array
+        if contents.tile_bytes and hasattr(mx.nd, "from_numpy"):
+            return _wrapped(self.numpy_array(shape, contents))
+        # Before 1.5 it is folded over MXNet's own buffer, which the kernel grants only up to the size of RAM.
+        return self.fill(_allocated(shape, dtype), contents)
+
+    def fill(self, array: Any, contents: Contents) -> Any:
+        """Fill or fold a buffer that MXNet has allocated, and return the array."""
+        if contents.tile_bytes:
+            self._folded_over.append(array)
+        if element_count(array.shape):
+            _marked(self._filled(address(array), element_count(array.shape), contents), contents.marks)
         return array
 
-    def _folded(self, at: Optional[int], shape: Shape, dtype: str, fill: float, own: Iterable[int]) -> Any:
-        return host.folded(self.folder, at, element_count(shape), dtype, fill, own)
+    def from_numpy(self, values: Any, *, shares: bool) -> Any:
+        """Return an NDArray of these values. With `shares` they are not copied, where MXNet allows that."""
+        meet_the_size_guard(values.shape, values.dtype)
+        if shares and hasattr(mx.nd, "from_numpy"):
+            array = _wrapped(numpy.ascontiguousarray(values).view())
+        else:
+            array = self.fill(_allocated(values.shape, values.dtype), Contents(values.ravel()))
+        return array if self.gpu is None else array.as_in_context(self.context)
+
+    def cast(self, array: Any, dtype: str, like: Contents) -> Any:
+        """Return what MXNet's Cast makes of the array, folded as `like` is and with its period."""
+        if array.stype != "default":
+            return array.astype(dtype)
+        tile_bytes = like.tile_bytes and max(like.tile_bytes, len(like.period) * numpy.dtype(dtype).itemsize)
+        result = self.array(array.shape, Contents(poison(dtype), own=like.own, tile_bytes=tile_bytes))
+        with mx.autograd.pause():
+            mx.nd.Cast(classic(array), dtype=dtype, out=result)
+        result.wait_to_read()
+        return result
+
+    def _filled(self, at: Optional[int], elements: int, contents: Contents) -> Any:
+        period = contents.period
+        if contents.tile_bytes:
+            self._mappings.append(FoldedMapping(contents.tile_bytes))
+            return host.folded(self._mappings[-1], at, elements, period, contents.own)
+        values = numpy.empty(elements, period.dtype) if at is None else host.view(at, elements, period.dtype)
+        return host.filled(values, period)
 
 
-def wrapped(values: Any) -> Any:
-    """As an NDArray over the same memory. MXNet lists fewer dtypes for that than its library takes."""
+def meet_the_size_guard(shape: Shape, dtype: Any) -> None:
+    """Raise what MXNet raises for an array of that size. Wrapping foreign memory skips that guard."""
+    _allocated(shape, dtype, is_delayed=True)
+
+
+def classic(array: Any) -> Any:
+    """Return an array of mx.np as one of mx.nd, and any other as it is."""
+    return array.as_nd_ndarray() if hasattr(array, "as_nd_ndarray") else array
+
+
+def read(array: Any, index: Index) -> Any:
+    """Return one value, by ordinary indexing: oneDNN may have left the raw buffer in a layout of its own."""
+    if isinstance(array, numpy.ndarray):
+        return array[index].item()
+    if element_count(array.shape) <= 1:
+        return array.asnumpy().item()
+    return _element(classic(array), index).asnumpy().item()
+
+
+def address(array: Any) -> int:
+    pointer = ctypes.c_void_p()
+    mx.base.check_call(mx.base._LIB.MXNDArrayGetData(array.handle, ctypes.byref(pointer)))
+    return pointer.value or 0
+
+
+def _allocated(shape: Shape, dtype: Any, is_delayed: bool = False) -> Any:
+    return mx.nd.NDArray(mx.nd.ndarray._new_alloc_handle(shape, mx.cpu(), is_delayed, numpy.dtype(dtype)))
+
+
+def _wrapped(values: Any) -> Any:
+    """Return an NDArray over the same memory. MXNet lists fewer dtypes for that than its library takes."""
     known = getattr(mx, "dlpack", mx.nd.ndarray).DLDataType.TYPE_MAP
     known.setdefault(values.dtype.name, ("iuf".find(values.dtype.kind), 8 * values.itemsize, 1))
     try:
@@ -112,32 +156,13 @@ def wrapped(values: Any) -> Any:
         raise FoldingError(f"this MXNet cannot be handed memory in {values.dtype.name}") from error
 
 
-def meet_the_size_guard(shape: Shape, dtype: str) -> None:
-    """Wrapping foreign memory skips the guard that a user's array would meet."""
-    mx.nd.NDArray(mx.nd.ndarray._new_alloc_handle(shape, mx.cpu(), True, numpy.dtype(dtype)))
-
-
-def empty_pool() -> None:
-    """A giant buffer left in 2.0's pool would pass for no memory at all when the next probe takes it."""
+def _empty_pool() -> None:
+    """Empty 2.0's pool, where a giant buffer would pass for no memory at all when the next probe takes it."""
     if hasattr(mx.cpu(), "empty_cache"):
         mx.nd.zeros(1)  # there is no pool to empty until MXNet has allocated something itself
         gc.collect(0)
         mx.nd.waitall()
         mx.cpu().empty_cache()
-
-
-def is_foldable(shape: Shape) -> bool:
-    return element_count(shape) >= _FOLD_FROM_ELEMENTS
-
-
-def read(array: Any, index: Index) -> Any:
-    """One value, by ordinary indexing: oneDNN may have left the raw buffer in a layout of its own."""
-    if isinstance(array, numpy.ndarray):
-        return array[index].item()
-    if element_count(array.shape) <= 1:
-        return array.asnumpy().item()
-    classic = array.as_nd_ndarray() if hasattr(array, "as_nd_ndarray") else array
-    return _element(classic, index).asnumpy().item()
 
 
 def _element(array: Any, index: Index) -> Any:
@@ -146,17 +171,7 @@ def _element(array: Any, index: Index) -> Any:
     return array[index[-1] : index[-1] + 1]
 
 
-def _checked(target: Target) -> List[int]:
-    return [flatten(index, target.shape) for index in target.expected]
-
-
-def _marked(values: Any, marks: Dict[int, float]) -> Any:
+def _marked(values: Any, marks: Dict[int, Any]) -> Any:
     for flat, value in marks.items():
         values[flat] = value
     return values
-
-
-def address(array: Any) -> int:
-    pointer = ctypes.c_void_p()
-    mx.base.check_call(mx.base._LIB.MXNDArrayGetData(array.handle, ctypes.byref(pointer)))
-    return pointer.value or 0

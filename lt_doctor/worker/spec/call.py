@@ -1,7 +1,7 @@
 """One call of an operator, and the Python that makes it."""
 
 import ast
-from typing import Dict, NamedTuple, Optional, Tuple
+from typing import Callable, Dict, NamedTuple, Optional, Tuple
 
 from .tensor import Tensor
 
@@ -15,8 +15,8 @@ class Spelling(NamedTuple):
     function: str = ""  # as in "nd.random.uniform". A build that lacks it is not probed.
     takes_out: bool = False  # it writes into an array `out`, which the probe has poisoned
     numpy_mode: bool = False  # it goes through mx.np
-    # Attributes that follow a probe's size, as formulas in `r` and `c`.
-    sized: Dict[str, str] = {}  # noqa: RUF012
+    # Attributes that follow a probe's size, as functions of `r` and `c`. `Probe.call_at` works them out.
+    sized: Dict[str, Callable[[int, int], object]] = {}  # noqa: RUF012
     part: str = ""  # which part of the result counts, as in "[1]"
     script: str = ""  # statements that take the place of all the above, where one function will not do
     tools: Tuple[str, ...] = ()  # what the script calls of memory/instruments.py
@@ -35,20 +35,27 @@ class Call(NamedTuple):
 
 
 def source(call: Call) -> str:
-    """Statements that make the call. The very same text is run by a probe and written into its script."""
+    """Return statements that make the call. A probe runs the very text that its script carries."""
     spelling = call.spelling
     if spelling.script:
         return spelling.script
     arguments = [tensor.name for tensor in call.inputs]
     arguments += [f"{name}={literal(value)}" for name, value in call.attributes.items()]
-    arguments += [f"{name}={formula}" for name, formula in spelling.sized.items()]
     arguments += ["out=out"] * spelling.takes_out
     return f"y = {spelling.function}({', '.join(arguments)}){spelling.part}"
 
 
 def literal(value: str) -> str:
-    """An attribute as a Python literal. Whatever is no literal stays text."""
+    """Return an attribute as a Python literal. Whatever is no literal stays text."""
     try:
         return ascii(ast.literal_eval(value))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return ascii(value)
+
+
+def _expression(call: Call, index: str) -> str:
+    arguments = [tensor.name + ("" if tensor.batch_axis is None else index) for tensor in call.inputs]
+    arguments += [f"{name}={literal(value)}" for name, value in call.attributes.items()]
+    if call.spelling.takes_out:
+        arguments.append(f"out=out{index}")
+    return f"{call.spelling.function}({', '.join(arguments)})"

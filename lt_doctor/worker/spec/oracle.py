@@ -8,19 +8,16 @@ kernel that reads any other element gets another answer. The second time gives t
 import functools
 import math
 import operator
-from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple, Union
+from typing import Any, Callable, Dict, Iterable, List, Optional, Sequence, Union
 
-from .probe import Pattern, Probe
+from .cure import Cast, Cure
+from .probe import ClosedForm, Formula, Pattern, Probe, Scenario, parameters
+from .solution import Index, Input, Script, Solution, Target
 from .tensor import Shape, element_count
-
-Index = Tuple[int, ...]
-# One right value, or all those that a random operator may give.
-Expected = Union[float, Tuple[float, ...]]
 
 POISON = 113  # fits every dtype, and is no right answer
 _WRAPS = (2**31, 2**32)
 _SMALL = 16  # elements: such an array is marked and checked everywhere
-_RELATIVE_TOLERANCE = 1e-3
 
 
 def flatten(index: Sequence[int], shape: Shape) -> int:
@@ -32,29 +29,29 @@ def unflatten(flat: int, shape: Shape) -> Index:
 
 
 def edges(size: int) -> List[int]:
-    """Head, tail, and both sides of where an index wraps. A smaller array has its middle instead."""
+    """Return the head, the tail, and both sides of where an index wraps, or else of the middle."""
     if size <= _SMALL:
         return list(range(size))
     wraps = [wrap for wrap in _WRAPS if wrap < size] or [size // 2]
     return sorted({0, size - 1, (wraps[-1] + size) // 2} | {w + side for w in wraps for side in (-1, 0)})
 
 
-class Sketch:
+class MarkedArray:
     """An array, known by its fill and its marks."""
 
-    def __init__(self, spec: Pattern, shape: Shape, dtype: str, names: Dict[str, Any], serial: int) -> None:
-        self.shape, self.dtype, self.fill = shape, dtype, spec.fill
+    def __init__(self, pattern: Pattern, r: int, c: int, serial: int) -> None:
+        self.shape, self.fill = pattern.shape(r, c), pattern.fill
         self.marks: Dict[int, float] = {}
-        self._mark, self._names, self._serial = spec.mark, names, serial
-        self.growing = bool(spec.mark)
-        for flat in edges(element_count(shape)):
+        self._mark, self._names, self._serial = pattern.mark, {"r": r, "c": c}, serial
+        self.growing = True  # whether an element gets a mark when it is read
+        for flat in edges(element_count(self.shape)):
             self.read(flat)
-        self.growing = self.growing and not spec.edges_only
+        self.growing = not pattern.edges_only
 
     def read(self, flat: int) -> float:
-        if self.growing and flat not in self.marks:
+        if self.growing and self._mark and flat not in self.marks:
             k = (self._serial + len(self.marks)) * 37 % 127
-            self.marks[flat] = eval(self._mark, dict(self._names, k=k, p=flat))
+            self.marks[flat] = _evaluate(self._mark, dict(self._names, k=k, p=flat))
         return self.marks.get(flat, self.fill)
 
     def __getitem__(self, index: Any) -> Any:
@@ -67,9 +64,9 @@ class Sketch:
 
 
 class Line:
-    """All the elements of a Sketch that share some coordinates."""
+    """All the elements of a MarkedArray that share some coordinates."""
 
-    def __init__(self, array: Sketch, index: Sequence[Any]) -> None:
+    def __init__(self, array: MarkedArray, index: Sequence[Any]) -> None:
         self._array, self._index = array, index
         self._free = [axis for axis, at in enumerate(index) if isinstance(at, slice)]
         self._shape = tuple(array.shape[axis] for axis in self._free)
@@ -113,7 +110,7 @@ class Line:
         return math.fsum(marked) + self.fill * (last + 1 - len(marked))
 
     def ranked(self, rank: int) -> float:
-        """The value that comes at `rank` in descending order. The marks must be above the fill."""
+        """Return the value that comes at `rank` in descending order. The marks must be above the fill."""
         marked = sorted(self.marks.values(), reverse=True)
         return marked[rank] if rank < len(marked) else self.fill
 
@@ -128,120 +125,104 @@ class Line:
         return position
 
 
-def _representable(length: int) -> int:
-    """The last index that float32 holds exactly, so that a wrapped index is not taken for a rounded one."""
+def representable(length: int) -> int:
+    """Return the last index that float32 holds exactly, so that a wrap is not taken for rounding."""
     spare_bits = max(0, (length - 1).bit_length() - 24)
     return (length - 1) >> spare_bits << spare_bits
 
 
-def _spot(which: int, length: int, stride: int = 1) -> int:
-    """One of four distinct places on an axis: the first, either side of the last wrap, and the last."""
+def last_odd(length: int) -> int:
+    """Return the last odd index, which float32 rounds past 2^24."""
+    return (length - 2) | 1
+
+
+def spot(which: int, length: int, stride: int = 1) -> int:
+    """Return one of four places on an axis: the first, either side of the last wrap, and the last."""
     wrap = ([w for w in _WRAPS if w < length * stride] or [length * stride // 2])[-1] // stride
     wrap = max(2, min(wrap, length - 2))
     return (0, wrap - 1, wrap, length - 1)[which]
 
 
-def _standardised(line: Line, value: float, epsilon: float) -> float:
+def standardised(line: Line, value: float, epsilon: float) -> float:
     return (value - line.mean()) / math.sqrt(line.variance() + epsilon)
 
 
-def _standardised_gradient(line: Line, value: float, heads: Line, head: float, epsilon: float) -> float:
+def standardised_gradient(line: Line, value: float, heads: Line, head: float, epsilon: float) -> float:
     variance = line.variance() + epsilon
     covariance = heads.dot(line) / line.length - heads.mean() * line.mean()
     return (head - heads.mean() - (value - line.mean()) * covariance / variance) / math.sqrt(variance)
 
 
-def _softmax(line: Line, value: float) -> float:
+def softmax(line: Line, value: float) -> float:
     return math.exp(value) / line.sum(math.exp)
 
 
-def _softmax_dot(line: Line, heads: Line) -> float:
-    """The sum of softmax(line) * heads, for heads whose fill is 0."""
-    return math.fsum(_softmax(line, line.marks.get(at, line.fill)) * head for at, head in heads.marks.items())
+def softmax_dot(line: Line, heads: Line) -> float:
+    """Return the sum of softmax(line) * heads, for heads whose fill is 0."""
+    return math.fsum(softmax(line, line.marks.get(at, line.fill)) * head for at, head in heads.marks.items())
 
 
-_VOCABULARY: Dict[str, Any] = dict(
-    vars(math),
-    representable=_representable,
-    last_odd=lambda length: (length - 2) | 1,
-    spot=_spot,
-    standardised=_standardised,
-    standardised_gradient=_standardised_gradient,
-    softmax=_softmax,
-    softmax_dot=_softmax_dot,
-)
+def solve(probe: Probe, size: int, cure: Optional[Cure] = None) -> Union[Solution, Script]:
+    """Return what a worker needs to run a closed-form probe or a scenario at that size."""
+    if isinstance(probe.check, ClosedForm):
+        return _solution(probe, probe.check, size, cure, first_mark=0)
+    return Script(cure.apply(probe.call) if cure else probe.call, *probe.arrays.layout(size))
 
 
-class Target(NamedTuple):
-    """An array that the operator writes, and its right values at the places that are checked."""
-
-    shape: Shape
-    dtype: str
-    expected: Dict[Index, Expected]
-    tolerance: Optional[float]
-
-    def allowance(self, value: float) -> float:
-        if self.tolerance is not None:
-            return self.tolerance
-        # A right value near zero carries the rounding of the larger terms that cancelled in it.
-        largest = max(abs(v) for right in self.expected.values() for v in alternatives(right))
-        return _RELATIVE_TOLERANCE * max(abs(value), largest / 100)
-
-    def miss(self, index: Index, got: float) -> float:
-        """How many times the allowance `got` is off; 0 if it is right."""
-        misses = []
-        for value in alternatives(self.expected[index]):
-            error, allowed = abs(got - value), self.allowance(value)
-            misses.append(0 if error <= allowed else error / allowed if allowed and got == got else math.inf)
-        return min(misses)
+def solve_control(probe: Probe, cure: Optional[Cure] = None) -> Union[Solution, Script]:
+    """Return the same for its control. That has other marks, so that nothing it leaves in memory is right."""
+    size = min(probe.control_size, probe.size)
+    if isinstance(probe.check, ClosedForm):
+        return _solution(probe, probe.check, size, cure, first_mark=7)
+    if isinstance(probe.check, Scenario) and probe.check.control:
+        return solve(probe._replace(call=probe.check.control), size // 16)
+    return solve(probe, size // 16, cure)
 
 
-def alternatives(expected: Expected) -> Tuple[float, ...]:
-    return expected if isinstance(expected, tuple) else (expected,)
+def _solution(probe: Probe, check: ClosedForm, size: int, cure: Optional[Cure], first_mark: int) -> Solution:
+    cast = cure if isinstance(cure, Cast) else None
+    if cure and not cast:
+        probe = probe._replace(call=cure.apply(probe.call_at(size)))
+    arrays, tensors = probe.arrays, probe.arrays.at(size)
+    r, c = arrays.layout(size)
+    patterns = dict(arrays.inputs, dy=Pattern(arrays.out)) if check.gradients else arrays.inputs
+    marked = {
+        name: MarkedArray(pattern, r, c, serial=first_mark + 20 * serial)
+        for serial, (name, pattern) in enumerate(patterns.items())
+    }
+    names = {"r": r, "c": c, **marked}
+    formulas = {"y": check.expect, **check.gradients}
+    shapes = [tensor.shape for tensor in tensors.values()]
+    places = {name: _places(tensors[name].shape, shapes) for name in formulas}
+    places["y"] += [at for at in _evaluate(check.also_at, names) if at not in places["y"]]
+
+    def target(name: str) -> Target:
+        values = (_evaluate(formulas[name], dict(names, **dict(zip("ijkm", at)))) for at in places[name])
+        right = (each if isinstance(each, tuple) else (each,) for each in values)
+        tensor = tensors[name]
+        return Target(tensor.shape, tensor.dtype, tuple(zip(places[name], right)), check.tolerance)
+
+    for name in formulas:
+        target(name)
+    for array in marked.values():
+        array.growing = False
+    targets = {name if name == "y" else f"d{name}": target(name) for name in formulas}
+    inputs = {
+        name: Input(
+            array.shape, p.dtype or arrays.dtype, p.fill, tuple(sorted(array.marks.items())), p.on_host
+        )
+        for (name, array), p in zip(marked.items(), patterns.values())
+    }
+    return Solution(probe.call_at(size), r, c, inputs, targets, not arrays.workspace_bytes, cast)
 
 
-class Solution:
-    """A probe at one size: its inputs, and what must come out."""
+def _evaluate(formula: Formula, names: Dict[str, Any]) -> Any:
+    return formula(*(names[name] for name in parameters(formula)))
 
-    def __init__(self, probe: Probe, size: Optional[int]) -> None:
-        """With no size, the control. It has other marks, so that nothing it leaves in memory is right."""
-        first_mark = 0 if size else 7
-        size = size or min(probe.control_size, probe.size)
-        self.r, self.c = probe.rows_and_columns(size)
-        shape = {name: tensor.shape for name, tensor in probe.tensors(size).items()}
-        specs = dict(probe.inputs)
-        formulas = {"y": probe.expect}
-        if probe.gradients:
-            specs["dy"], shape["dy"] = Pattern(probe.out), shape["y"]
-            for name, formula in probe.gradients.items():
-                formulas["d" + name], shape["d" + name] = formula, shape[name]
-        names = dict(_VOCABULARY, r=self.r, c=self.c)
-        self.inputs = {
-            name: Sketch(spec, shape[name], spec.dtype or probe.dtype, names, serial=first_mark + 20 * serial)
-            for serial, (name, spec) in enumerate(specs.items())
-        }
-        names.update(self.inputs)
-        places = {name: self._places(shape[name], shape.values()) for name in formulas}
-        places["y"] += [tuple(index) for index in eval(probe.also_at, names)]
 
-        def evaluate(name: str) -> Dict[Index, Expected]:
-            code = compile(formulas[name], probe.id, "eval")
-            return {at: eval(code, dict(names, **dict(zip("ijkl", at)))) for at in places[name]}
-
-        for name in formulas:
-            evaluate(name)
-        for sketch in self.inputs.values():
-            sketch.growing = False
-        dtypes = {"y": probe.out_dtype or probe.dtype}
-        self.targets = {
-            name: Target(shape[name], dtypes.get(name, probe.dtype), evaluate(name), probe.tolerance)
-            for name in formulas
-        }
-
-    @staticmethod
-    def _places(shape: Shape, all_shapes: Iterable[Shape]) -> List[Index]:
-        """The array's own edges, what lies across from the largest array's, and one in each quarter."""
-        size, largest = element_count(shape), max(map(element_count, all_shapes))
-        across = {flat * size // largest for flat in edges(largest)}
-        quarters = {size * eighth // 8 for eighth in (1, 3, 5, 7)}
-        return [unflatten(flat, shape) for flat in sorted({*edges(size), *across, *quarters})]
+def _places(shape: Shape, all_shapes: Iterable[Shape]) -> List[Index]:
+    """Return an array's own edges, what lies across from the largest array's, and one in each quarter."""
+    size, largest = element_count(shape), max(map(element_count, all_shapes))
+    across = {flat * size // largest for flat in edges(largest)}
+    quarters = {size * eighth // 8 for eighth in (1, 3, 5, 7)}
+    return [unflatten(flat, shape) for flat in sorted({*edges(size), *across, *quarters})]

@@ -4,36 +4,20 @@ from typing import Any, Dict
 
 from .call import Call, Spelling
 from .cure import Cast, OtherAttributes, OtherCall, Setting, SliceBatch
-from .probe import Pattern, Probe
 from .sizing import Graph, Mismatch, Rejection, Sizing, Step
+from .solution import Input, Script, Solution, Target
 from .tensor import Origin, Tensor
 
 _TAG = "@"
-_RECORDS: Dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        Call,
-        Cast,
-        OtherAttributes,
-        OtherCall,
-        Setting,
-        SliceBatch,
-        Graph,
-        Mismatch,
-        Origin,
-        Pattern,
-        Probe,
-        Rejection,
-        Sizing,
-        Spelling,
-        Step,
-        Tensor,
-    )
-}
+_CALLS = (Call, Spelling, Tensor, Origin)
+_CURES = (Cast, OtherAttributes, OtherCall, Setting, SliceBatch)
+_PROBES = (Input, Script, Solution, Target)
+_MODELS = (Graph, Mismatch, Rejection, Sizing, Step)
+_RECORDS: Dict[str, Any] = {kind.__name__: kind for kind in (*_CALLS, *_CURES, *_PROBES, *_MODELS)}
 
 
 def encode(value: Any) -> Any:
-    """A record becomes an object that names its kind, without the fields that have their defaults."""
+    """Return the value for JSON. A record names its kind, and leaves out fields that have their defaults."""
     if type(value).__name__ in _RECORDS:
         defaults = value._field_defaults
         fields = {
@@ -48,7 +32,7 @@ def encode(value: Any) -> Any:
 
 
 def decode(value: Any, sequence: type = list) -> Any:
-    """Inside a record, an array is a tuple."""
+    """Return the value that was encoded. Inside a record, an array is a tuple."""
     if isinstance(value, list):
         return sequence(decode(item, sequence) for item in value)
     if not isinstance(value, dict):

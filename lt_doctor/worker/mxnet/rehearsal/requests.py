@@ -7,24 +7,24 @@ from typing import Any, Dict, List, Optional, Sequence, Union
 import mxnet as mx
 import numpy
 
-from ...memory import asking
 from ...memory.folding import FoldingError
 from ...operators import domains, table
 from ...protocol import note
 from ...spec.call import Call, Spelling
-from ...spec.cure import Cure
+from ...spec.cure import Cast, Cure
 from ...spec.error_text import short_error
-from ...spec.rehearsal import IN_THE_CALL, Judged, Reference, Workspace
+from ...spec.rehearsal import IN_THE_CALL, Judged, Reference
 from ...spec.sizing import Graph, Sizing
 from ...spec.tensor import Tensor
+from ..arrays import classic
 from ..shapes import sizing
 from ..shapes.inference import RejectedError, UnknownOperatorError
 from . import c_api, inputs, references, resizing
 from .judging import Judge, UnjudgedError
-from .running import Maker, Site, Stage
+from .running import Code, Maker, Site, Stage
 
 _TINY_ELEMENTS = 2**14
-_WEIGHED_ELEMENTS = 2**23
+_SMALL_ELEMENTS = 2**16
 _PREFIXES = {"np.": ("_npi_", "_np_"), "npx.": ("_npx_",), "np.random.": ("_npi_",), "np.linalg.": ("_npi_",)}
 
 
@@ -63,15 +63,7 @@ def rehearse(
         call = call._replace(inputs=as_taken)
     if tiny:
         call = resizing.shrunk(call, _TINY_ELEMENTS)
-    code = cure.code(call) if cure else None
-    if (
-        code and "layer" in code
-    ):  # it has parameters of its own, so only the data's gradient is there to judge
-        data, *parameters = call.inputs
-        call = call._replace(
-            inputs=(data._replace(gradient="default"), *(p._replace(gradient=None) for p in parameters))
-        )
-    judge = Judge(call, Site(gpu, fold, real_output_bytes), avoid, _pasted(code) if code else None)
+    judge = Judge(call, Site(gpu, fold, real_output_bytes), avoid, _maker(call, cure, gpu) if cure else None)
     try:
         with numpy.errstate(all="ignore"):
             answer = judge.judge_once() if once else judge.judge()
@@ -89,7 +81,7 @@ def attempt(call: Call, gpu: Optional[int]) -> None:
 
 
 def named(call: Call) -> Call:
-    """With the names that the operator has for itself and its inputs, and the function that makes it."""
+    """Return the call with the operator's own names for itself and its inputs, and with its function."""
     description = c_api.describe(call.operator)
     attributes = dict(call.attributes)
     if description.count_attribute:
@@ -109,7 +101,7 @@ def named(call: Call) -> Call:
 
 
 def completed(call: Call) -> Union[Call, str]:
-    """A call that a user has typed, with the parameters that were left out. Or what is wrong with it."""
+    """Return a typed call with the parameters that were left out, or else what is wrong with it."""
     known = c_api.registered()
     prefix, dot, last = call.operator.rpartition(".")
     spellings = [
@@ -154,7 +146,7 @@ def size(traced: Graph, max_elements: int, batch: Optional[int]) -> Sizing:
 
 
 def recover() -> None:
-    """After an error, for a worker that is to go on."""
+    """Clear the errors that MXNet still holds, for a worker that is to go on."""
     references.forget_errors()
 
 
@@ -167,7 +159,7 @@ def largest(call: Call) -> Tensor:
 
 
 def resized(call: Call, axis: int, length: int) -> Optional[Call]:
-    """With that length along an axis of its largest input, and whatever has to follow."""
+    """Return the call with that length along an axis of its largest input, and whatever has to follow."""
     call = named(call)
     data = max(call.inputs, key=lambda tensor: tensor.elements)
     slot = call.inputs.index(data)
@@ -177,21 +169,21 @@ def resized(call: Call, axis: int, length: int) -> Optional[Call]:
     return other or resizing.substituted(call, {data.shape[axis]: length})
 
 
-def workspace(call: Call) -> Optional[Workspace]:
-    """For a fresh worker: MXNet keeps its scratch memory from one call to the next."""
-    call = named(call)
-    smaller = resizing.shrunk(call, _WEIGHED_ELEMENTS)
-    if resizing.largest(smaller).elements > 4 * _WEIGHED_ELEMENTS or smaller == call:
-        return None
-    attempt(resizing.shrunk(smaller), None)  # for what the first call sets up
-    with Stage(smaller, inputs.POSITIVE, Site()) as stage:
-        measured_bytes = stage.run_as(smaller).workspace_bytes
-    whole_bytes = measured_bytes * resizing.largest(call).elements // resizing.largest(smaller).elements
-    return {"bytes": whole_bytes, "is_granted": asking.is_granted(whole_bytes)}
+def _maker(call: Call, cure: Cure, gpu: Optional[int]) -> Optional[Maker]:
+    """Return how a run applies the cure. A setting needs nothing, since the worker has started with it."""
+    if not isinstance(cure, Cast):
+        code = cure.code(call)
+        return _pasted(code) if code else None
+    # Its code would make whole copies in real memory. So the run does the casts, once that has run small.
+    small = resizing.shrunk(call)
+    if resizing.largest(small).elements <= _SMALL_ELEMENTS:
+        with Stage(small, inputs.POSITIVE, Site(gpu)) as stage:
+            stage.run_as(small, _pasted(cure.code(small)))
+    return cure
 
 
-def _pasted(code: str) -> Maker:
-    """Runs a cure's text, with the names that it may use: the inputs, `ids` in numpy, and `layer`."""
+def _pasted(code: str) -> Code:
+    """Return what runs a cure's code, with the names that it may use: the inputs, `ids` in numpy, and `layer`."""
 
     def make(stage: Stage, given: List[Any]) -> List[Any]:
         call, make_layer = stage.call, table.lookup(stage.call.operator).cures.layer
@@ -211,6 +203,6 @@ def _pasted(code: str) -> Maker:
                     names["layer"] = make_layer(mx, call, [names[each.name] for each in call.inputs[1:]])
             exec(code, names)
         results = names["y"] if isinstance(names["y"], (list, tuple)) else [names["y"]]
-        return [each.as_nd_ndarray() if hasattr(each, "as_nd_ndarray") else each for each in results]
+        return [classic(each) for each in results]
 
     return make

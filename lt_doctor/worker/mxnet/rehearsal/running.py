@@ -1,25 +1,28 @@
 """One run of a call: its arrays in real, folded or device memory, and the values that are then judged."""
 
 import contextlib
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Union
 
 import mxnet as mx
 import numpy
 
 from ...judge.data import Recipe
 from ...memory import asking, host
-from ...memory.folding import HUGE_PAGE, FoldedMapping
+from ...memory.folding import HUGE_PAGE
+from ...memory.host import Window
 from ...operators import domains, table
 from ...protocol import note
 from ...spec.call import Call
+from ...spec.cure import Cast
 from ...spec.oracle import POISON
 from ...spec.tensor import Tensor
 from .. import arrays
+from ..arrays import REAL, Contents, Memory
 from . import c_api, inputs
 
-Window = Tuple[int, int]  # flat positions, from and up to
-# Makes the call in place of `operators.invoke`, on the inputs as NDArrays.
-Maker = Callable[["Stage", List[Any]], List[Any]]
+# Makes the call in place of `c_api.invoke`, on the inputs as NDArrays.
+Code = Callable[["Stage", List[Any]], List[Any]]
+Maker = Union[Code, Cast]  # a cure, as a run takes it
 
 _WHOLE_UP_TO = 2**21  # elements: a larger array is judged in windows, and folded
 _WINDOW, _LARGEST_SAMPLE = 2**17, 2**22
@@ -37,7 +40,7 @@ class Site(NamedTuple):
 
 
 class Values(NamedTuple):
-    """Of an output or a gradient."""
+    """The judged values of an output or a gradient."""
 
     tensor: Tensor
     windows: Sequence[Window]
@@ -57,7 +60,7 @@ class Result(NamedTuple):
 
 
 def windows(tensor: Tensor) -> List[Window]:
-    """Both ends, the middle, and wherever an index wraps. In whole samples, or else rows."""
+    """Return both ends, the middle, and wherever an index wraps, in whole samples or else rows."""
     size = tensor.elements
     if size <= _WHOLE_UP_TO:
         return [(0, size)]
@@ -73,26 +76,21 @@ def windows(tensor: Tensor) -> List[Window]:
 
 
 class Stage:
-    """The memory of one data set's runs. After an error it is kept: a kernel may still be running."""
+    """The runs of a call on one data set. After an error it keeps their memory: a kernel may be running."""
 
     def __init__(self, call: Call, data_set: inputs.DataSet, site: Site) -> None:
         self.call, self.data_set, self.site = call, data_set, site
-        self.context = mx.cpu() if site.gpu is None else mx.gpu(site.gpu)
         self.folds_outputs = False  # in its last run
-        self._folders: List[FoldedMapping] = []
+        self._memory = Memory(site.gpu)
 
     def __enter__(self) -> "Stage":
         return self
 
-    def __exit__(self, error: object, *_: object) -> None:
-        if error is None:
-            mx.nd.waitall()
-            for folder in self._folders:
-                folder.release()
-            arrays.empty_pool()
+    def __exit__(self, *ending: object) -> None:
+        self._memory.__exit__(*ending)
 
     def input(self, slot: int, dtype: str) -> Any:
-        """As a numpy array. In another dtype it has the same values, but for ids that its own has rounded."""
+        """Return an input in numpy. Any dtype has the same values, but for ids that its own has rounded."""
         tensor = self.call.inputs[slot]
         rounded_to = "int64" if domains.counts(self.call, slot) and dtype != tensor.dtype else tensor.dtype
         return self.filled(
@@ -105,51 +103,86 @@ class Stage:
         )
 
     def filled(self, tensor: Tensor, recipe: Recipe, rounded_to: str) -> Any:
-        period = recipe.period(rounded_to).astype(tensor.dtype, copy=False)
-        if self.site.fold and tensor.elements > len(period) and period.nbytes % 4096 == 0:
-            own = [*windows(tensor), *((flat, flat + 1) for flat in recipe.marks)]
-            values = host.repeating(self._folder(HUGE_PAGE), tensor.elements, period, own)
-        else:
-            values = period if len(period) == tensor.elements else numpy.resize(period, tensor.elements)
-        for flat, value in recipe.marks.items():
-            values[flat] = numpy.array(value).astype(rounded_to)
-        return values.reshape(tensor.shape)
+        return self._memory.numpy_array(tensor.shape, self._contents(tensor, recipe, rounded_to))
 
     def run(
+        self, call: Call, given: Sequence[Any], head: Callable[[int, Tensor], Any], whole: bool = False
+    ) -> Result:
+        """Run a call on `given`, its inputs in numpy. `head` makes an output's head gradient in numpy."""
+        made = [self._array(tensor, values) for tensor, values in zip(call.inputs, given)]
+        return self._run(call, made, lambda at, y: self._array(y, head(at, y)), whole)
+
+    def run_as(self, call: Call, maker: Optional[Maker] = None, whole: bool = False) -> Result:
+        """Run this stage's call, or a twin of it in other dtypes, on the same values."""
+        own = c_api.infer(self.call)[1]
+        if isinstance(maker, Cast):
+            return self._run_cast(maker, own, whole)
+
+        def head(at: int, y: Tensor) -> Any:
+            return self._array(y, self.head(y._replace(dtype=own[at].dtype) if own else y, y.dtype))
+
+        made = [self._array(each, self._any_input(slot, each)) for slot, each in enumerate(call.inputs)]
+        return self._run(call, made, head, whole, code=maker)
+
+    def _run_cast(self, cast: Cast, own: Optional[List[Tensor]], whole: bool) -> Result:
+        """Have MXNet cast the call's own arrays, one at a time, around the wider call."""
+
+        def widened(tensor: Tensor, recipe: Recipe, dtype: str) -> Any:
+            contents = self._contents(tensor, recipe, tensor.dtype)
+            with Memory(self.site.gpu) as scratch:
+                values = scratch.numpy_array(tensor.shape, contents)
+                return self._memory.cast(self._array(tensor, values), dtype, contents)
+
+        def made(slot: int, tensor: Tensor) -> Any:
+            if slot in cast.slots and tensor.storage == "default":
+                return widened(tensor, inputs.recipe(self.call, slot, self.data_set), cast.dtype)
+            array = self._array(tensor, self._any_input(slot, tensor))
+            return array.astype(cast.dtype) if slot in cast.slots else array
+
+        def dtype_of(at: int, y: Tensor) -> str:
+            return y.dtype if not cast.back_to else own[at].dtype if own else cast.back_to
+
+        def head(at: int, y: Tensor) -> Any:
+            narrow = y._replace(dtype=dtype_of(at, y))
+            return widened(narrow, inputs.head_recipe(narrow, self.data_set), y.dtype)
+
+        given = [made(slot, tensor) for slot, tensor in enumerate(self.call.inputs)]
+        return self._run(cast.widened(self.call), given, head, whole, cast_back=dtype_of)
+
+    def _run(
         self,
         call: Call,
-        given: Sequence[Any],
+        made: List[Any],
         head: Callable[[int, Tensor], Any],
-        maker: Optional[Maker] = None,
-        whole: bool = False,
+        whole: bool,
+        code: Optional[Code] = None,
+        cast_back: Optional[Callable[[int, Tensor], str]] = None,
     ) -> Result:
-        """`given` are its inputs in numpy, and `head` makes an output's head gradient."""
-        expected = c_api.infer(call)[1]
+        """Run a call on NDArrays. `cast_back` gives the dtype that each of its outputs is cast to."""
         is_sparse = any(tensor.storage != "default" for tensor in call.inputs)
         is_sparse |= any(name.endswith("stype") for name in call.attributes)
-        outputs = None if maker or is_sparse else expected
-        trained = [call.inputs[slot] for slot in inputs.trained_slots(call)]
-        written_bytes = sum(tensor.dense_bytes for tensor in (*(outputs or ()), *trained))
-        fold = self.site.fold and self.site.gpu is None and written_bytes > self.site.real_output_bytes
+        expected, slots = c_api.infer(call)[1], inputs.trained_slots(call)
+        outputs = None if code or is_sparse else expected
+        written = (*(outputs or ()), *(call.inputs[slot] for slot in slots))
+        fold = self._can_fold and sum(each.dense_bytes for each in written) > self.site.real_output_bytes
         self.folds_outputs = fold
-        made = [self._array(tensor, values) for tensor, values in zip(call.inputs, given)]
-        provided = [self._poisoned(tensor, fold) for tensor in outputs or ()]
-        gradients = [self._gradient(call, slot, fold) for slot in inputs.trained_slots(call)]
-        for slot, gradient in zip(inputs.trained_slots(call), gradients):
+        provided = [self._output(tensor, fold) for tensor in outputs or ()]
+        gradients = [self._gradient(call, slot, fold) for slot in slots]
+        for slot, gradient in zip(slots, gradients):
             mx.autograd.mark_variables(made[slot], gradient)
         heads: Dict[int, Any] = {}
 
         def make_heads(tensors: Sequence[Tensor]) -> None:
-            for at, tensor in enumerate(tensors if trained else ()):
+            for at, tensor in enumerate(tensors if slots else ()):
                 if "float" in tensor.dtype and at not in heads:
-                    heads[at] = self._array(tensor, head(at, tensor))
+                    heads[at] = head(at, tensor)
 
         make_heads(outputs or ())
         mx.nd.waitall()
         before_bytes = asking.asked_bytes()
-        note(asked_bytes=before_bytes, tile_bytes=sum(folder.tile_bytes for folder in self._folders))
-        with self.context, mx.autograd.record() if call.train else contextlib.ExitStack():
-            results = maker(self, made) if maker else c_api.invoke(call, made, provided)
+        note(asked_bytes=before_bytes, tile_bytes=self._memory.tile_bytes)
+        with self._memory.context, mx.autograd.record() if call.train else contextlib.ExitStack():
+            results = code(self, made) if code else c_api.invoke(call, made, provided)
         outputs = [
             Tensor(f"y{at}" if len(results) > 1 else "y", tuple(each.shape), numpy.dtype(each.dtype).name)
             for at, each in enumerate(results)
@@ -160,24 +193,34 @@ class Stage:
         for array in (*results, *gradients):
             array.wait_to_read()
         mx.nd.waitall()
-        workspace_bytes = 0 if maker or is_sparse else max(0, asking.asked_bytes() - before_bytes)
-        is_trained = bool(heads)
+        workspace_bytes = 0 if code or is_sparse else max(0, asking.asked_bytes() - before_bytes)
+        trained = [(self.call if cast_back else call).inputs[slot] for slot in slots if heads]
+        if cast_back:
+            outputs = [y._replace(dtype=cast_back(at, y)) for at, y in enumerate(outputs)]
         made.clear()  # reading copies the results, so make room
         heads.clear()
-        parts = [_read(tensor, array, whole) for tensor, array in zip(outputs, results)]
-        if is_trained:
-            parts += [_read_gradient(*pair, whole) for pair in zip(trained, gradients)]
-        return Result(parts, bool(self._folders), fold, workspace_bytes)
+        parts = [self._values(_read, *pair, whole) for pair in zip(outputs, results)]
+        parts += [self._values(_read_gradient, *pair, whole) for pair in zip(trained, gradients)]
+        return Result(parts, bool(self._memory.tile_bytes), fold, workspace_bytes)
 
-    def run_as(self, call: Call, maker: Optional[Maker] = None, whole: bool = False) -> Result:
-        """Run this stage's call, or a twin of it in other dtypes, on the same values."""
-        given = [self._any_input(slot, tensor) for slot, tensor in enumerate(call.inputs)]
-        own = c_api.infer(self.call)[1] or []
+    def _values(self, read: Callable[..., Values], tensor: Tensor, array: Any, whole: bool) -> Values:
+        """Read a result in the tensor's dtype, to which MXNet casts it if it has another."""
+        if numpy.dtype(array.dtype).name == tensor.dtype:
+            return read(tensor, array, whole)
+        with Memory(self.site.gpu) as scratch:
+            like = self._poisoned(tensor, self._can_fold and not whole)
+            return read(tensor, scratch.cast(array, tensor.dtype, like), whole)
 
-        def head(at: int, output: Tensor) -> Any:
-            return self.head(output._replace(dtype=own[at].dtype) if own else output, output.dtype)
+    @property
+    def _can_fold(self) -> bool:
+        return self.site.fold and self.site.gpu is None
 
-        return self.run(call, given, head, maker, whole)
+    def _contents(self, tensor: Tensor, recipe: Recipe, rounded_to: str) -> Contents:
+        period = recipe.period(rounded_to).astype(tensor.dtype, copy=False)
+        marks = {flat: numpy.array(value).astype(rounded_to) for flat, value in recipe.marks.items()}
+        if self.site.fold and tensor.elements > len(period) and period.nbytes % 4096 == 0:
+            return Contents(period, marks, [*windows(tensor), *((at, at + 1) for at in marks)], HUGE_PAGE)
+        return Contents(period, marks)
 
     def _any_input(self, slot: int, tensor: Tensor) -> Any:
         if tensor.storage == "default":
@@ -198,47 +241,27 @@ class Stage:
 
     def _array(self, tensor: Tensor, values: Any) -> Any:
         if tensor.storage != "default":
-            return _sparse(tensor, values[0], values[1], self.context)
-        arrays.meet_the_size_guard(tensor.shape, tensor.dtype)
-        if tensor.elements > _WHOLE_UP_TO and hasattr(mx.nd, "from_numpy"):
-            array = arrays.wrapped(numpy.ascontiguousarray(values).view())
-        else:
-            array = _empty(tensor)
-            if tensor.elements:
-                host.view(arrays.address(array), tensor.elements, tensor.dtype)[:] = values.ravel()
-        return array if self.site.gpu is None else array.as_in_context(self.context)
+            return _sparse(tensor, values[0], values[1], self._memory.context)
+        values = numpy.asarray(values, tensor.dtype).reshape(tensor.shape)
+        return self._memory.from_numpy(values, shares=tensor.elements > _WHOLE_UP_TO)
 
     def _gradient(self, call: Call, slot: int, fold: bool) -> Any:
         tensor, storage = call.inputs[slot], domains.gradient_storage(call, slot)
         if storage == "default":
-            return self._poisoned(tensor, fold)
-        return mx.nd.sparse.zeros(storage, tensor.shape, ctx=self.context, dtype=tensor.dtype)
+            return self._output(tensor, fold)
+        return mx.nd.sparse.zeros(storage, tensor.shape, ctx=self._memory.context, dtype=tensor.dtype)
 
-    def _poisoned(self, tensor: Tensor, fold: bool) -> Any:
-        if self.site.gpu is not None:
-            return mx.nd.full(tensor.shape, POISON, ctx=self.context, dtype=tensor.dtype)
+    def _output(self, tensor: Tensor, fold: bool) -> Any:
+        arrays.meet_the_size_guard(tensor.shape, tensor.dtype)
+        return self._memory.array(tensor.shape, self._poisoned(tensor, fold))
+
+    def _poisoned(self, tensor: Tensor, fold: bool) -> Contents:
         # Either value of a bool may be right throughout.
-        poison = numpy.array([POISON, 0] * 2048 if tensor.dtype == "bool" else [POISON]).astype(tensor.dtype)
-        if fold and tensor.elements > _WHOLE_UP_TO:
-            values = host.repeating(
-                self._folder(self.site.tile_bytes), tensor.elements, poison, windows(tensor)
-            )
-            return self._array(tensor, values.reshape(tensor.shape))
-        array = _empty(tensor)
-        if tensor.elements:
-            host.filled(arrays.address(array), tensor.elements, tensor.dtype, POISON)
-            if tensor.dtype == "bool":
-                host.view(arrays.address(array), tensor.elements, tensor.dtype)[1::2] = False
-        return array
-
-    def _folder(self, tile_bytes: int) -> FoldedMapping:
-        self._folders.append(FoldedMapping(tile_bytes))
-        return self._folders[-1]
-
-
-def _empty(tensor: Tensor) -> Any:
-    dtype = numpy.dtype(tensor.dtype)
-    return mx.nd.NDArray(mx.nd.ndarray._new_alloc_handle(tensor.shape, mx.cpu(), False, dtype))
+        period = (
+            numpy.array([POISON, 0] * 2048, bool) if tensor.dtype == "bool" else arrays.poison(tensor.dtype)
+        )
+        is_folded = fold and tensor.elements > _WHOLE_UP_TO
+        return Contents(period, own=windows(tensor), tile_bytes=self.site.tile_bytes if is_folded else REAL)
 
 
 def _spread(count: int, length: int) -> Any:

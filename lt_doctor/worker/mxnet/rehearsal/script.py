@@ -1,29 +1,16 @@
-"""A rehearsal as a script for a bug report: numpy and mxnet alone, in real memory."""
+"""The body of a rehearsal's repro script. A worker writes it, since it depends on this MXNet's kernels."""
 
-import inspect
-import re
 from typing import Any, Dict, List
 
 from ...judge import data, slopes
 from ...judge.data import Recipe
 from ...operators import domains, table
 from ...spec.call import Call, literal
+from ...spec.script import assemble
 from ...spec.tensor import DTYPES, Tensor
 from . import gradients, inputs, references, resizing
 from .requests import named
 
-_HEAD = '''\
-"""{title}.
-
-Takes about {gib:.1f} GiB of memory. Exits non-zero while the fault is there.
-Written by `lt-doctor probe --repro`.
-"""
-
-import sys
-
-import mxnet as mx
-import numpy
-from mxnet import autograd, nd'''
 _TOOLS = """\
 def filled(shape, dtype, period, marks):
     values = numpy.resize(period.astype(dtype), int(numpy.prod(shape, dtype="int64")))
@@ -82,11 +69,12 @@ gradient = forward(values, dict(enumerate(heads)))[len(heads) + TRAINED.index({s
 error = slope_error(forward, values, heads, {slot}, gradient)
 if error:
     sys.exit(f"{name}.grad is {{error:.0%}} off the slope of the forward pass")"""
+_MXNET_BYTES = 300 * 2**20
 _SETS = {"positive": inputs.POSITIVE, "centred": inputs.CENTRED}
 
 
 def write(call: Call, judged: bool) -> str:
-    """Without `judged` it only makes the call, which is enough for an error or a crash."""
+    """Return the script. Without `judged` it only makes the call, which is enough for an error or a crash."""
     call = named(call)
     slope_mismatch = gradients.slope_mismatch(call) if judged else None
     return _against_the_slope(slope_mismatch) if slope_mismatch else _against_a_reference(call, judged)
@@ -125,7 +113,7 @@ def _against_a_reference(call: Call, judged: bool) -> str:
 
 
 def _assembled(call: Call, used: List[Any], body: List[str], copies: int) -> str:
-    """`used` are the functions whose source it carries. It holds `copies` of each tensor at most."""
+    """Return a script that carries the `used` functions, and holds `copies` of each tensor at most."""
     outputs, trained = resizing.outputs_of(call) or [], inputs.trained_slots(call)
     numpy_mode = call.spelling.numpy_mode
     sparse = "".join(
@@ -141,15 +129,10 @@ def _assembled(call: Call, used: List[Any], body: List[str], copies: int) -> str
     )
     shapes = ", ".join(f"{each.shape} {each.dtype}" for each in call.inputs)
     tensor_bytes = sum(each.dense_bytes for each in (*call.inputs, *outputs)) * (2 if trained else 1)
-    title = f"{call.operator}{' in training' * call.train} on {shapes or 'no input'}"
-    sections = [
-        _HEAD.format(title=title, gib=0.3 + tensor_bytes * copies / 2**30),
-        "mx.npx.set_np()\n" * numpy_mode + f"TRAINED = {trained}",
-        *map(_source, dict.fromkeys(used)),
-        tools,
-        *body,
-    ]
-    return "\n\n\n".join(sections) + '\nprint("The fault is not here.")\n'
+    title, needs_bytes = call.operator + " in training" * call.train, _MXNET_BYTES + tensor_bytes * copies
+    return assemble(
+        call, title, shapes or "no input", needs_bytes, used, [f"TRAINED = {trained}", tools, *body]
+    )
 
 
 def _data(name: str, call: Call, outputs: List[Tensor], data_set: inputs.DataSet, used: List[Any]) -> str:
@@ -176,7 +159,7 @@ def _reference(call: Call, used: List[Any]) -> str:
     twin = references.wide_twin(call)
     if references.has_formulas(call) and (twin is None or twin.inputs[0].dtype != "float64"):
         forward, backward, attributes = references.formulas(call)
-        used += [*_with_helpers(forward), *_with_helpers(backward)]
+        used += [forward, backward]
         return _BY_FORMULA.format(forward=forward.__name__, backward=backward.__name__, attributes=attributes)
     if twin is None:
         return ""
@@ -184,25 +167,10 @@ def _reference(call: Call, used: List[Any]) -> str:
 
 
 def _exactness(call: Call, output: Tensor, at: int) -> int:
-    """A position or an integer has to be off by less than this. 0 is for a float."""
+    """Return what a position or an integer has to be off by less than, or 0 for a float."""
     return int(domains.returns_positions(call, at) or not DTYPES[output.dtype].is_float)
 
 
 def _keywords(call: Call) -> str:
     plain: Dict[str, str] = {key: value for key, value in call.attributes.items() if key.isidentifier()}
     return "".join(f", {key}={literal(value)}" for key, value in plain.items())
-
-
-def _with_helpers(function: Any) -> List[Any]:
-    """Return a function, and all the functions that it calls by their names."""
-    helpers = (each for each in inspect.getclosurevars(function).globals.values() if inspect.isfunction(each))
-    return [function, *(each for helper in helpers for each in _with_helpers(helper))]
-
-
-def _source(function: Any) -> str:
-    """Without its annotations, which would need imports."""
-
-    def untyped(match: Any) -> str:
-        return re.sub(r": \w+(\[[\w, .]+\])?| -> .*(?=:$)", "", match.group()).replace(" = ", "=")
-
-    return re.sub(r"(?ms)^ *def .*?:$", untyped, inspect.getsource(function)).rstrip()

@@ -1,11 +1,15 @@
 """Operators that count or search a whole array."""
 
 from ...spec.probe import Pattern
-from .entry import Keywords, in_np, nd, operator, script
+from .entry import VECTOR, Keywords, fixed, in_np, nd, operator, script
 
 # Ones at the edges, which are what is counted or found.
-_ONES = Pattern("c,", mark="1", edges_only=True)
-_COUNTS: Keywords = {"expect": "(c - x[:].sum(), x[:].sum())[i]", "out": "2,", "tolerance": 0}
+_ONES = Pattern(VECTOR, mark=lambda: 1, edges_only=True)
+_COUNTS: Keywords = {
+    "expect": lambda x, c, i: (c - x[:].sum(), x[:].sum())[i],
+    "out": fixed(2),
+    "tolerance": 0,
+}
 _NO_OUT = {"out": False}
 
 PROBES = [
@@ -22,22 +26,22 @@ PROBES = [
     *in_np(
         "unique",
         "x",
-        "i * (1 + c % 11)",
+        lambda c, i: i * (1 + c % 11),
         "axis",
         arguments=_NO_OUT,
-        x=_ONES._replace(mark="1 + c % 11"),
-        out="2,",
+        x=_ONES._replace(mark=lambda c: 1 + c % 11),
+        out=fixed(2),
         workspace_bytes=4,
         seconds=(40,),
     ),
     *in_np(
         "nonzero",
         "",
-        "c - 1",
+        lambda c: c - 1,
         "axis",
         call=script("_npx_nonzero", "y = npx.nonzero(x)[-1]", "x", function="npx.nonzero", numpy_mode=True),
         x=_ONES,
-        out="1,",
+        out=fixed(1),
         tolerance=0,
         workspace_bytes=8,
         seconds=(20,),
@@ -45,7 +49,7 @@ PROBES = [
     *in_np(
         "constraint_check",
         "",
-        "1",
+        lambda: 1,
         call=script(
             "_npx_constraint_check",
             "y = npx.constraint_check(x)",
@@ -53,9 +57,9 @@ PROBES = [
             function="npx.constraint_check",
             numpy_mode=True,
         ),
-        x=Pattern("r, c", fill=1, mark=""),
+        x=Pattern(fill=1, mark=None),
         dtype="bool",
-        out="1,",
+        out=fixed(1),
         seconds=(30,),
     ),
 ]

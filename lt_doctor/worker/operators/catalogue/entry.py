@@ -1,48 +1,78 @@
 """The shorthand in which the catalogue is written."""
 
 import re
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple, cast
+from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple, cast
 
 from ...spec.call import Call, Spelling
 from ...spec.cure import WITHOUT_ONEDNN, Cure, OtherCall, SliceBatch
-from ...spec.probe import Case, Pattern, Probe
-from ...spec.tensor import Tensor
+from ...spec.probe import (
+    Arrays,
+    Case,
+    ClosedForm,
+    Formula,
+    Pattern,
+    Probe,
+    Rehearsed,
+    Scenario,
+    Schedule,
+    ShapeOf,
+    parameters,
+    rows,
+)
+from ...spec.tensor import Shape, Tensor
 
 Keywords = Dict[str, Any]  # those that several calls of `operator` share
+Shapes = Callable[[int, int], Sequence[Shape]]  # of a call's inputs, from `r` and `c`
 
 BOTH = "elements axis"
-SQUARE = "(int(n**0.5),) * 2"
+
+# The shapes that many probes have.
+MATRIX: ShapeOf = lambda r, c: (r, c)
+COLUMN: ShapeOf = lambda r, c: (r, 1)
+ROW: ShapeOf = lambda r, c: (1, c)
+PER_ROW: ShapeOf = lambda r, c: (r,)
+VECTOR: ShapeOf = lambda r, c: (c,)
+SIGNALS: ShapeOf = lambda r, c: (r, 1, c)
+IMAGES: ShapeOf = lambda r, c: (r, 1, 1, c)
 
 _IN_SLICES = "Call it on slices of the first axis, each under 2^31 elements."
 _PREFIX = re.compile("^_(np[ix]_|contrib_)?")
 _AXIS_TERMS = "an axis of {c:,}"
 _THROUGH_NP = ", through mx.np"
+_FIELDS = {*Probe._fields, *Arrays._fields, *ClosedForm._fields, *Schedule._fields}
 
 
-def constant(shape: str, value: float, dtype: Optional[str] = None) -> Pattern:
-    return Pattern(shape, value, dtype, mark="")
+def fixed(*shape: int) -> ShapeOf:
+    """Return a shape that is the same at any size."""
+    return lambda r, c: shape
 
 
-def whole(shape: str) -> Pattern:
-    """For a probe in an integer dtype."""
-    return Pattern(shape, mark="1 + k % 50")
+def square(size: int) -> Tuple[int, int]:
+    """Lay the elements out in as many rows as columns."""
+    return int(size**0.5), int(size**0.5)
 
 
-def indices(shape: str, mark: str, dtype: str = "int64") -> Pattern:
+def constant(shape: ShapeOf, value: float, dtype: Optional[str] = None) -> Pattern:
+    return Pattern(shape, value, dtype, mark=None)
+
+
+def whole(shape: ShapeOf) -> Pattern:
+    """Return a pattern whose marks an integer dtype holds."""
+    return Pattern(shape, mark=lambda k: 1 + k % 50)
+
+
+def indices(shape: ShapeOf, mark: Formula, dtype: str = "int64") -> Pattern:
     return Pattern(shape, 0, dtype, mark)
-
-
-class Sized(NamedTuple):
-    """An attribute that is a formula in `r` and `c`."""
-
-    formula: str
 
 
 def nd(
     function: str, inputs: str = "x", *, op: str = "", out: bool = True, part: str = "", **attributes: object
 ) -> Call:
-    """A call of a function of mx.nd. `op` is its registered name, if that is another."""
-    sized = {name: value.formula for name, value in attributes.items() if isinstance(value, Sized)}
+    """Return a call of a function of mx.nd. `op` is its registered name, if that is another.
+
+    An attribute may be a function of `r` and `c`.
+    """
+    sized: Keywords = {name: value for name, value in attributes.items() if callable(value)}
     return Call(
         op or function,
         {name: str(value) for name, value in attributes.items() if name not in sized},
@@ -52,21 +82,31 @@ def nd(
 
 
 def np(function: str, inputs: str = "x", *, op: str = "", **more: Any) -> Call:
-    """The same for mx.np."""
+    """Return a call of a function of mx.np. The arguments are those of `nd`."""
     return nd(function, inputs, op=op or f"_npi_{function}", **more).spelled(
         function=f"np.{function}", numpy_mode=True
     )
 
 
 def script(op: str, text: str, inputs: str = "", **spelling: Any) -> Call:
-    """A call that takes more than one function. The keywords are fields of Spelling."""
+    """Return a call that takes more than one function. The keywords are fields of Spelling."""
     return Call(op, inputs=tuple(map(Tensor, inputs.split())), spelling=Spelling(script=text, **spelling))
+
+
+def changed(probe: Probe, **fields: Any) -> Probe:
+    """Return the probe with those fields, each of which is its own or of its arrays, check or schedule."""
+    for name in ("arrays", "check", "schedule"):
+        part = getattr(probe, name)
+        own = {key: fields.pop(key) for key in part._fields if key in fields}
+        if own:
+            fields[name] = part._replace(**own)
+    return probe._replace(**fields)
 
 
 def operator(
     subject: str,
     call: Call,
-    expect: str,
+    expect: Formula,
     cases: str = BOTH,
     *,
     np: Optional[Call] = None,
@@ -79,124 +119,128 @@ def operator(
     same_in_training: bool = False,
     **more: Any,
 ) -> List[Probe]:
-    """The probes of one operator: one for each of `cases`, and its `mx.np` twin and backward pass.
+    """Return an operator's closed-form probes: one for each of `cases`, its `mx.np` twin and backward pass.
 
-    Keywords that are no field of Probe are inputs, each a Pattern or just a shape. That of `x` is
+    Keywords that `changed` does not take are inputs, each a Pattern or just a shape. That of `x` is
     (r, c) by default. `multiple` is what `c` must be a multiple of, `standard` names the
     cases that belong to the standard level on an INT64 build, and `seconds` goes with `cases`.
     `twin` and `backward` are the fields in which those probes differ. `same_in_training` says that by
     MXNet's source the forward kernel does not look at whether gradients are recorded.
     """
-    fields = {key: more.pop(key) for key in list(more) if key in Probe._fields}
-    inputs = {"x": "r, c", **more} if any(tensor.name == "x" for tensor in call.inputs) else more
-    patterns = {name: Pattern(each) if isinstance(each, str) else each for name, each in inputs.items()}
-    call = call._replace(
-        inputs=tuple(
-            each._replace(batch_axis=0 if patterns[each.name].shape.startswith("r,") else None)
-            for each in call.inputs
-        )
-    )
-    gradients = fields.pop("gradients", {})
+    fields = {key: more.pop(key) for key in list(more) if key in _FIELDS}
+    inputs = {"x": MATRIX, **more} if any(tensor.name == "x" for tensor in call.inputs) else more
+    patterns = {name: each if isinstance(each, Pattern) else Pattern(each) for name, each in inputs.items()}
+    gradients, cures = fields.pop("gradients", {}), fields.pop("cures", ())
     onednn_cure = (WITHOUT_ONEDNN,) if onednn else ()
+    in_slices = _in_slices(call, expect, patterns, fields.get("out", MATRIX))
     probes = []
     for position, case in enumerate(cast(List[Case], cases.split())):
         geometry, about = _geometry(case, multiple)
         cost = seconds[min(position, len(seconds) - 1)]
-        common = {"about": about, **geometry, **fields}
-        probe = Probe(subject, case, call, expect=expect, inputs=patterns, seconds=cost, **common)
-        level = "standard-int64" if case in standard.split() else probe.level
-        by_row = tuple(slot for slot, each in enumerate(call.inputs) if each.batch_axis == 0)
-        in_slices = (SliceBatch(_IN_SLICES, 4, by_row),) if _is_row_wise(probe) else ()
-        cures = probe.cures + _instead(np) + onednn_cure + in_slices
-        probes.append(probe._replace(cures=cures, level=level))
+        check = ClosedForm(
+            expect, cures=cures + _instead(np) + onednn_cure + in_slices * (case == "elements")
+        )
+        probe = Probe(subject, case, call, about=about, check=check)
+        probe = changed(probe, inputs=patterns, seconds=cost, **{**geometry, **fields})
+        probes.append(changed(probe, level="standard-int64") if case in standard.split() else probe)
         if case not in ("elements", "axis", "precision"):
             continue
         if np:
-            other = probe._replace(name=f"np_{case}", call=np, about=about + _THROUGH_NP, level="full")
-            other = other._replace(cures=probe.cures + _instead(call) + onednn_cure, other_operators=())
-            probes.append(other._replace(**twin or {}))
+            other = probe._replace(name=f"np_{case}", call=np, about=about + _THROUGH_NP, other_operators=())
+            own = {"level": "full", "cures": cures + _instead(call) + onednn_cure, **(twin or {})}
+            probes.append(changed(other, **own))
         if gradients:
             other = probe._replace(
-                name=f"{case}_backward", call=call._replace(train=True), gradients=gradients
+                name=f"{case}_backward", call=call._replace(train=True), about=about + ", backward"
             )
-            other = other._replace(
-                about=about + ", backward", cures=probe.cures + onednn_cure, seconds=2 * cost
-            )
-            probes.append(other._replace(includes=probe.id if same_in_training else None, **backward or {}))
+            own = {
+                "gradients": gradients,
+                "cures": cures + onednn_cure,
+                "seconds": 2 * cost,
+                **(backward or {}),
+            }
+            probes.append(changed(other, includes=probe.id if same_in_training else None, **own))
     return probes
 
 
 def rehearsed(
-    operator: str, inputs: str = "r, c", case: Case = "elements", subject: str = "", **more: Any
+    operator: str,
+    inputs: Shapes = lambda r, c: [(r, c)],
+    case: Case = "elements",
+    subject: str = "",
+    **more: Any,
 ) -> Probe:
-    """A probe that needs no formula. `operator` is a registered name; "|" adds those of other releases.
+    """Return a probe that needs no formula. `operator` is a registered name, and "|" adds other releases'.
 
-    `inputs` are shapes, parted by ";", each with ":dtype" if that is not the probe's. Past 2^31 elements its
-    rows must be independent. Keywords that are no field of Probe are attributes. `train` adds the backward
+    `inputs` gives the shapes, and `dtypes` by slot those that are not the probe's. Past 2^31 elements its
+    rows must be independent. Keywords that `changed` does not take are attributes. `train` adds the backward
     pass to the first input, and `width` fixes `c`.
     """
     name, *others = operator.split("|")
-    train, width = more.pop("train", False), more.pop("width", None)
-    fields = {key: more.pop(key) for key in list(more) if key in Probe._fields}
-    described = [each.strip().partition(":") for each in inputs.split(";")]
-    patterns = {
-        f"x{slot or ''}": Pattern(shape, dtype=dtype or None)
-        for slot, (shape, _, dtype) in enumerate(described)
-    }
+    train, width, dtypes = more.pop("train", False), more.pop("width", None), more.pop("dtypes", {})
+    fields = {key: more.pop(key) for key in list(more) if key in _FIELDS}
+
+    def pattern(slot: int) -> Pattern:
+        return Pattern(lambda r, c: inputs(r, c)[slot], dtype=dtypes.get(slot))
+
+    patterns = {f"x{slot or ''}": pattern(slot) for slot in range(len(inputs(1, 1)))}
     call = nd(name, " ".join(patterns), **more)._replace(train=train)
     call = call.spelled(function="", numpy_mode=name.startswith("_np"))
     geometry, about = _geometry(case, 1)
     common = {"about": about, "out": patterns["x"].shape, "seconds": 4, "control_size": 2**12, **geometry}
     if width:
-        common["layout"] = f"max(1, n // {width}), {width}"
+        common["layout"] = lambda n: (max(1, n // width), width)
     if call.spelling.numpy_mode and case == "elements":
         common.update(name="np_elements", about=about + _THROUGH_NP)
-    return Probe(
-        subject or _PREFIX.sub("", name),
-        case,
-        call,
-        inputs=patterns,
-        rehearsed=True,
-        gradients={"x": ""} if train else {},
-        other_operators=tuple(others),
-        **{**common, **fields},
-    )
+    check = Rehearsed(gradients=("x",) if train else ())
+    probe = Probe(subject or _PREFIX.sub("", name), case, call, other_operators=tuple(others), check=check)
+    return changed(probe, inputs=patterns, **{**common, **fields})
 
 
-def each_of(operators: str, inputs: str = "r, c", **more: Any) -> List[Probe]:
-    """Rehearsed probes of operators that are called alike."""
-    return [rehearsed(name, inputs, **more) for name in operators.split()]
+def scenario(subject: str, case: Case, call: Call, **fields: Any) -> Probe:
+    """Return a probe whose call is a script that asserts what it needs. The keywords go to `changed`."""
+    return changed(Probe(subject, case, call, check=Scenario()), **fields)
 
 
-def in_np(function: str, inputs: str, expect: str, case: str = "elements", **more: Any) -> List[Probe]:
-    """The probe of a function of mx.np that needs a formula. `arguments` are the keywords of `np`."""
+def each_of(operators: str, *inputs: Any, **more: Any) -> List[Probe]:
+    """Return rehearsed probes of operators that are called alike. The arguments are those of `rehearsed`."""
+    return [rehearsed(name, *inputs, **more) for name in operators.split()]
+
+
+def in_np(function: str, inputs: str, expect: Formula, case: str = "elements", **more: Any) -> List[Probe]:
+    """Return the closed-form probe of a function of mx.np. `arguments` are the keywords of `np`."""
     call = more.pop("call", None) or np(function, inputs, **more.pop("arguments", {}))
     about = _geometry(cast(Case, case), 1)[1] + _THROUGH_NP
     return operator(function.replace(".", "_"), call, expect, case, name=f"np_{case}", about=about, **more)
 
 
 def _geometry(case: Case, multiple: int) -> Tuple[Keywords, str]:
-    rows, axis = f"rows(n, 1024, {multiple})", f"1, n - n % {multiple}"
+    in_rows: Keywords = {"layout": lambda n: rows(n, multiple=multiple)}
+    axis: Keywords = {"layout": lambda n: (1, n - n % multiple), "terms": _AXIS_TERMS}
     if case in ("axis", "axis_inner"):
-        return {"layout": axis, "terms": _AXIS_TERMS}, "one axis longer than 2^31"
+        return axis, "one axis longer than 2^31"
     if case == "output":
-        return {"layout": rows}, "small inputs, an output past 2^31"
+        return in_rows, "small inputs, an output past 2^31"
     if case == "precision":
-        return {"layout": axis, "size": 2**24 + 1024, "terms": _AXIS_TERMS}, "an index past float32's 2^24"
-    return {"layout": rows}, "more than 2^31 elements, in short rows"
+        return {**axis, "size": 2**24 + 1024}, "an index past float32's 2^24"
+    return in_rows, "more than 2^31 elements, in short rows"
 
 
 def _instead(call: Optional[Call]) -> Tuple[Cure, ...]:
     return (OtherCall(f"Use mx.{call.spelling.function} instead.", call),) if call else ()
 
 
-def _is_row_wise(probe: Probe) -> bool:
-    """Whether each row of the output comes from the same row of the inputs, however many rows there are."""
-    spelling = probe.call.spelling
-    if probe.case not in ("elements", "elements_4g") or spelling.script or not spelling.takes_out:
-        return False
-    by_row = [tensor.name for tensor in probe.call.inputs if tensor.batch_axis == 0]
-    reads_own_row = bool(by_row) and all(f"{name}[i," in probe.expect for name in by_row)
-    formulas = (probe.expect, *spelling.sized.values())
-    counts_rows = any("r" in compile(formula, probe.id, "eval").co_names for formula in formulas)
-    return probe.out.startswith("r,") and reads_own_row and not counts_rows
+def _has_rows(shape: ShapeOf) -> bool:
+    """Whether its first axis is `r`, be that shorter or longer than `c`."""
+    return all(shape(r, 64)[0] == r for r in (3, 67))
+
+
+def _in_slices(call: Call, expect: Formula, inputs: Dict[str, Pattern], out: ShapeOf) -> Tuple[Cure, ...]:
+    """Return the cure by slices, if the output's rows come from the inputs' rows, however many there are."""
+    spelling, named = call.spelling, parameters(expect)
+    slots = tuple(slot for slot, each in enumerate(call.inputs) if _has_rows(inputs[each.name].shape))
+    if spelling.script or not (spelling.takes_out and slots and _has_rows(out)):
+        return ()
+    counts_rows = "r" in named or any(sized(3, 64) != sized(67, 64) for sized in spelling.sized.values())
+    reads_them = all(call.inputs[slot].name in named for slot in slots)
+    return (SliceBatch(_IN_SLICES, 4, slots),) if reads_them and not counts_rows else ()

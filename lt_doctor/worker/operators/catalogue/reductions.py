@@ -1,53 +1,58 @@
 """Reductions, arg-reductions, scans and sorting, each along the rows of x."""
 
+from ...spec.oracle import representable
 from ...spec.probe import Pattern
-from .entry import Keywords, constant, each_of, in_np, nd, np, operator, rehearsed
+from .entry import MATRIX, PER_ROW, VECTOR, Keywords, constant, each_of, in_np, nd, np, operator, rehearsed
 
-_ONES = Pattern("r, c", fill=1, mark="1 + k / 256")
+_ONES = Pattern(fill=1, mark=lambda k: 1 + k / 256)
 # Not the very last, which float32 would round: that is `.precision`'s to find.
 _PEAK, _PIT = (
-    "x[i, :].locate(9, representable(c - 1 - i % 7))",
-    "x[i, :].locate(-9, representable(c - 1 - i % 7))",
+    lambda x, c, i: x[i, :].locate(9, representable(c - 1 - i % 7)),
+    lambda x, c, i: x[i, :].locate(-9, representable(c - 1 - i % 7)),
 )
-_INDEX: Keywords = {"out": "r,", "tolerance": 0}
+_INDEX: Keywords = {"out": PER_ROW, "tolerance": 0}
 _SEARCH: Keywords = {**_INDEX, "seconds": (18,), "twin": {"seconds": 30}}
-_BY_ROW: Keywords = {"arguments": {"axis": 1}, "out": "r,", "seconds": (30,)}
+_BY_ROW: Keywords = {"arguments": {"axis": 1}, "out": PER_ROW, "seconds": (30,)}
 
 PROBES = [
-    *operator("sum", nd("sum", axis=1), "x[i, :].sum()", out="r,", seconds=(30,)),
-    *operator("mean", nd("mean", axis=1), "x[i, :].mean()", out="r,", seconds=(30,)),
-    *operator("prod", nd("prod", axis=1), "x[i, :].product()", x=_ONES, out="r,", seconds=(30,)),
-    *operator("nansum", nd("nansum", axis=1), "x[i, :].sum()", out="r,", seconds=(30,)),
-    *operator("nanprod", nd("nanprod", axis=1), "x[i, :].product()", x=_ONES, out="r,", seconds=(30,)),
-    *operator("max", nd("max", axis=1), "x[i, :].plant(9 + i % 7)", out="r,", seconds=(30,)),
-    *operator("min", nd("min", axis=1), "x[i, :].plant(-9 - i % 7)", out="r,", seconds=(30,)),
-    *operator("norm", nd("norm", axis=1), "x[i, :].norm()", out="r,", seconds=(30,)),
+    *operator("sum", nd("sum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)),
+    *operator("mean", nd("mean", axis=1), lambda x, i: x[i, :].mean(), out=PER_ROW, seconds=(30,)),
+    *operator(
+        "prod", nd("prod", axis=1), lambda x, i: x[i, :].product(), x=_ONES, out=PER_ROW, seconds=(30,)
+    ),
+    *operator("nansum", nd("nansum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)),
+    *operator(
+        "nanprod", nd("nanprod", axis=1), lambda x, i: x[i, :].product(), x=_ONES, out=PER_ROW, seconds=(30,)
+    ),
+    *operator("max", nd("max", axis=1), lambda x, i: x[i, :].plant(9 + i % 7), out=PER_ROW, seconds=(30,)),
+    *operator("min", nd("min", axis=1), lambda x, i: x[i, :].plant(-9 - i % 7), out=PER_ROW, seconds=(30,)),
+    *operator("norm", nd("norm", axis=1), lambda x, i: x[i, :].norm(), out=PER_ROW, seconds=(30,)),
     *operator(
         "argmax", nd("argmax", axis=1, out=False), _PEAK, np=np("argmax", axis=1, out=False), **_SEARCH
     ),
     *operator("argmin", nd("argmin", axis=1, out=False), _PIT, np=np("argmin", axis=1, out=False), **_SEARCH),
     *operator("argmax_channel", nd("argmax_channel", out=False), _PEAK, **_SEARCH),
-    *operator("cumsum", nd("cumsum", axis=1), "x[i, :].running_sum(j)", seconds=(5,)),
+    *operator("cumsum", nd("cumsum", axis=1), lambda x, i, j: x[i, :].running_sum(j), seconds=(5,)),
     *operator(
         "moments",
         nd("moments", axes=(1,), out=False, part="[1]"),
-        "x[i, :].variance()",
-        out="r,",
+        lambda x, i: x[i, :].variance(),
+        out=PER_ROW,
         workspace_bytes=4,
         seconds=(200,),
     ),
-    *each_of("_npi_sum|_np_sum _npi_max|_np_max _npi_min|_np_min _npi_mean", axis=1, out="r,", seconds=30),
-    *each_of("_npi_std _npi_var", axis=1, out="r,", workspace_bytes=4, seconds=90),
-    rehearsed("_npi_average", axis=1, weighted=False, out="r,", seconds=30),
-    rehearsed("_npi_trace|_np_trace", "r, 32, 32", width=1024, axis1=1, axis2=2, out="r,"),
+    *each_of("_npi_sum|_np_sum _npi_max|_np_max _npi_min|_np_min _npi_mean", axis=1, out=PER_ROW, seconds=30),
+    *each_of("_npi_std _npi_var", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90),
+    rehearsed("_npi_average", axis=1, weighted=False, out=PER_ROW, seconds=30),
+    rehearsed("_npi_trace|_np_trace", lambda r, c: [(r, 32, 32)], width=1024, axis1=1, axis2=2, out=PER_ROW),
     rehearsed("_npi_diff", axis=1, seconds=60),
     # On ordinary data these would overflow, or give the same answer wherever they read.
-    *in_np("prod", "x", "x[i, :].product()", x=_ONES, other_operators=("_np_prod",), **_BY_ROW),
+    *in_np("prod", "x", lambda x, i: x[i, :].product(), x=_ONES, other_operators=("_np_prod",), **_BY_ROW),
     *in_np(
         "all",
         "x",
-        "x[i, :].plant(0)",
-        x=constant("r, c", 1),
+        lambda x, i: x[i, :].plant(0),
+        x=constant(MATRIX, 1),
         other_operators=("_np_all",),
         out_dtype="bool",
         **_BY_ROW,
@@ -55,13 +60,21 @@ PROBES = [
     *in_np(
         "any",
         "x",
-        "x[i, :].plant(1)",
-        x=constant("r, c", 0),
+        lambda x, i: x[i, :].plant(1),
+        x=constant(MATRIX, 0),
         other_operators=("_np_any",),
         out_dtype="bool",
         **_BY_ROW,
     ),
-    *in_np("ediff1d", "x", "x[i + 1] - x[i]", "axis", arguments={"out": False}, x="c,", out="c - 1,"),
+    *in_np(
+        "ediff1d",
+        "x",
+        lambda x, i: x[i + 1] - x[i],
+        "axis",
+        arguments={"out": False},
+        x=VECTOR,
+        out=lambda r, c: (c - 1,),
+    ),
     # These keep a copy of the input and a 64-bit index for each element.
     *operator(
         "topk",
@@ -74,7 +87,7 @@ PROBES = [
     *operator(
         "sort",
         nd("sort", axis=1, is_ascend=False),
-        "x[i, :].ranked(j)",
+        lambda x, i, j: x[i, :].ranked(j),
         workspace_bytes=16,
         seconds=(100,),
     ),
@@ -86,5 +99,5 @@ PROBES = [
         seconds=(100,),
         **_INDEX,
     ),
-    rehearsed("_npi_percentile", axis=1, q_scalar=30, out="r,", workspace_bytes=28, seconds=300),
+    rehearsed("_npi_percentile", axis=1, q_scalar=30, out=PER_ROW, workspace_bytes=28, seconds=300),
 ]

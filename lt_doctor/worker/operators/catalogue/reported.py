@@ -2,8 +2,24 @@
 
 from ...spec.call import Call
 from ...spec.cure import Cast, OtherAttributes, OtherCall, Setting
-from ...spec.probe import Pattern, Probe
-from .entry import Keywords, constant, indices, nd, np, operator, script, whole
+from ...spec.oracle import last_odd, standardised, standardised_gradient
+from ...spec.probe import ClosedForm, Pattern, Probe, rows
+from .entry import (
+    COLUMN,
+    PER_ROW,
+    ROW,
+    Keywords,
+    changed,
+    constant,
+    fixed,
+    indices,
+    nd,
+    np,
+    operator,
+    scenario,
+    script,
+    whole,
+)
 
 _BATCH_NORM = nd("BatchNorm", "x gamma beta mean var", axis=0, eps=0.001, fix_gamma=False)
 
@@ -33,7 +49,6 @@ _GAUGES = ("memory_mib", "reset_peak")
 
 # Each budget has room for what the first call of an operator sets up.
 _COPY_ALLOCATION = """\
-source = numpy.full((r, c), 0.5, dtype)
 nd.array(source[:1]).wait_to_read()
 before = reset_peak()
 y = nd.array(source)
@@ -59,6 +74,10 @@ detail = f"{extra:.0f} MiB extra, against a budget of {budget:.0f} MiB"
 assert extra <= budget, detail"""
 
 
+def _copy_allocation(dtype: str) -> Call:
+    return script("", f'source = numpy.full((r, c), 0.5, "{dtype}")\n{_COPY_ALLOCATION}', tools=_GAUGES)
+
+
 def _split(parts: str) -> Call:
     text = f"""\
 dense = numpy.zeros((r, c), "float32")
@@ -72,7 +91,7 @@ assert (joined == dense).all(), "the parts hold other values\""""
 
 
 def _release(*after_each: str) -> Call:
-    """The arrays differ in size, as batches of varying length do, by more than 2.0's pool rounds to."""
+    """Return a script that frees arrays whose sizes differ by more than 2.0's pool rounds to."""
     steps = "\n    ".join(after_each)
     text = f"""\
 nd.ones((1,)).wait_to_read()
@@ -96,71 +115,70 @@ def _look_up(ids: str) -> Call:
 _SPLIT_BY_HAND = _split("[x[: r // 2].as_in_context(device), x[r // 2 :].as_in_context(device)]")
 _INTEGER_INDICES = OtherAttributes('Ask for integer indices: dtype="int32" or "int64".', {"dtype": "int32"})
 _INTEGER_TOPK = nd("topk", axis=1, k=1, dtype="int32", out=False, part=".reshape((-1,))")
-_LAST_ODD = "x[i, :].locate(9, last_odd(c))"
+_LAST_ODD = lambda x, c, i: x[i, :].locate(9, last_odd(c))
 _EXACT_INDEX: Keywords = {"tolerance": 0, "cause": "precision.index", "seconds": (0.3,)}
 
 PROBES = [
-    Probe(
+    *operator(
         "numpy_copy",
-        "elements",
         script("", _COPY, takes_out=True),
+        lambda host, i, j: host[i, j],
+        "elements",
         about="a numpy array of 5,000,000 x 800 copied into an NDArray",
         size=5_000_000 * 800,
-        layout="rows(n, 800)",
-        inputs={"host": Pattern("r, c", on_host=True)},
-        expect="host[i, j]",
+        layout=lambda n: rows(n, 800),
+        host=Pattern(on_host=True),
         tolerance=0,
         level="standard",
     ),
-    Probe(
+    scenario(
         "numpy_copy",
         "allocation",
-        script("", _COPY_ALLOCATION, tools=_GAUGES),
+        _copy_allocation("float64"),
         about="the memory that nd.array takes for a float64 array",
         size=20_000 * 800,
-        layout="rows(n, 800)",
+        layout=lambda n: rows(n, 800),
         dtype="float64",
         failure="over_allocated",
         workspace_bytes=16,
         cause="memory.allocation-churn",
-        cures=(
-            OtherCall(
-                "Make the numpy array float32 in the first place.",
-                script("", _COPY_ALLOCATION.replace(", dtype)", ', "float32")'), tools=_GAUGES),
-            ),
-        ),
+        cures=(OtherCall("Make the numpy array float32 in the first place.", _copy_allocation("float32")),),
         level="standard",
         seconds=0.3,
     ),
-    Probe(
-        "batch_norm",
-        "training",
-        _BATCH_NORM._replace(train=True),
+    changed(
+        Probe(
+            "batch_norm",
+            "training",
+            _BATCH_NORM._replace(train=True),
+            check=ClosedForm(lambda x, i, j: standardised(x[i, :], x[i, j], 1e-3) + 0.5),
+        ),
         about="BatchNorm in training on 2 x 1,000,000,000, forward and backward",
         size=2 * 10**9,
-        layout="2, n // 2",
+        layout=lambda n: (2, n // 2),
         inputs={
-            "x": Pattern("r, c", fill=1, mark="2 + k % 5", edges_only=True),
-            "gamma": constant("r,", 1),
-            "beta": constant("r,", 0.5),
-            "mean": constant("r,", 0),
-            "var": constant("r,", 1),
+            "x": Pattern(fill=1, mark=lambda k: 2 + k % 5, edges_only=True),
+            "gamma": constant(PER_ROW, 1),
+            "beta": constant(PER_ROW, 0.5),
+            "mean": constant(PER_ROW, 0),
+            "var": constant(PER_ROW, 1),
         },
-        expect="standardised(x[i, :], x[i, j], 1e-3) + 0.5",
-        gradients={"x": "standardised_gradient(x[i, :], x[i, j], dy[i, :], dy[i, j], 1e-3)"},
+        gradients={
+            "x": lambda x, dy, i, j: standardised_gradient(x[i, :], x[i, j], dy[i, :], dy[i, j], 1e-3)
+        },
         cause="precision.accumulation",
         terms="{c:,} values a channel",
         cures=(Cast("Cast this layer and its input to float64.", "float64", (0, 1, 2, 3, 4), "float32"),),
         level="standard",
         seconds=10,
     ),
-    Probe(
+    scenario(
         "batch_norm",
         "params",
         script("BatchNorm", _SHORT_PARAMETERS),
         about="BatchNorm with parameters shorter than its axis, which must be rejected",
         size=2 * 4_000_000,
-        layout="2, n // 2",
+        layout=lambda n: (2, n // 2),
         control=script("BatchNorm", _MATCHING_PARAMETERS),
         workspace_bytes=24,
         cause="shape.mismatch",
@@ -175,27 +193,27 @@ PROBES = [
         level="standard",
         seconds=0.3,
     ),
-    Probe(
+    scenario(
         "batch_norm",
         "allocation",
         script("BatchNorm", _BATCH_NORM_ALLOCATION, tools=_GAUGES),
         about="the memory that BatchNorm takes on 1 x 32 x 416 x 416, against 100 MB",
         size=32 * 416 * 416,
-        layout="32, int((n // 32) ** 0.5)",
-        out="1, r, c, c",
+        layout=lambda n: (32, int((n // 32) ** 0.5)),
+        out=lambda r, c: (1, r, c, c),
         failure="over_allocated",
         workspace_bytes=24,
         cause="memory.allocation-churn",
         level="standard",
         seconds=0.3,
     ),
-    Probe(
+    scenario(
         "split_and_load",
         "sparse",
         _split("mx.gluon.utils.split_and_load(x, [device, device], even_split=False)"),
         about="a CSR array through split_and_load, which must keep it sparse",
         size=100 * 1000,
-        layout="rows(n, 1000)[::-1]",
+        layout=lambda n: rows(n, 1000)[::-1],
         control=_SPLIT_BY_HAND,
         workspace_bytes=20,
         cause="sparse.densified",
@@ -208,13 +226,13 @@ PROBES = [
         level="standard",
         seconds=0.1,
     ),
-    Probe(
+    scenario(
         "allocator",
         "release",
         _release("nd.waitall()"),
         about="whether the memory of freed arrays goes back to the system",
         size=6 * 10 * 2**20,
-        layout="6, n // 6",
+        layout=lambda n: (6, n // 6),
         failure="over_allocated",
         workspace_bytes=4,
         cause="memory.retained",
@@ -231,15 +249,15 @@ PROBES = [
     *operator(
         "broadcast_add",
         nd("broadcast_add", "a b"),
-        "a[i, 0] + b[0, j]",
+        lambda a, b, i, j: a[i, 0] + b[0, j],
         "output",
-        a=whole("r, 1"),
-        b=whole("1, c"),
+        a=whole(COLUMN),
+        b=whole(ROW),
         # In float32, 2.0 hands this to oneDNN's reference kernel, and takes twenty times as long.
         dtype="int32",
         tolerance=0,
         size=70_000**2,
-        layout="rows(n, 70_000)",
+        layout=lambda n: rows(n, 70000),
         level="standard",
         seconds=(4,),
     ),
@@ -248,7 +266,7 @@ PROBES = [
         nd("argmax", axis=1, out=False),
         _LAST_ODD,
         "precision",
-        out="r,",
+        out=PER_ROW,
         np=np("argmax", axis=1, out=False),
         cures=(OtherCall('Ask for integer indices: nd.topk(x, k=1, dtype="int32").', _INTEGER_TOPK),),
         level="standard",
@@ -259,7 +277,7 @@ PROBES = [
         nd("topk", axis=1, k=1, out=False, part=".reshape((-1,))"),
         _LAST_ODD,
         "precision",
-        out="r,",
+        out=PER_ROW,
         cures=(_INTEGER_INDICES,),
         **_EXACT_INDEX,
     ),
@@ -268,19 +286,19 @@ PROBES = [
         nd("argsort", axis=1, is_ascend=False, out=False, part="[:, 0]"),
         _LAST_ODD,
         "precision",
-        out="r,",
+        out=PER_ROW,
         cures=(_INTEGER_INDICES,),
         **_EXACT_INDEX,
     ),
     *operator(
         "embedding",
         _look_up("ids.asnumpy()"),
-        "table[ids[i], 0]",
+        lambda table, ids, i: table[ids[i], 0],
         "precision",
         # Of two odd ids in a row one is rounded down, so clipping to the table cannot hide it.
-        ids=indices("2,", "last_odd(c) - 2 * p"),
-        table="c, 1",
-        out="2, 1",
+        ids=indices(fixed(2), lambda c, p: last_odd(c) - 2 * p),
+        table=lambda r, c: (c, 1),
+        out=fixed(2, 1),
         about="an id past float32's 2^24, made an array by nd.array",
         cures=(
             OtherCall(

@@ -3,45 +3,44 @@
 from typing import Any, List
 
 from ...spec.probe import Probe
-from .entry import Keywords, Sized, constant, in_np, nd, np, operator, script
+from .entry import MATRIX, PER_ROW, Keywords, constant, in_np, nd, np, operator, script
 
-_SHAPE = Sized("(r, c)")
 _MULTINOMIAL = """\
 draw = getattr(nd.random, "categorical", nd.random.multinomial)  # its name from 2.0
 y = draw(x, shape=c, out=out)"""
 
 
 def _in_nd(name: str, least: float, most: float, seconds: float, **parameters: Any) -> List[Probe]:
-    call = nd(f"random.{name}", "", shape=_SHAPE, op=f"_random_{name}", **parameters)
+    call = nd(f"random.{name}", "", shape=MATRIX, op=f"_random_{name}", **parameters)
     spread = (most - least) / 2
     return operator(
-        f"random_{name}", call, str(least + spread), "elements", tolerance=spread, seconds=(seconds,)
+        f"random_{name}", call, lambda: least + spread, "elements", tolerance=spread, seconds=(seconds,)
     )
 
 
 def _in_np(name: str, least: float, most: float, workspace_bytes: int = 4, **parameters: Any) -> List[Probe]:
-    """These first draw their noise into a buffer of their own."""
-    arguments, spread = {"size": _SHAPE, "op": f"_npi_{name}", **parameters}, (most - least) / 2
+    """Return the probe of a function of mx.np.random. Those first draw noise into a buffer of their own."""
+    arguments, spread = {"size": MATRIX, "op": f"_npi_{name}", **parameters}, (most - least) / 2
     fields: Keywords = {"tolerance": spread, "workspace_bytes": workspace_bytes, "seconds": (90,)}
-    return in_np(f"random.{name}", "", str(least + spread), arguments=arguments, **fields)
+    return in_np(f"random.{name}", "", lambda: least + spread, arguments=arguments, **fields)
 
 
 # By chance, fewer than one value in 10^10 lies outside these ranges.
 PROBES = [
     *operator(
         "random_uniform",
-        nd("random.uniform", "", low=2, high=3, shape=Sized("(r, c)"), op="_random_uniform"),
-        "2.5",
+        nd("random.uniform", "", low=2, high=3, shape=MATRIX, op="_random_uniform"),
+        lambda: 2.5,
         "elements",
-        np=np("random.uniform", "", low=2, high=3, size=Sized("(r, c)"), op="_npi_uniform"),
+        np=np("random.uniform", "", low=2, high=3, size=MATRIX, op="_npi_uniform"),
         twin={"workspace_bytes": 4},
         tolerance=0.5,
         seconds=(40,),
     ),
     *operator(
         "random_randint",
-        nd("random.randint", "", low=3, high=6, shape=Sized("(r, c)"), op="_random_randint"),
-        "3, 4, 5",
+        nd("random.randint", "", low=3, high=6, shape=MATRIX, op="_random_randint"),
+        lambda: (3, 4, 5),
         "elements",
         dtype="int32",
         seconds=(60,),
@@ -64,8 +63,8 @@ PROBES = [
     *in_np(
         "random.choice",
         "",
-        "0, 1, 2",
-        arguments={"a": 3, "size": _SHAPE, "op": "_npi_choice"},
+        lambda: (0, 1, 2),
+        arguments={"a": 3, "size": MATRIX, "op": "_npi_choice"},
         dtype="int64",
         workspace_bytes=8,
         seconds=(90,),
@@ -73,7 +72,7 @@ PROBES = [
     *in_np(
         "random.bernoulli",
         "",
-        "0, 1",
+        lambda: (0, 1),
         call=script(
             "_npi_bernoulli",
             "y = npx.random.bernoulli(prob=0.5, size=(r, c), out=out)",
@@ -88,7 +87,7 @@ PROBES = [
     *in_np(
         "random.multinomial",
         "",
-        "int(j == c - 1)",
+        lambda c, j: int(j == c - 1),
         call=script(
             "_npi_multinomial",
             "y = np.random.multinomial(1, [0.0] * (c - 1) + [1.0], size=r)",
@@ -100,23 +99,25 @@ PROBES = [
     ),
     *operator(
         "sample_poisson",
-        nd("_internal._sample_poisson", shape=Sized("c"), op="_sample_poisson"),
-        "10",
+        nd("_internal._sample_poisson", shape=lambda r, c: c, op="_sample_poisson"),
+        lambda: 10,
         "elements",
-        x=constant("r,", 1),
+        x=constant(PER_ROW, 1),
         tolerance=10,
         seconds=(110,),
     ),
     *operator(
         "sample_multinomial",
         script("_sample_multinomial", _MULTINOMIAL, "x", takes_out=True),
-        "0, 1",
+        lambda: (0, 1),
         "elements",
-        x=constant("r, 2", 0.5),
+        x=constant(lambda r, c: (r, 2), 0.5),
         out_dtype="int32",
         other_operators=("_sample_categorical",),
         workspace_bytes=4,
         seconds=(60,),
     ),
-    *operator("shuffle", nd("shuffle", op="_shuffle"), "2", "elements", x=constant("r, c", 2), seconds=(4,)),
+    *operator(
+        "shuffle", nd("shuffle", op="_shuffle"), lambda: 2, "elements", x=constant(MATRIX, 2), seconds=(4,)
+    ),
 ]

@@ -1,9 +1,9 @@
 """Optimizer updates, and conversions to and from sparse storage."""
 
-from ...spec.probe import Pattern
-from .entry import nd, operator, script
+from math import sqrt
 
-_G = "r, c"
+from ...spec.probe import Pattern
+from .entry import COLUMN, MATRIX, fixed, nd, operator, script
 
 # Each dense array ends with a mark, which must be the last value stored.
 _TO_CSR = """\
@@ -18,63 +18,64 @@ _CORNERS = """\
 starts = numpy.array([0] + [1] * (r - 1) + [2])
 s = nd.sparse.csr_matrix((values, numpy.array([0, c - 1]), starts), shape=(r, c))
 """
-_CORNER = "values[0] * (i + j == 0) + values[1] * (i + j == r + c - 2)"
 
 PROBES = [
-    *operator("sgd_update", nd("sgd_update", "x g", lr=0.25), "x[i, j] - g[i, j] / 4", g=_G),
+    *operator(
+        "sgd_update", nd("sgd_update", "x g", lr=0.25), lambda x, g, i, j: x[i, j] - g[i, j] / 4, g=MATRIX
+    ),
     *operator(
         "sgd_mom_update",
         nd("sgd_mom_update", "x g m", lr=0.25, momentum=0.5),
-        "x[i, j] + m[i, j] / 2 - g[i, j] / 4",
-        g=_G,
-        m=_G,
+        lambda x, m, g, i, j: x[i, j] + m[i, j] / 2 - g[i, j] / 4,
+        g=MATRIX,
+        m=MATRIX,
         seconds=(6,),
     ),
     *operator(
         "adam_update",
         nd("adam_update", "x g m v", lr=0.25, beta1=0.5, beta2=0.5),
-        "x[i, j] - (m[i, j] + g[i, j]) / 8 / sqrt((v[i, j] + g[i, j] ** 2) / 2)",
-        g=_G,
-        m=_G,
-        v=_G,
+        lambda x, m, g, v, i, j: x[i, j] - (m[i, j] + g[i, j]) / 8 / sqrt((v[i, j] + g[i, j] ** 2) / 2),
+        g=MATRIX,
+        m=MATRIX,
+        v=MATRIX,
         seconds=(12,),
     ),
     *operator(
         "signsgd_update",
         nd("signsgd_update", "x g", lr=0.25),
-        "x[i, j] - (g[i, j] > 0) / 4",
-        g=_G,
+        lambda x, g, i, j: x[i, j] - (g[i, j] > 0) / 4,
+        g=MATRIX,
         seconds=(6,),
     ),
     *operator(
         "to_csr",
         script("cast_storage", _TO_CSR, "x"),
-        "(x[r - 1, c - 1], c - 1, x[0, 0])[i]",
-        out="3,",
+        lambda x, r, c, i: (x[r - 1, c - 1], c - 1, x[0, 0])[i],
+        out=fixed(3),
         tolerance=0,
         seconds=(5,),
     ),
     *operator(
         "to_row_sparse",
         script("cast_storage", _TO_ROW_SPARSE, "x"),
-        "(x[r - 1, c - 1], r - 1, x[0, 0])[i]",
+        lambda x, r, c, i: (x[r - 1, c - 1], r - 1, x[0, 0])[i],
         "elements",
-        out="3,",
+        out=fixed(3),
         tolerance=0,
     ),
     *operator(
         "csr_to_dense",
         script("cast_storage", _CORNERS + 'y = nd.cast_storage(s, "default", out=out)', takes_out=True),
-        _CORNER,
-        values=Pattern("2,"),
+        lambda values, r, c, i, j: values[0] * (i + j == 0) + values[1] * (i + j == r + c - 2),
+        values=Pattern(fixed(2)),
     ),
     *operator(
         "sparse_dot",
         script("dot", _CORNERS + "y = nd.sparse.dot(s, w)"),
-        "values[0] * w[0, 0] * (i == 0) + values[1] * w[c - 1, 0] * (i == r - 1)",
+        lambda values, w, r, c, i: values[0] * w[0, 0] * (i == 0) + values[1] * w[c - 1, 0] * (i == r - 1),
         "axis",
-        values="2,",
-        w="c, 1",
-        out="r, 1",
+        values=fixed(2),
+        w=lambda r, c: (c, 1),
+        out=COLUMN,
     ),
 ]
