@@ -7,7 +7,7 @@ from ...worker.operators import domains, table
 from ...worker.operators.attributes import numbers
 from ...worker.operators.entry import Trait
 from ...worker.spec.call import Call
-from ...worker.spec.sizing import Sizing, Step
+from ...worker.spec.sizing import SizedCall, Sizing
 from ...worker.spec.tensor import DTYPES, Tensor
 
 
@@ -39,7 +39,7 @@ def of_model(sizing: Sizing, train: bool) -> list[Call]:
     return list(calls.values())
 
 
-def _attributes(step: Step, sizing: Sizing) -> dict[str, str]:
+def _attributes(step: SizedCall, sizing: Sizing) -> dict[str, str]:
     """Return the step's attributes, with the shape of a new array filled in where the graph left a 0."""
     made = next(iter(step.outputs), None)
     is_open = not step.inputs and 0 in numbers(step.attributes, "shape")
@@ -66,7 +66,7 @@ def _with_gradient(sizing: Sizing) -> set[int | None]:
 
 
 def _as_rounded(
-    call: Call, slot: int, at: int | None, makers: dict[int | None, Step], sizing: Sizing
+    call: Call, slot: int, at: int | None, makers: dict[int | None, SizedCall], sizing: Sizing
 ) -> Tensor:
     """Return an input of ids in the float that has rounded them on their way, if one has."""
     tensor, domain = call.inputs[slot], domains.domain(call, slot)

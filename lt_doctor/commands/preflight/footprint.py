@@ -12,7 +12,7 @@ from typing import Iterator, NamedTuple
 from ...units import MIB
 from ...worker.operators import small, table
 from ...worker.operators.entry import Memory
-from ...worker.spec.sizing import Sizing, Step
+from ...worker.spec.sizing import SizedCall, Sizing
 from ...worker.spec.tensor import Tensor
 from .optimizers import Optimizer
 
@@ -108,11 +108,11 @@ def _stored_bytes(tensor: Tensor) -> int:
     return values * (tensor.dense_bytes // tensor.elements + _INDEX_BYTES) + row_starts * _INDEX_BYTES
 
 
-def _memory(node: Step) -> Memory:
+def _memory(node: SizedCall) -> Memory:
     return table.lookup(node.operator).memory
 
 
-def _made(sizing: Sizing, node: Step) -> set[int]:
+def _made(sizing: Sizing, node: SizedCall) -> set[int]:
     """Return the node's inputs that other nodes made."""
     return {at for at in node.inputs if at is not None and sizing.tensors[at].role == "activation"}
 
@@ -120,7 +120,7 @@ def _made(sizing: Sizing, node: Step) -> set[int]:
 def _least_live(sizing: Sizing, sizes: list[int]) -> int:
     """Return the most that one node needs at once, where every node that could work in place does."""
 
-    def needs(node: Step) -> int:
+    def needs(node: SizedCall) -> int:
         # Several inputs may be views of one buffer, and an output may be a view of the model's input.
         read = max((sizes[at] for at in _made(sizing, node)), default=0)
         written = 0 if node.outputs[:1] in ((), (None,)) else sizes[node.outputs[0] or 0]
@@ -163,7 +163,7 @@ def _workspace(sizing: Sizing, sizes: list[int], measured_bytes: int, scale: flo
     return Range(least, _RUNTIME_BYTES + max(2 * max(sizes, default=0), most, unmeasured) + reserved)
 
 
-def _scratch_bytes(sizing: Sizing, sizes: list[int], node: Step) -> int:
+def _scratch_bytes(sizing: Sizing, sizes: list[int], node: SizedCall) -> int:
     """Return the most scratch memory that a small call may take, since no rehearsal measures that."""
     known = [at for at in (*node.inputs[:2], *node.outputs[:1]) if at is not None]
     memory = _memory(node)

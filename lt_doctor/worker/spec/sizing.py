@@ -32,7 +32,7 @@ class Graph(NamedTuple):
         return batch_of(self.inputs)
 
 
-class Step(NamedTuple):
+class SizedCall(NamedTuple):
     """An operator of a sized graph."""
 
     layer: str
@@ -61,7 +61,7 @@ class Sizing(NamedTuple):
 
     batch: Optional[int]  # None if no input has a batch axis
     tensors: Tuple[Tensor, ...]  # in the order of execution; only those whose shape is known
-    steps: Tuple[Step, ...] = ()
+    steps: Tuple[SizedCall, ...] = ()
     outputs: Tuple[int, ...] = ()  # the model's results, as positions in `tensors`
     mismatches: Tuple[Mismatch, ...] = ()  # `tensors` has the declared shape
     rejection: Optional[Rejection] = None  # what follows that layer is not sized

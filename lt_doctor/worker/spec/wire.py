@@ -4,7 +4,7 @@ from typing import Any, Dict
 
 from .call import Call, Spelling
 from .cure import Cast, OtherAttributes, OtherCall, Setting, SliceBatch
-from .sizing import Graph, Mismatch, Rejection, Sizing, Step
+from .sizing import Graph, Mismatch, Rejection, SizedCall, Sizing
 from .solution import Input, Script, Solution, Target
 from .tensor import Origin, Tensor
 
@@ -12,7 +12,7 @@ _TAG = "@"
 _CALLS = (Call, Spelling, Tensor, Origin)
 _CURES = (Cast, OtherAttributes, OtherCall, Setting, SliceBatch)
 _PROBES = (Input, Script, Solution, Target)
-_MODELS = (Graph, Mismatch, Rejection, Sizing, Step)
+_MODELS = (Graph, Mismatch, Rejection, Sizing, SizedCall)
 _RECORDS: Dict[str, Any] = {kind.__name__: kind for kind in (*_CALLS, *_CURES, *_PROBES, *_MODELS)}
 
 

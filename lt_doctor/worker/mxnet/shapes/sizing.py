@@ -3,7 +3,7 @@
 import functools
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from ...spec.sizing import Graph, Mismatch, Rejection, Sizing, Step, busiest_share
+from ...spec.sizing import Graph, Mismatch, Rejection, SizedCall, Sizing, busiest_share
 from ...spec.tensor import Shape
 from . import graph
 from .batches import Batches, FixedBatchError
@@ -100,7 +100,7 @@ def _sizing(model: Model, layout: Layout, batch: Optional[int]) -> Tuple[Sizing,
     place = {entry: position for position, entry in enumerate(tensors)}
     layers = [layer_name(model, node) for node in model.nodes]
     steps = tuple(
-        Step(
+        SizedCall(
             layers[position],
             node.operator,
             {key: value for key, value in node.attributes.items() if not key.startswith("__")},
