@@ -1,41 +1,19 @@
 """The report: the values that every part shares, their JSON form both ways, and its schema."""
 
-from .facts import Facts
-from .values import (
-    FAULTS,
-    SCHEMA_VERSION,
-    SEVERITIES,
-    Basis,
-    Confidence,
-    Finding,
-    Level,
-    Limit,
-    Measured,
-    Outcome,
-    ProbeResult,
-    Remedy,
-    Report,
-    Severity,
-    SkipReason,
-    to_json,
-)
-
-__all__ = [
-    "FAULTS",
-    "SCHEMA_VERSION",
-    "SEVERITIES",
-    "Basis",
-    "Confidence",
-    "Facts",
-    "Finding",
-    "Level",
-    "Limit",
-    "Measured",
-    "Outcome",
-    "ProbeResult",
-    "Remedy",
-    "Report",
-    "Severity",
-    "SkipReason",
-    "to_json",
-]
+from .facts import Facts as Facts
+from .values import FAULTS as FAULTS
+from .values import SCHEMA_VERSION as SCHEMA_VERSION
+from .values import SEVERITIES as SEVERITIES
+from .values import Basis as Basis
+from .values import Confidence as Confidence
+from .values import Finding as Finding
+from .values import Level as Level
+from .values import Limit as Limit
+from .values import Measured as Measured
+from .values import Outcome as Outcome
+from .values import ProbeResult as ProbeResult
+from .values import Remedy as Remedy
+from .values import Report as Report
+from .values import Severity as Severity
+from .values import SkipReason as SkipReason
+from .values import to_json as to_json

@@ -65,7 +65,6 @@ _WORKERS, _BATCH_BYTES = 4, 64 * 3 * 224 * 224 * 4
 _SHM_WANTED_BYTES = 2 * _WORKERS * _BATCH_BYTES
 
 
-@FAMILY.rule
 def from_facts(facts: Facts) -> list[Finding]:
     findings = (missing_instructions(facts), _cannot_start(facts), _over_quota(facts), _small_shm(facts))
     return [finding for finding in findings if finding]
@@ -85,8 +84,6 @@ def missing_instructions(facts: Facts) -> Finding | None:
     if not missing and not died_of_it:
         return None
     return MISSING_INSTRUCTIONS.finding(
-        severity="error",
-        basis="observed",
         summary=f"This MXNet was built for {', '.join(missing)}, which the CPU lacks" if missing else None,
         evidence=[
             f"CPU: {cpu.get('model') or 'model unknown'}",
@@ -100,8 +97,6 @@ def _cannot_start(facts: Facts) -> Finding | None:
     if "first_call_error" not in mxnet or not limits:
         return None
     return HOST.finding(
-        severity="error",
-        basis="observed",
         subject="ulimit",
         summary=f"MXNet cannot run any operator under {ulimits.named(limits)}",
         evidence=[

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable, Iterable
+from typing import Iterable
 
-from ..report import Basis, Facts, Finding, Remedy, Severity
-
-Rule = Callable[[Facts], Iterable[Finding]]
+from ..report import Basis, Finding, Remedy, Severity
 
 
 @dataclass(frozen=True)
@@ -20,8 +18,8 @@ class Cause:
     def finding(
         self,
         *,
-        severity: Severity,
-        basis: Basis,
+        severity: Severity = "error",
+        basis: Basis = "observed",
         summary: str | None = None,
         subject: str | None = None,
         evidence: Iterable[str] = (),
@@ -29,6 +27,7 @@ class Cause:
         probes: Iterable[str] = (),
         caused_by: str | None = None,
     ) -> Finding:
+        """Return a finding of this cause: by default, an observed error with the cause's own words."""
         return Finding(
             id=self.id,
             severity=severity,
@@ -43,17 +42,11 @@ class Cause:
 
 
 class Family:
-    """The causes of one file, and its rules. Each is registered where it is written."""
+    """The causes of one file. Each is registered where it is written."""
 
     def __init__(self) -> None:
         self.causes: list[Cause] = []
-        self.rules: list[Rule] = []
 
     def cause(self, id: str, title: str, about: str, cures: tuple[str, ...]) -> Cause:
         self.causes.append(Cause(id, title, about, cures))
         return self.causes[-1]
-
-    def rule(self, function: Rule) -> Rule:
-        """Register a function that makes findings from the facts alone."""
-        self.rules.append(function)
-        return function

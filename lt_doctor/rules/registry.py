@@ -16,7 +16,7 @@ CAUSES = {cause.id: cause for family in FAMILIES for cause in family.causes}
 
 def from_facts(facts: Facts) -> list[Finding]:
     """Return all the findings that need no probe."""
-    return [finding for family in FAMILIES for rule in family.rules for finding in rule(facts)]
+    return [finding for rules in (install, gpu, box, sizes) for finding in rules.from_facts(facts)]
 
 
 def check_ignores(patterns: Iterable[str]) -> None:

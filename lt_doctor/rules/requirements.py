@@ -158,11 +158,4 @@ def _too_little(requirement: LowerBound, facts: Facts) -> Finding | None:
 
 
 def _finding(subject: str, summary: str, evidence: list[str], remedies: Iterable[Remedy] = ()) -> Finding:
-    return REQUIREMENT_UNMET.finding(
-        severity="error",
-        basis="observed",
-        subject=subject,
-        summary=summary,
-        evidence=evidence,
-        remedies=remedies,
-    )
+    return REQUIREMENT_UNMET.finding(subject=subject, summary=summary, evidence=evidence, remedies=remedies)

@@ -57,7 +57,6 @@ def is_workspace_limit(result: ProbeResult) -> bool:
     return result.outcome in ("raised", "crashed") and bool(result.workspace_bytes)
 
 
-@FAMILY.rule
 def from_facts(facts: Facts) -> list[Finding]:
     if has_int64(facts) is not False:
         return []

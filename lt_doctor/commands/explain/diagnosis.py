@@ -93,12 +93,7 @@ def _finding(cause: str, group: list[Occurrence], evidence: Evidence, facts: Fac
         size = f"{elements:,} elements: {sizes.over_by(elements)}" if elements else "no elements"
         lines.append(f"{shape.log.place(shape.line)}: the shape {shape.quote} has {size}.")
     finding = CAUSES[cause].finding(
-        severity="error",
-        basis="observed",
-        summary=summary,
-        evidence=dict.fromkeys(lines),
-        remedies=remedies,
-        probes=probes,
+        summary=summary, evidence=dict.fromkeys(lines), remedies=remedies, probes=probes
     )
     return replace(finding, confidence=group[0].meaning.confidence)
 
@@ -155,8 +150,6 @@ def _with_batch_norm(
         return findings
     remedies = (Remedy(BATCH_NORM_AXIS), *advice.confirmation(crash.id, ["batch_norm.params"]))
     root = faults.SHAPE_MISMATCH.finding(
-        severity="error",
-        basis="observed",
         subject="batch_norm",
         summary="BatchNorm's parameters may be shorter than its axis",
         evidence=[*_quotes([call]), "It then writes past their end, whatever the tensor's size."],

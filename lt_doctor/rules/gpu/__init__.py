@@ -7,27 +7,16 @@ from dataclasses import replace
 from ...report import Facts, Finding
 from ...report.facts import gpu_at, known_gpus, working_gpus
 from . import code, driver, nvrtc
-from .causes import ARCHITECTURE, CPU_ONLY_BUILD, DRIVER, FAMILY, FORK, LAUNCH_LIMIT, NVRTC, SLOW_JIT
-from .code import is_cuda_build
-
-__all__ = [
-    "ARCHITECTURE",
-    "CPU_ONLY_BUILD",
-    "DRIVER",
-    "FAMILY",
-    "FORK",
-    "LAUNCH_LIMIT",
-    "NVRTC",
-    "SLOW_JIT",
-    "cautions",
-    "from_facts",
-    "is_cuda_build",
-    "unshareable",
-    "unusable",
-]
+from .causes import ARCHITECTURE as ARCHITECTURE
+from .causes import CPU_ONLY_BUILD as CPU_ONLY_BUILD
+from .causes import DRIVER as DRIVER
+from .causes import FAMILY as FAMILY
+from .causes import FORK as FORK
+from .causes import LAUNCH_LIMIT as LAUNCH_LIMIT
+from .causes import NVRTC as NVRTC
+from .code import is_cuda_build as is_cuda_build
 
 
-@FAMILY.rule
 def from_facts(facts: Facts) -> list[Finding]:
     """Return the findings about the GPUs. None is an error, since MXNet still works on the CPU."""
     gpus = known_gpus(facts)

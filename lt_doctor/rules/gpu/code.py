@@ -38,7 +38,6 @@ def cpu_only_build(facts: Facts) -> Finding | None:
         evidence.append(f"On a CUDA build, {_INT64_IS_FOR_CPUS}.")
     return CPU_ONLY_BUILD.finding(
         severity="warning",
-        basis="observed",
         summary=f"{CPU_ONLY_BUILD.title}, on a box with {plural(len(gpus), 'GPU')}" if gpus else None,
         evidence=evidence,
         remedies=remedies,

@@ -30,7 +30,6 @@ def broken(facts: Facts) -> Finding | None:
     summary = "The NVIDIA driver is installed, but not working"
     return DRIVER.finding(
         severity="info" if is_cuda_build(facts) is False else "warning",
-        basis="observed",
         subject="broken",
         summary=f"CUDA does not start: {cuda_errors.named(error)}" if error else summary,
         evidence=filter(None, evidence),
@@ -45,7 +44,6 @@ def refuses_a_context(facts: Facts, gpus: list[Gpu]) -> Finding | None:
         if error and (refused := [gpu for gpu in gpus if gpu.get("index") == trial["gpu"]]):
             return DRIVER.finding(
                 severity="warning",
-                basis="observed",
                 subject="context",
                 summary=f"CUDA refuses a new process on gpu:{trial['gpu']}: {cuda_errors.named(error)}",
                 evidence=[f"{error['call']} fails.", *describe(refused)],
@@ -88,7 +86,6 @@ def lost(facts: Facts) -> Finding | None:
         return None
     return DRIVER.finding(
         severity="warning",
-        basis="observed",
         subject="lost",
         summary=f"The driver has lost {plural(len(gone), 'GPU')}",
         evidence=[f"gpu:{gpu.get('index')}: {gpu['lost']}" for gpu in gone],
@@ -122,12 +119,7 @@ def absent(facts: Facts, index: int) -> Finding:
         )
         cure = "Name the GPU in CUDA_VISIBLE_DEVICES. Those that it names are counted from 0."
     return DRIVER.finding(
-        severity="info",
-        basis="observed",
-        subject=f"gpu:{index}",
-        summary=summary,
-        evidence=evidence,
-        remedies=[Remedy(cure)],
+        severity="info", subject=f"gpu:{index}", summary=summary, evidence=evidence, remedies=[Remedy(cure)]
     )
 
 
@@ -139,7 +131,6 @@ def _lacks_libcuda(facts: Facts) -> Finding | None:
         return None
     return DRIVER.finding(
         severity="warning",
-        basis="observed",
         subject="broken",
         summary="The NVIDIA driver lacks its CUDA library",
         evidence=["NVML, and so nvidia-smi, works. libcuda cannot be loaded."],

@@ -21,7 +21,6 @@ _OUT_OF_MEMORY = re.compile(
 _READ_ONLY = "You cannot write to this environment: its owner has to run the commands."
 
 
-@FAMILY.rule
 def from_facts(facts: Facts) -> list[Finding]:
     """Return the findings about the install, in the order in which their cures should be run."""
     mxnet = facts.get("mxnet", {})
@@ -60,8 +59,6 @@ def _with_read_only_note(finding: Finding) -> Finding:
 def _hidden_module(mxnet: Mxnet, path: str) -> Finding:
     name = os.path.basename(path)
     return IMPORT_FAILED.finding(
-        severity="error",
-        basis="observed",
         summary=f"A local {name} hides a module that MXNet needs",
         evidence=[f"{path} is imported in its place.", mxnet["import_error"] or ""],
         remedies=[Remedy("Rename it.", (commands.rename(path),))],
@@ -91,8 +88,6 @@ def _import_failed(facts: Facts) -> Finding:
     if failure.get("status") == "timed_out":
         remedies.append(Remedy("If the disk is only slow, set LT_DOCTOR_IMPORT_TIMEOUT to more seconds."))
     return IMPORT_FAILED.finding(
-        severity="error",
-        basis="observed",
         summary=summary,
         evidence=_evidence(mxnet),
         remedies=remedies,

@@ -68,7 +68,7 @@ def _wrong_platform(facts: Facts) -> Finding | None:
             ]
     else:
         return None
-    return WRONG_PLATFORM.finding(severity="error", basis="observed", evidence=evidence, remedies=remedies)
+    return WRONG_PLATFORM.finding(evidence=evidence, remedies=remedies)
 
 
 def _right_wheel(facts: Facts, installed: Distribution) -> Remedy:
@@ -104,9 +104,7 @@ def _missing(facts: Facts) -> Finding | None:
     if names:
         what = f"{names[0]}, which is" if len(names) == 1 else f"{len(names)} shared libraries that are"
         summary = f"MXNet needs {what} missing"
-    return MISSING_LIBRARIES.finding(
-        severity="error", basis="observed", summary=summary, evidence=evidence or [error], remedies=remedies
-    )
+    return MISSING_LIBRARIES.finding(summary=summary, evidence=evidence or [error], remedies=remedies)
 
 
 def _found_in(facts: Facts) -> dict[str, str]:

@@ -39,8 +39,6 @@ def _shadowed(mxnet: Mxnet) -> Finding | None:
         return None
     name = os.path.basename(path)
     return CONFLICTING_PACKAGES.finding(
-        severity="error",
-        basis="observed",
         subject=name,
         summary=f"A local {name if '.' in name else 'folder named mxnet'} hides the MXNet package",
         evidence=[f"`import mxnet` finds {path}"],
@@ -53,8 +51,6 @@ def _not_found(facts: Facts) -> Finding | None:
     if mxnet["imports"] or mxnet["path"] or mxnet["distributions"]:
         return None
     return NOT_FOUND.finding(
-        severity="error",
-        basis="observed",
         evidence=[f"Looked in {commands.interpreter(facts)} (Python {facts['python']['version']})"],
         remedies=[
             wheels.first_install(facts),
@@ -84,8 +80,6 @@ def _conflict(facts: Facts) -> Finding | None:
     rounds = ([name for name in copies if copies[name] > done] for done in range(max(copies.values())))
     steps = (*(commands.uninstall(facts, *names) for names in rounds), commands.reinstall(facts, kept))
     return CONFLICTING_PACKAGES.finding(
-        severity="error",
-        basis="observed",
         subject=_PACKAGES,
         summary=None if len(installed) > 1 else f"MXNet {mxnet['version']} has overwritten {_title(kept)}",
         evidence=evidence,
@@ -102,7 +96,6 @@ def _damaged(facts: Facts) -> Finding | None:
         return None
     return INCOMPLETE.finding(
         severity="warning" if mxnet["imports"] else "error",
-        basis="observed",
         subject=_FILES,
         evidence=evidence,
         remedies=[
@@ -144,8 +137,6 @@ def _unbuilt(facts: Facts) -> Finding | None:
     build = Remedy("Build it: MXNet looks for libmxnet in the tree's lib and build folders.")
     leave = _leave_the_path(facts, "Take it off PYTHONPATH, so that the installed MXNet runs.")
     return INCOMPLETE.finding(
-        severity="error",
-        basis="observed",
         subject=_FILES,
         summary="`import mxnet` finds a source tree that is not built",
         evidence=[f"{mxnet['path']} has no libmxnet."],
@@ -166,7 +157,6 @@ def _hidden(facts: Facts) -> Finding | None:
         remedies.append(Remedy(f"If the one in front is meant, uninstall {', '.join(names)}."))
     return CONFLICTING_PACKAGES.finding(
         severity="info" if mxnet["origin"] == "wheel" else "warning",
-        basis="observed",
         subject="path",
         summary=f"{kind} hides the installed {', '.join(map(_title, hidden))}",
         evidence=[f"This report is about {mxnet['path']}", f"The hidden one is in {hidden[0]['folder']}"],
@@ -196,7 +186,6 @@ def _foreign_library(facts: Facts) -> Finding | None:
         command = commands.set_path(variable, [e for e in facts["python"]["library_path"] if e != folder])
     return CONFLICTING_PACKAGES.finding(
         severity="error" if is_mismatched else "info" if mxnet["imports"] else "warning",
-        basis="observed",
         subject=_LIBRARY,
         summary=f"{_title(installed[0])} runs on another libmxnet than its own",
         evidence=[f"{variable} leads to {mxnet['library']}" + (f", version {version}" if version else "")],

@@ -58,8 +58,6 @@ def _modules(facts: Facts, lacks: Lacks) -> Finding | None:
     if not names:
         return None
     return INCOMPLETE.finding(
-        severity="error",
-        basis="observed",
         subject="dependencies",
         summary=f"MXNet needs {' and '.join(names)}, which this Python lacks",
         evidence=[facts["mxnet"]["import_error"] or ""],
@@ -83,8 +81,6 @@ def _distutils(facts: Facts, lacks: Lacks, error: str) -> Finding | None:
     if not is_named and not lacks.get("distutils"):
         return None
     return DISTUTILS_MISSING.finding(
-        severity="error",
-        basis="observed",
         evidence=[error if is_named else f"Python {facts['python']['version']} cannot import distutils."],
         remedies=distutils_remedies(facts),
     )
@@ -96,8 +92,6 @@ def _numpy(facts: Facts, lacks: Lacks, error: str) -> Finding | None:
         return None
     version = facts.get("numpy", {}).get("version")
     return NUMPY_INCOMPATIBLE.finding(
-        severity="error",
-        basis="observed",
         summary=f"MXNet cannot be imported beside numpy {version}" if version else None,
         evidence=[error if is_named else f"MXNet uses np.{', np.'.join(names or ())}, which numpy removed."],
         remedies=numpy_remedies(facts),
