@@ -14,10 +14,11 @@ from mxnet.gluon import nn
 
 import lt_doctor
 from lt_doctor.commands.preflight import demand, request, sizing
+from lt_doctor.engine.session import Session
 
 IS_2 = mx.__version__ > "2"
 # Sizing in this process spares a worker's import. `lt_doctor.preflight` itself still starts one.
-_sized_here = mock.patch.object(sizing, "_in_a_worker", lambda _, *asked: sizing._in_the_caller(*asked))
+_sized_here = mock.patch.object(Session, "size", lambda _, graph, at: sizing._in_the_caller(graph, [at])[0])
 
 
 def preflight(*arguments, **options):
@@ -38,7 +39,7 @@ def sized(model, inputs=None, *, device=None, batch=None, batch_axis=None, works
     if asked.graph.symbol is None:
         return asked.graph.obstacle or asked.graph.rejection.message
     with _sized_here:
-        found = sizing.size_model(None, asked.graph, batch)
+        found = sizing.size_model(object.__new__(Session), asked.graph, batch)
     need = demand.on_device(asked, found, None, is_host=True, workspace_bytes=workspace_bytes)
     own = [tensor for at, tensor in enumerate(found.tensors) if at not in found.unsplit]
     given = [tensor for tensor in own if tensor.role == "input"]
