@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 
+from lt_doctor.worker.operators.catalogue import PROBES
 from lt_doctor.worker.operators.families import OPERATORS
 
 from ..cli.running import ROOT
@@ -22,6 +23,10 @@ def test_no_operator_has_two_entries():
     assert [name for name, count in Counter(NAMES).items() if count > 1] == []
 
 
+def test_every_operator_that_a_probe_calls_has_an_entry():
+    assert {name for probe in PROBES.values() for name in probe.operators} - set(NAMES) == set()
+
+
 def test_no_operator_is_named_outside_the_table():
     names, package = set(NAMES) - PLUMBING - WORDS, ROOT / "lt_doctor"
     files = {path.relative_to(package).as_posix() for path in package.rglob("*.py")} - OTHER_NAMES
@@ -31,7 +36,6 @@ def test_no_operator_is_named_outside_the_table():
         if not file.startswith("worker/operators/families/")
         for node in ast.walk(ast.parse((package / file).read_bytes()))
         if isinstance(node, ast.Constant) and node.value in names
-        if not file.startswith("worker/operators/catalogue/")
     ]
     assert found == []
 

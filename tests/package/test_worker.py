@@ -22,6 +22,6 @@ def test_the_worker_imports_nothing_from_the_rest():
 def test_the_worker_compiles_and_its_table_loads_on_python_3_6():
     python = find_python("3.6") or pytest.skip("There is no Python 3.6 on this machine.")
     code = "import sys, worker.spec.wire, worker.spec.answers, worker.spec.oracle\n"
-    code += "import worker.operators.table, worker.operators.catalogue, worker.mxnet.shapes.sizing\n"
+    code += "import worker.operators.catalogue, worker.mxnet.shapes.sizing\n"
     code += "[compile(open(f, 'rb').read(), f, 'exec') for f in sys.argv[1:]]"
     subprocess.run([python, "-B", "-c", code, *FILES], cwd=WORKER.parent, check=True)

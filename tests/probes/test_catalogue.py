@@ -15,7 +15,8 @@ from lt_doctor.engine.trial import Trial
 from lt_doctor.patient.locate import Patient
 from lt_doctor.patient.process import Worker
 from lt_doctor.units import MIB
-from lt_doctor.worker.operators.catalogue import PROBES, images, indexing, layout
+from lt_doctor.worker.operators.catalogue import PROBES
+from lt_doctor.worker.operators.families import convolutions, images, indexing, joining, layout
 from lt_doctor.worker.spec.cure import Setting
 from lt_doctor.worker.spec.oracle import solve, solve_control
 from lt_doctor.worker.spec.probe import ClosedForm, Rehearsed, Scenario
@@ -95,11 +96,15 @@ def test_every_giant_operator_also_runs_just_under_the_limit_and_only_on_a_32_bi
     assert {probe.id for probe in under} <= {probe.id for probe in plan.select("full", (), (), int64=False)}
 
 
+def probes_of(*families):
+    return [probe for family in families for entry in family.OPERATORS for probe in entry.probes()]
+
+
 def test_a_spatial_operator_has_a_long_axis_and_one_that_moves_data_has_2_to_the_32_elements():
-    for subject in {probe.subject for probe in images.PROBES}:
+    for subject in {probe.subject for probe in probes_of(convolutions, images)}:
         probe = PROBES[f"{subject}.axis"]
         assert max(max(tensor.shape) for tensor in probe.arrays.at(probe.size).values()) > 2**31, subject
-    for probe in (*layout.PROBES, *indexing.PROBES):
+    for probe in probes_of(layout, joining, indexing):
         if probe.case == "elements" and not probe.trained:
             assert cost.of(PROBES[f"{probe.id}_4g"]).elements > 2**32, probe.id
 

@@ -1,1 +1,1 @@
-"""All that knows MXNet: the survey of an install, shapes, the catalogue, and running a call."""
+"""All that knows MXNet: the survey of an install, shapes, and running a call."""

@@ -6,6 +6,7 @@ from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Tu
 from ..spec.call import Call
 from ..spec.compat import Literal
 from ..spec.cure import Cast, Cure, OtherCall
+from ..spec.probe import Probe
 from ..spec.tensor import Shape, Tensor
 from .attributes import Attributes, is_on
 
@@ -181,3 +182,4 @@ class Operator(NamedTuple):
     gradients: Optional[Gradients] = None
     misfit: Optional[Misfit] = None
     cures: Cures = Cures()
+    probes: Callable[[], List[Probe]] = list  # a function, since most commands need no catalogue

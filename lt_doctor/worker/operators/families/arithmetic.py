@@ -2,30 +2,170 @@
 
 from functools import partial
 
+from ...spec.probe import Pattern, rows
 from ..common import broadcasts, mask, moves
 from ..entry import Operator
+from ..probes import COLUMN, MATRIX, ROW, closed_form, nd, np, rehearsed, whole
 
 _binary = partial(Operator, extent=broadcasts)
 _with_scalar = partial(Operator, extent=moves)
 
+# For the probes.
+_COLUMN = Pattern(COLUMN, fill=1)
+_PAIR = lambda r, c: [(r, c), (r, c)]
+
 OPERATORS = (
-    _binary("elemwise_add _grad_add broadcast_add _npi_add"),
-    _binary("elemwise_sub broadcast_sub _npi_subtract"),
-    _binary("elemwise_mul broadcast_mul _npi_multiply"),
-    _binary("elemwise_div broadcast_div _npi_true_divide"),
-    _binary("_power broadcast_power _npi_power"),
-    _binary("_maximum broadcast_maximum"),
-    _binary("_minimum broadcast_minimum"),
-    _binary("_equal broadcast_equal _npi_equal"),
-    _binary("_not_equal broadcast_not_equal _npi_not_equal"),
-    _binary("_greater broadcast_greater _npi_greater"),
-    _binary("_greater_equal broadcast_greater_equal _npi_greater_equal"),
-    _binary("_lesser broadcast_lesser _npi_less"),
-    _binary("_lesser_equal broadcast_lesser_equal _npi_less_equal"),
-    _with_scalar("_plus_scalar _npi_add_scalar"),
+    _binary(
+        "elemwise_add _grad_add broadcast_add _npi_add",
+        probes=lambda: [
+            *closed_form(
+                "elemwise_add",
+                nd("elemwise_add", "x w"),
+                lambda x, w, i, j: x[i, j] + w[i, j],
+                w=MATRIX,
+                np=np("add", "x w"),
+                gradients={"x": lambda dy, i, j: dy[i, j]},
+                onednn=True,
+                also_4g=True,
+            ),
+            *closed_form(
+                "broadcast_add",
+                nd("broadcast_add", "x b"),
+                lambda x, b, i, j: x[i, j] + b[i, 0],
+                b=_COLUMN,
+                onednn=True,
+                seconds=(1, 30),
+            ),
+            *closed_form(
+                "broadcast_add",
+                nd("broadcast_add", "a b"),
+                lambda a, b, i, j: a[i, 0] + b[0, j],
+                "output",
+                a=whole(COLUMN),
+                b=whole(ROW),
+                # In float32, 2.0 hands this to oneDNN's reference kernel, and takes twenty times as long.
+                dtype="int32",
+                tolerance=0,
+                size=70_000**2,
+                layout=lambda n: rows(n, 70000),
+                level="standard",
+                seconds=(4,),
+            ),
+        ],
+    ),
+    _binary(
+        "elemwise_sub broadcast_sub _npi_subtract",
+        probes=lambda: [
+            *closed_form(
+                "elemwise_sub", nd("elemwise_sub", "x w"), lambda x, w, i, j: x[i, j] - w[i, j], w=MATRIX
+            ),
+            *rehearsed("_npi_subtract", _PAIR),
+        ],
+    ),
+    _binary(
+        "elemwise_mul broadcast_mul _npi_multiply",
+        probes=lambda: [
+            *closed_form(
+                "elemwise_mul",
+                nd("elemwise_mul", "x w"),
+                lambda x, w, i, j: x[i, j] * w[i, j],
+                w=MATRIX,
+                np=np("multiply", "x w"),
+            ),
+            # Integers go to MXNet's own broadcast kernel, where float32 may go to oneDNN's.
+            *closed_form(
+                "broadcast_mul",
+                nd("broadcast_mul", "x b"),
+                lambda x, b, i, j: x[i, j] * b[i, 0],
+                x=whole(MATRIX),
+                b=whole(COLUMN),
+                dtype="int32",
+                tolerance=0,
+                seconds=(4,),
+            ),
+        ],
+    ),
+    _binary(
+        "elemwise_div broadcast_div _npi_true_divide",
+        probes=lambda: closed_form(
+            "elemwise_div",
+            nd("elemwise_div", "x w"),
+            lambda x, w, i, j: x[i, j] / w[i, j],
+            w=Pattern(fill=1),
+            np=np("true_divide", "x w"),
+            twin={"seconds": 6},
+        ),
+    ),
+    _binary("_power broadcast_power _npi_power", probes=lambda: rehearsed("_npi_power", _PAIR, seconds=30)),
+    _binary(
+        "_maximum broadcast_maximum",
+        probes=lambda: [
+            *rehearsed("_maximum", _PAIR),
+            *rehearsed("broadcast_maximum", lambda r, c: [(r, c), (r, 1)], seconds=6),
+        ],
+    ),
+    _binary(
+        "_minimum broadcast_minimum",
+        probes=lambda: [
+            *rehearsed("_minimum", _PAIR),
+            *rehearsed("broadcast_minimum", lambda r, c: [(r, c), (r, 1)], seconds=6),
+        ],
+    ),
+    _binary(
+        "_equal broadcast_equal _npi_equal",
+        probes=lambda: [
+            *closed_form(
+                "broadcast_equal",
+                nd("broadcast_equal", "x b"),
+                lambda x, b, i, j: int(x[i, j] == b[i, 0]),
+                x=Pattern(mark=lambda: 2),
+                b=Pattern(COLUMN, fill=1, mark=lambda: 2),
+                seconds=(3,),
+            ),
+            *rehearsed("_npi_equal", _PAIR, dtype="bool"),
+        ],
+    ),
+    _binary(
+        "_not_equal broadcast_not_equal _npi_not_equal",
+        probes=lambda: rehearsed("_npi_not_equal", _PAIR, dtype="bool"),
+    ),
+    _binary(
+        "_greater broadcast_greater _npi_greater",
+        probes=lambda: closed_form(
+            "broadcast_greater",
+            nd("broadcast_greater", "x b"),
+            lambda x, b, i, j: int(x[i, j] > b[i, 0]),
+            b=Pattern(COLUMN, fill=9, mark=lambda k: k / 128),
+            np=np("greater", "x b", out=False),
+            twin={"seconds": 12},
+            seconds=(4,),
+        ),
+    ),
+    _binary(
+        "_greater_equal broadcast_greater_equal _npi_greater_equal",
+        probes=lambda: rehearsed("_npi_greater_equal", _PAIR),
+    ),
+    _binary("_lesser broadcast_lesser _npi_less", probes=lambda: rehearsed("_npi_less", _PAIR)),
+    _binary(
+        "_lesser_equal broadcast_lesser_equal _npi_less_equal",
+        probes=lambda: rehearsed("_npi_less_equal", _PAIR),
+    ),
+    _with_scalar(
+        "_plus_scalar _npi_add_scalar",
+        probes=lambda: closed_form(
+            "plus_scalar",
+            nd("_internal._plus_scalar", scalar=2, op="_plus_scalar"),
+            lambda x, i, j: x[i, j] + 2,
+        ),
+    ),
     _with_scalar("_minus_scalar _npi_subtract_scalar"),
     _with_scalar("_rminus_scalar _npi_rsubtract_scalar"),
-    _with_scalar("_mul_scalar _npi_multiply_scalar"),
+    _with_scalar(
+        "_mul_scalar _npi_multiply_scalar",
+        probes=lambda: closed_form(
+            "mul_scalar", nd("_internal._mul_scalar", scalar=3, op="_mul_scalar"), lambda x, i, j: x[i, j] * 3
+        ),
+    ),
     _with_scalar("_div_scalar _npi_true_divide_scalar"),
     _with_scalar("_rdiv_scalar _npi_rtrue_divide_scalar"),
     _with_scalar("_power_scalar _npi_power_scalar"),
@@ -34,12 +174,56 @@ OPERATORS = (
     _with_scalar("_minimum_scalar"),
     _with_scalar("_equal_scalar _npi_equal_scalar"),
     _with_scalar("_not_equal_scalar _npi_not_equal_scalar"),
-    _with_scalar("_greater_scalar _npi_greater_scalar"),
+    _with_scalar(
+        "_greater_scalar _npi_greater_scalar",
+        probes=lambda: closed_form(
+            "greater_scalar",
+            nd("_internal._greater_scalar", scalar=0.5, op="_greater_scalar"),
+            lambda x, i, j: int(x[i, j] > 0.5),
+        ),
+    ),
     _with_scalar("_greater_equal_scalar _npi_greater_equal_scalar"),
     _with_scalar("_lesser_scalar _npi_less_scalar"),
     _with_scalar("_lesser_equal_scalar _npi_less_equal_scalar"),
-    Operator("add_n", extent=moves),
-    Operator("where", domains={0: mask}, extent=moves),
+    Operator(
+        "add_n",
+        extent=moves,
+        probes=lambda: closed_form(
+            "add_n", nd("add_n", "x w x"), lambda x, w, i, j: 2 * x[i, j] + w[i, j], w=MATRIX, onednn=True
+        ),
+    ),
+    Operator(
+        "where",
+        domains={0: mask},
+        extent=moves,
+        probes=lambda: closed_form(
+            "where",
+            nd("where", "mask x w"),
+            lambda x, mask, w, i, j: x[i, j] if mask[i, j] else w[i, j],
+            mask=Pattern(mark=lambda k: k % 2),
+            w=MATRIX,
+            np=np("where", "mask x w", out=False),
+            twin={"workspace_bytes": 68, "seconds": 50},  # beside its output, it asks for 64 bytes an element
+        ),
+    ),
     Operator("_npi_where", domains={0: mask}, extent=broadcasts),
     Operator("_npi_where_lscalar _npi_where_rscalar _npi_where_scalar2", domains={0: mask}),
+    Operator("_logical_and", probes=lambda: rehearsed("_logical_and", _PAIR)),
+    Operator("_logical_or", probes=lambda: rehearsed("_logical_or", _PAIR)),
+    Operator("_logical_xor", probes=lambda: rehearsed("_logical_xor", _PAIR)),
+    Operator("_npi_copysign", probes=lambda: rehearsed("_npi_copysign", _PAIR)),
+    Operator("_npi_fmax", probes=lambda: rehearsed("_npi_fmax", _PAIR)),
+    Operator("_npi_fmin", probes=lambda: rehearsed("_npi_fmin", _PAIR)),
+    Operator("_npi_fmod", probes=lambda: rehearsed("_npi_fmod", _PAIR, seconds=12)),
+    Operator("_npi_hypot", probes=lambda: rehearsed("_npi_hypot", _PAIR, seconds=12)),
+    Operator("_npi_mod", probes=lambda: rehearsed("_npi_mod", _PAIR, seconds=12)),
+    Operator("_npi_ldexp", probes=lambda: rehearsed("_npi_ldexp", _PAIR, seconds=30)),
+    Operator("_npi_logical_and", probes=lambda: rehearsed("_npi_logical_and", _PAIR, dtype="bool")),
+    Operator("_npi_logical_or", probes=lambda: rehearsed("_npi_logical_or", _PAIR, dtype="bool")),
+    Operator("_npi_logical_xor", probes=lambda: rehearsed("_npi_logical_xor", _PAIR, dtype="bool")),
+    Operator("_npi_bitwise_and", probes=lambda: rehearsed("_npi_bitwise_and", _PAIR, dtype="int32")),
+    Operator("_npi_bitwise_or", probes=lambda: rehearsed("_npi_bitwise_or", _PAIR, dtype="int32")),
+    Operator("_npi_bitwise_xor", probes=lambda: rehearsed("_npi_bitwise_xor", _PAIR, dtype="int32")),
+    Operator("_npi_gcd", probes=lambda: rehearsed("_npi_gcd", _PAIR, dtype="int32", seconds=40)),
+    Operator("_npi_lcm", probes=lambda: rehearsed("_npi_lcm", _PAIR, dtype="int32", seconds=40)),
 )

@@ -8,6 +8,7 @@ from ...spec.tensor import Tensor
 from ..attributes import Attributes, count
 from ..common import length_along, lengths_up_to, moves
 from ..entry import Domain, Extent, Operator, Shrinking
+from ..probes import Keywords, rehearsed
 
 
 def _extent(call: Call) -> Extent:
@@ -33,16 +34,79 @@ def _dilation(_: Call) -> Domain:
 _packed = partial(Operator, shrinking=Shrinking(_packed_widths))
 _weighs_values = partial(Operator, shrinking=Shrinking(_packed_widths, _with_a_score_for_each_head, (1, 0)))
 
+# For the probes.
+#
+# Their inputs are (steps, batch, width), and the scores of 256 steps make a row.
+_STEPS: Keywords = {"heads": 1, "width": 256 * 256, "control_size": 2**17, "seconds": 6}
+_NAME = "_contrib_interleaved_matmul_"
+# Theirs are (batch, steps, heads, width), and a window has three steps.
+_WINDOW: Keywords = {"w": 1, "symmetric": True}
+
 OPERATORS = (
-    _packed("_contrib_interleaved_matmul_selfatt_qk", extent=_extent),
-    _weighs_values("_contrib_interleaved_matmul_selfatt_valatt", extent=_extent),
-    _packed("_contrib_interleaved_matmul_encdec_qk"),
-    _weighs_values("_contrib_interleaved_matmul_encdec_valatt"),
-    Operator("_contrib_div_sqrt_dim", extent=moves),
-    _packed("_contrib_sldwin_atten_score", domains={2: _dilation}),
-    _packed("_contrib_sldwin_atten_context", domains={2: _dilation}),
+    _packed(
+        "_contrib_interleaved_matmul_selfatt_qk",
+        extent=_extent,
+        probes=lambda: rehearsed(
+            _NAME + "selfatt_qk", lambda r, c: [(256, r, 3)], out=lambda r, c: (r, 256, 256), **_STEPS
+        ),
+    ),
+    _weighs_values(
+        "_contrib_interleaved_matmul_selfatt_valatt",
+        extent=_extent,
+        probes=lambda: rehearsed(
+            _NAME + "selfatt_valatt", lambda r, c: [(256, r, 12), (r, 256, 256)], **_STEPS
+        ),
+    ),
+    _packed(
+        "_contrib_interleaved_matmul_encdec_qk",
+        probes=lambda: rehearsed(
+            _NAME + "encdec_qk",
+            lambda r, c: [(256, r, 4), (256, r, 8)],
+            out=lambda r, c: (r, 256, 256),
+            **_STEPS,
+        ),
+    ),
+    _weighs_values(
+        "_contrib_interleaved_matmul_encdec_valatt",
+        probes=lambda: rehearsed(
+            _NAME + "encdec_valatt", lambda r, c: [(256, r, 8), (r, 256, 256)], **_STEPS
+        ),
+    ),
+    Operator("_contrib_div_sqrt_dim", extent=moves, probes=lambda: rehearsed("_contrib_div_sqrt_dim")),
+    _packed(
+        "_contrib_sldwin_atten_score",
+        domains={2: _dilation},
+        probes=lambda: rehearsed(
+            "_contrib_sldwin_atten_score",
+            lambda r, c: [(r, 16, 1, 64), (r, 16, 1, 64), (1,)],
+            dtypes={2: "int32"},
+            width=1024,
+            seconds=20,
+            **_WINDOW,
+        ),
+    ),
+    _packed(
+        "_contrib_sldwin_atten_context",
+        domains={2: _dilation},
+        probes=lambda: rehearsed(
+            "_contrib_sldwin_atten_context",
+            lambda r, c: [(r, 16, 1, 3), (r, 16, 1, 64), (1,)],
+            dtypes={2: "int32"},
+            width=1024,
+            seconds=90,
+            **_WINDOW,
+        ),
+    ),
     _packed(
         "_contrib_sldwin_atten_mask_like",
         domains={1: _dilation, 2: lambda call: lengths_up_to(length_along(call, 1))},
+        probes=lambda: rehearsed(
+            "_contrib_sldwin_atten_mask_like",
+            lambda r, c: [(r, 340, 1, 3), (1,), (r,)],
+            dtypes={1: "int32", 2: "int32"},
+            width=1020,
+            seconds=60,
+            **_WINDOW,
+        ),
     ),
 )

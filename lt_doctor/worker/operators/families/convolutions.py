@@ -7,6 +7,7 @@ from ...spec.call import Call
 from ...spec.tensor import Tensor, element_count
 from ..attributes import Attributes, count, is_on, numbers
 from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
+from ..probes import IMAGES, ROW, SIGNALS, closed_form, constant, fixed, in_float16, long_sum, nd
 
 
 def _extent(call: Call, transposed: bool = False) -> Extent:
@@ -69,6 +70,9 @@ def _pooling_extent(call: Call) -> Extent:
     return Extent(terms=element_count(numbers(call.attributes, "kernel")))
 
 
+# For the probes.
+_KERNEL = constant(fixed(1, 1, 1), 2)
+
 OPERATORS = (
     Operator(
         "Convolution",
@@ -78,6 +82,17 @@ OPERATORS = (
             keeps_input=True,
             own_output=True,
             sample_bytes=lambda attributes, _, weight, output: _im2col_bytes(attributes, output, weight),
+        ),
+        probes=lambda: closed_form(
+            "convolution",
+            nd("Convolution", "x w", kernel=(1,), num_filter=1, no_bias=True),
+            lambda x, i, k: 2 * x[i, 0, k],
+            x=SIGNALS,
+            w=_KERNEL,
+            out=SIGNALS,
+            gradients={"x": lambda dy, i, k: 2 * dy[i, 0, k]},
+            onednn=True,
+            standard="axis",
         ),
     ),
     Operator(
@@ -91,7 +106,74 @@ OPERATORS = (
             own_output=True,
             sample_bytes=lambda attributes, data, weight, _: _im2col_bytes(attributes, data, weight),
         ),
+        probes=lambda: closed_form(
+            "deconvolution",
+            nd("Deconvolution", "x w", kernel=(1,), num_filter=1, no_bias=True),
+            lambda x, i, k: 2 * x[i, 0, k],
+            x=SIGNALS,
+            w=_KERNEL,
+            out=SIGNALS,
+            gradients={"x": lambda dy, i, k: 2 * dy[i, 0, k]},
+            onednn=True,
+        ),
     ),
-    Operator("Pooling", extent=_pooling_extent, memory=Memory(own_output=True)),
-    Operator("_contrib_AdaptiveAvgPooling2D", extent=_global_pooling_extent),
+    Operator(
+        "Pooling",
+        extent=_pooling_extent,
+        memory=Memory(own_output=True),
+        probes=lambda: [
+            *closed_form(
+                "pooling",
+                nd("Pooling", kernel=(2,), stride=(2,), pool_type="avg"),
+                lambda x, i, k: (x[i, 0, 2 * k] + x[i, 0, 2 * k + 1]) / 2,
+                x=SIGNALS,
+                out=lambda r, c: (r, 1, c // 2),
+                multiple=2,
+                gradients={"x": lambda dy, i, k: dy[i, 0, k // 2] / 2},
+                onednn=True,
+                standard="axis",
+                seconds=(40, 2),
+            ),
+            *long_sum("pooling", "Pooling", lambda r, c: [(1, r, c)], global_pool=True, pool_type="avg"),
+            *in_float16(
+                "pooling", "Pooling", lambda r, c: [(1, r, c)], 2**14, global_pool=True, pool_type="avg"
+            ),
+        ],
+    ),
+    Operator(
+        "_contrib_AdaptiveAvgPooling2D",
+        extent=_global_pooling_extent,
+        probes=lambda: closed_form(
+            "adaptive_avg_pooling",
+            nd("contrib.AdaptiveAvgPooling2D", output_size=1, op="_contrib_AdaptiveAvgPooling2D"),
+            lambda x, i: x[i, 0, 0, :].mean(),
+            x=IMAGES,
+            out=lambda r, c: (r, 1, 1, 1),
+            seconds=(6,),
+        ),
+    ),
+    Operator(
+        "im2col",
+        probes=lambda: closed_form(
+            "im2col",
+            nd("im2col", kernel=(1, 1)),
+            lambda x, i, k: x[i, 0, 0, k],
+            x=IMAGES,
+            out=SIGNALS,
+            seconds=(20,),
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "col2im",
+        probes=lambda: closed_form(
+            "col2im",
+            nd("col2im", kernel=(1, 1), output_size=ROW),
+            lambda x, i, m: x[i, 0, m],
+            x=SIGNALS,
+            out=IMAGES,
+            seconds=(20,),
+            also_4g=True,
+        ),
+    ),
 )

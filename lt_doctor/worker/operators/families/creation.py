@@ -2,11 +2,15 @@
 
 import math
 from functools import partial
+from math import ceil, cos, pi, sqrt
+from typing import Callable, List
 
+from ...spec.probe import Probe
 from ...spec.tensor import Shape
 from ..attributes import Attributes
 from ..common import creates, flat_without_axis, moves, output_shape
 from ..entry import Operator, Shapes, Trait
+from ..probes import MATRIX, VECTOR, Keywords, closed_form, in_np, nd, rehearsed, square
 
 
 def _arange_shape(attributes: Attributes, _: Shapes) -> Shape:
@@ -17,17 +21,203 @@ def _arange_shape(attributes: Attributes, _: Shapes) -> Shape:
 
 _fill = partial(Operator, traits=Trait.FILLS_OUT, extent=creates)
 
+# For the probes.
+_EXACT: Keywords = {"dtype": "int64", "tolerance": 0}
+_DIAGONAL: Keywords = {"also_at": lambda r, c: [(min(r, c) - 1,) * 2]}
+_RANGE: Keywords = {"start": 0, "stop": lambda r, c: c, "out": False}
+_STEPS: Keywords = {"start": 1, "stop": 2, "num": lambda r, c: c, "out": False}
+
+
+def _window(function: str, of_cosine: Callable[[float], float]) -> List[Probe]:
+    expect = lambda c, i: of_cosine(cos(2 * pi * i / (c - 1)))
+    arguments = {"M": lambda r, c: c, "out": False}
+    return in_np(function, "", expect, "axis", arguments=arguments, out=VECTOR, tolerance=1e-3, seconds=(30,))
+
+
 OPERATORS = (
-    _fill("_zeros"),
-    _fill("_ones"),
-    _fill("_full"),
+    _fill(
+        "_zeros",
+        probes=lambda: closed_form(
+            "zeros",
+            nd("zeros", "", shape=MATRIX, op="_zeros"),
+            lambda: 0,
+            # np.zeros takes no `out=`, and without poison a zero proves nothing.
+            np=nd("numpy._internal.zeros", "", shape=MATRIX, dtype="float32", op="_npi_zeros").spelled(
+                numpy_mode=True
+            ),
+        ),
+    ),
+    _fill(
+        "_ones",
+        probes=lambda: closed_form("ones", nd("ones", "", shape=MATRIX, op="_ones"), lambda: 1, also_4g=True),
+    ),
+    _fill(
+        "_full",
+        probes=lambda: closed_form("full", nd("full", "", shape=MATRIX, val=2.5, op="_full"), lambda: 2.5),
+    ),
     Operator("_npi_zeros", extent=creates),
-    Operator("_npi_ones", extent=creates),
-    Operator("_npi_full", extent=creates),
-    Operator("zeros_like", extent=moves),
-    Operator("ones_like", extent=moves),
-    Operator("_arange _npi_arange", inference=output_shape(_arange_shape)),
-    Operator("_linspace _npi_linspace", traits=Trait.MAKES_FRACTIONS),
-    Operator("_contrib_arange_like", inference=flat_without_axis(None)),
+    Operator(
+        "_npi_ones",
+        extent=creates,
+        probes=lambda: in_np("ones", "", lambda: 1, arguments={"shape": MATRIX, "out": False}),
+    ),
+    Operator(
+        "_npi_full",
+        extent=creates,
+        probes=lambda: in_np(
+            "full", "", lambda: 2.5, arguments={"shape": MATRIX, "fill_value": 2.5, "dtype": "float32"}
+        ),
+    ),
+    Operator(
+        "zeros_like", extent=moves, probes=lambda: closed_form("zeros_like", nd("zeros_like"), lambda: 0)
+    ),
+    Operator("ones_like", extent=moves, probes=lambda: closed_form("ones_like", nd("ones_like"), lambda: 1)),
+    Operator(
+        "_arange _npi_arange",
+        inference=output_shape(_arange_shape),
+        probes=lambda: [
+            *closed_form(
+                "arange",
+                nd("arange", "", start=0, stop=lambda r, c: c, dtype="int64", op="_arange", out=False),
+                lambda i: i,
+                "axis",
+                out=VECTOR,
+                dtype="int64",
+                tolerance=0,
+                seconds=(20,),
+            ),
+            *in_np(
+                "arange",
+                "",
+                lambda i: i,
+                "axis",
+                arguments={**_RANGE, "dtype": "int64"},
+                out=VECTOR,
+                seconds=(20,),
+                **_EXACT,
+            ),
+        ],
+    ),
+    Operator(
+        "_linspace _npi_linspace",
+        traits=Trait.MAKES_FRACTIONS,
+        probes=lambda: [
+            *closed_form(
+                "linspace",
+                nd("linspace", "", start=1, stop=2, num=lambda r, c: c, op="_linspace", out=False),
+                lambda c, i: 1 + i / (c - 1),
+                "axis",
+                out=VECTOR,
+            ),
+            *in_np(
+                "linspace",
+                "",
+                lambda c, i: 1 + i / (c - 1),
+                "axis",
+                arguments=_STEPS,
+                out=VECTOR,
+                seconds=(4,),
+            ),
+        ],
+    ),
+    Operator(
+        "_contrib_arange_like",
+        inference=flat_without_axis(None),
+        probes=lambda: closed_form(
+            "arange_like",
+            nd("contrib.arange_like", op="_contrib_arange_like"),
+            lambda c, i, j: i * c + j,
+            "elements",
+            dtype="float64",
+            tolerance=0,
+            seconds=(20,),
+        ),
+    ),
     Operator("reset_arrays", traits=Trait.NO_OUTPUT),
+    Operator("_npi_full_like", probes=lambda: rehearsed("_npi_full_like", fill_value=2.5, seconds=2)),
+    Operator(
+        "_eye",
+        probes=lambda: closed_form(
+            "eye",
+            nd("eye", "", N=lambda r, c: r, M=lambda r, c: c, op="_eye"),
+            lambda i, j: int(i == j),
+            **_DIAGONAL,
+        ),
+    ),
+    Operator(
+        "_npi_eye",
+        probes=lambda: in_np(
+            "eye",
+            "",
+            lambda i, j: int(i == j),
+            arguments={"N": lambda r, c: r, "M": lambda r, c: c, "out": False},
+            **_DIAGONAL,
+        ),
+    ),
+    Operator(
+        "_npi_identity",
+        probes=lambda: in_np(
+            "identity",
+            "",
+            lambda i, j: int(i == j),
+            arguments={"n": lambda r, c: r, "out": False},
+            layout=square,
+            seconds=(10,),
+        ),
+    ),
+    Operator(
+        "_npi_tri",
+        probes=lambda: in_np(
+            "tri",
+            "",
+            lambda i, j: int(j <= i),
+            arguments={"N": lambda r, c: r, "M": lambda r, c: c, "out": False},
+            seconds=(20,),
+        ),
+    ),
+    Operator(
+        "_npi_indices",
+        probes=lambda: in_np(
+            "indices",
+            "",
+            lambda i, j, k: (j, k)[i],
+            arguments={"dimensions": lambda r, c: (r, c // 2), "out": False},
+            out=lambda r, c: (2, r, c // 2),
+            multiple=2,
+            seconds=(40,),
+            **_EXACT,
+        ),
+    ),
+    Operator(
+        "_npi_tril_indices",
+        # The rows of a square's lower triangle, which has about `c` elements.
+        probes=lambda: in_np(
+            "tril_indices",
+            "",
+            lambda i: ceil((sqrt(8 * i + 9) - 3) / 2),
+            arguments={"n": lambda r, c: r, "out": False, "part": "[0]"},
+            layout=lambda n: (int((2 * n) ** 0.5) - 1, n),
+            out=lambda r, c: (r * (r + 1) // 2,),
+            workspace_bytes=32,
+            seconds=(60,),
+            **_EXACT,
+        ),
+    ),
+    Operator(
+        "_npi_logspace",
+        probes=lambda: in_np(
+            "logspace",
+            "",
+            lambda c, i: 10 ** (1 + i / (c - 1)),
+            "axis",
+            arguments=_STEPS,
+            out=VECTOR,
+            seconds=(60,),
+        ),
+    ),
+    Operator("_npi_hanning", probes=lambda: _window("hanning", lambda v: 0.5 - 0.5 * v)),
+    Operator("_npi_hamming", probes=lambda: _window("hamming", lambda v: 0.54 - 0.46 * v)),
+    Operator(
+        "_npi_blackman", probes=lambda: _window("blackman", lambda v: 0.42 - 0.5 * v + 0.08 * (2 * v**2 - 1))
+    ),
 )

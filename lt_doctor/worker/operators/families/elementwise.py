@@ -1,53 +1,189 @@
 """Functions of one array, element by element."""
 
+import math
 from functools import partial
+from typing import Callable, List
 
+from ...spec.probe import Pattern, Probe
 from ..common import moves
 from ..entry import Operator, Trait
+from ..probes import closed_form, each_of, fixed, in_np, nd, rehearsed, script
 
 _map = partial(Operator, extent=moves)
 
+# For the probes.
+_SIGNED = Pattern(mark=lambda k: (k - 63.5) / 16)
+_PLAIN, _BELOW_ONE = Pattern(), Pattern(mark=lambda k: (k + 1) / 130)
+_INTERP = "y = np.interp(x, at, w)"
+
+
+def _on_a_fill(
+    name: str, function: Callable[[float], float], in_both: bool = True, x: Pattern = _PLAIN
+) -> List[Probe]:
+    """Return probes of a function that is up to eight times slower on ordinary data, and indexes the same.
+
+    `in_both` adds the function of mx.np.
+    """
+    expect = lambda x, i, j: function(x[i, j])
+    probes = closed_form(name, nd(name), expect, "elements", x=x, seconds=(8,))
+    return probes + in_np(name, "x", expect, x=x, seconds=(8,)) if in_both else probes
+
+
 OPERATORS = (
-    _map("abs _npi_absolute"),
-    _map("arccos _npi_arccos"),
-    _map("arccosh _npi_arccosh"),
-    _map("arcsin _npi_arcsin"),
-    _map("arcsinh _npi_arcsinh"),
-    _map("arctan _npi_arctan"),
-    _map("arctanh _npi_arctanh"),
-    _map("cbrt _npi_cbrt"),
-    _map("ceil _npi_ceil"),
-    _map("cos _npi_cos"),
-    _map("cosh _npi_cosh"),
-    _map("degrees _npi_degrees"),
-    _map("exp _npi_exp"),
-    _map("expm1 _npi_expm1"),
-    _map("fix _npi_fix"),
-    _map("floor _npi_floor"),
-    _map("log _npi_log"),
-    _map("log10 _npi_log10"),
-    _map("log1p _npi_log1p"),
-    _map("log2 _npi_log2"),
-    _map("logical_not _npi_logical_not"),
-    _map("negative _npi_negative"),
-    _map("radians _npi_radians"),
-    _map("reciprocal _npi_reciprocal"),
-    _map("rint _npi_rint"),
-    _map("sign _npi_sign"),
-    _map("sin _npi_sin"),
-    _map("sinh _npi_sinh"),
-    _map("sqrt _npi_sqrt"),
-    _map("square _npi_square"),
-    _map("tan _npi_tan"),
-    _map("tanh _npi_tanh"),
-    _map("trunc _npi_trunc"),
-    _map("erf"),
-    _map("erfinv"),
-    _map("round"),
-    _map("rsqrt"),
-    _map("smooth_l1"),
-    _map("clip", traits=Trait.KEEPS_VALUES),
+    _map(
+        "abs _npi_absolute",
+        probes=lambda: [
+            *closed_form("abs", nd("abs"), lambda x, i, j: abs(x[i, j]), x=_SIGNED),
+            *rehearsed("_npi_absolute", seconds=2),
+        ],
+    ),
+    _map("arccos _npi_arccos", probes=lambda: _on_a_fill("arccos", math.acos, x=_BELOW_ONE)),
+    _map(
+        "arccosh _npi_arccosh",
+        probes=lambda: _on_a_fill("arccosh", math.acosh, x=Pattern(fill=1, mark=lambda k: 2 + k / 32)),
+    ),
+    _map("arcsin _npi_arcsin", probes=lambda: _on_a_fill("arcsin", math.asin, x=_BELOW_ONE)),
+    _map("arcsinh _npi_arcsinh", probes=lambda: _on_a_fill("arcsinh", math.asinh, in_both=False)),
+    _map("arctan _npi_arctan", probes=lambda: _on_a_fill("arctan", math.atan, x=_BELOW_ONE)),
+    _map("arctanh _npi_arctanh", probes=lambda: _on_a_fill("arctanh", math.atanh, x=_BELOW_ONE)),
+    _map("cbrt _npi_cbrt", probes=lambda: _on_a_fill("cbrt", lambda v: v ** (1 / 3))),
+    _map("ceil _npi_ceil", probes=lambda: each_of("ceil _npi_ceil", seconds=6)),
+    _map("cos _npi_cos", probes=lambda: _on_a_fill("cos", math.cos)),
+    _map("cosh _npi_cosh", probes=lambda: _on_a_fill("cosh", math.cosh)),
+    _map("degrees _npi_degrees", probes=lambda: rehearsed("degrees", seconds=2)),
+    _map(
+        "exp _npi_exp",
+        probes=lambda: [
+            *closed_form("exp", nd("exp"), lambda x, i, j: math.exp(x[i, j]), seconds=(12,)),
+            *rehearsed("_npi_exp", seconds=12),
+        ],
+    ),
+    _map("expm1 _npi_expm1", probes=lambda: _on_a_fill("expm1", math.expm1)),
+    _map("fix _npi_fix", probes=lambda: each_of("fix _npi_fix", seconds=6)),
+    _map("floor _npi_floor", probes=lambda: each_of("floor _npi_floor", seconds=6)),
+    _map("log _npi_log", probes=lambda: each_of("log _npi_log", seconds=12)),
+    _map("log10 _npi_log10", probes=lambda: each_of("log10 _npi_log10", seconds=12)),
+    _map("log1p _npi_log1p", probes=lambda: _on_a_fill("log1p", math.log1p)),
+    _map("log2 _npi_log2", probes=lambda: each_of("log2 _npi_log2", seconds=12)),
+    _map(
+        "logical_not _npi_logical_not",
+        probes=lambda: [
+            *closed_form("logical_not", nd("logical_not"), lambda x, i, j: int(not x[i, j])),
+            *rehearsed("_npi_logical_not", dtype="bool"),
+        ],
+    ),
+    _map(
+        "negative _npi_negative",
+        probes=lambda: [
+            *closed_form("negative", nd("negative"), lambda x, i, j: -x[i, j]),
+            *rehearsed("_npi_negative", seconds=2),
+        ],
+    ),
+    _map("radians _npi_radians", probes=lambda: rehearsed("radians", seconds=2)),
+    _map("reciprocal _npi_reciprocal", probes=lambda: each_of("reciprocal _npi_reciprocal", seconds=2)),
+    _map(
+        "rint _npi_rint", probes=lambda: _on_a_fill("rint", round, x=Pattern(mark=lambda k: k % 100 + 1.25))
+    ),
+    _map(
+        "sign _npi_sign",
+        probes=lambda: [
+            *closed_form("sign", nd("sign"), lambda x, i, j: math.copysign(1, x[i, j]), x=_SIGNED),
+            *rehearsed("_npi_sign", seconds=12),
+        ],
+    ),
+    _map("sin _npi_sin", probes=lambda: each_of("sin _npi_sin", seconds=16)),
+    _map("sinh _npi_sinh", probes=lambda: _on_a_fill("sinh", math.sinh)),
+    _map(
+        "sqrt _npi_sqrt",
+        probes=lambda: [
+            *closed_form("sqrt", nd("sqrt"), lambda x, i, j: math.sqrt(x[i, j]), seconds=(6,)),
+            *rehearsed("_npi_sqrt", seconds=6),
+        ],
+    ),
+    _map(
+        "square _npi_square",
+        probes=lambda: [
+            *closed_form("square", nd("square"), lambda x, i, j: x[i, j] ** 2),
+            *rehearsed("_npi_square", seconds=2),
+        ],
+    ),
+    _map("tan _npi_tan", probes=lambda: _on_a_fill("tan", math.tan)),
+    _map("tanh _npi_tanh", probes=lambda: _on_a_fill("tanh", math.tanh)),
+    _map("trunc _npi_trunc", probes=lambda: each_of("trunc _npi_trunc", seconds=6)),
+    _map("erf", probes=lambda: _on_a_fill("erf", math.erf, x=_BELOW_ONE, in_both=False)),
+    _map("erfinv", probes=lambda: rehearsed("erfinv", seconds=35)),
+    _map("round", probes=lambda: rehearsed("round", seconds=6)),
+    _map("rsqrt", probes=lambda: rehearsed("rsqrt", seconds=12)),
+    _map("smooth_l1", probes=lambda: rehearsed("smooth_l1", scalar=0.5)),
+    _map(
+        "clip",
+        traits=Trait.KEEPS_VALUES,
+        probes=lambda: closed_form(
+            "clip", nd("clip", a_min=0.5, a_max=4.5), lambda x, i, j: min(x[i, j], 4.5)
+        ),
+    ),
     # These pass a gradient straight through.
     Operator("_contrib_round_ste", traits=Trait.NO_SLOPE),
     Operator("_contrib_sign_ste", traits=Trait.NO_SLOPE),
+    Operator("rcbrt", probes=lambda: _on_a_fill("rcbrt", lambda v: v ** (-1 / 3), in_both=False)),
+    Operator(
+        "gammaln",
+        probes=lambda: _on_a_fill(
+            "gammaln", math.lgamma, x=Pattern(fill=1, mark=lambda k: 3 + k / 32), in_both=False
+        ),
+    ),
+    Operator(
+        "digamma",
+        probes=lambda: _on_a_fill(
+            "digamma",
+            lambda v: (math.lgamma(v + 1e-4) - math.lgamma(v)) * 1e4,
+            x=Pattern(mark=lambda k: 2 + k / 32),
+            in_both=False,
+        ),
+    ),
+    Operator("gamma", probes=lambda: rehearsed("gamma", seconds=70)),
+    Operator("_npi_isinf", probes=lambda: rehearsed("_npi_isinf")),
+    Operator("_npi_isnan", probes=lambda: rehearsed("_npi_isnan")),
+    Operator("_npi_isneginf", probes=lambda: rehearsed("_npi_isneginf")),
+    Operator("_npi_isposinf", probes=lambda: rehearsed("_npi_isposinf")),
+    Operator("_npi_nan_to_num", probes=lambda: rehearsed("_npi_nan_to_num")),
+    Operator(
+        "_npi_isfinite",
+        # On ordinary data all its results would be true, and so is poison.
+        probes=lambda: in_np(
+            "isfinite",
+            "x",
+            lambda x, i, j: int(x[i, j] < 1e38),
+            x=Pattern(mark=lambda: 1e39),
+            out_dtype="bool",
+        ),
+    ),
+    Operator("_npi_bitwise_not", probes=lambda: rehearsed("_npi_bitwise_not", dtype="int32")),
+    Operator(
+        "_npi_polyval",
+        probes=lambda: in_np(
+            "polyval",
+            "w x",
+            lambda w, x, i, j: w[0] * x[i, j] + w[1],
+            arguments={"out": False},
+            w=fixed(2),
+            seconds=(6,),
+        ),
+    ),
+    Operator(
+        "_npi_interp",
+        probes=lambda: in_np(
+            "interp",
+            "x at w",
+            lambda w, x, i, j: w[0] + (w[1] - w[0]) * x[i, j] / 8,
+            # Where there is no such operator, np.interp is numpy's own.
+            call=script(
+                "_npi_interp", _INTERP, "x at w", function="nd.numpy._internal.interp", numpy_mode=True
+            ),
+            at=Pattern(fixed(2), mark=lambda p: 8 * p),
+            w=fixed(2),
+            dtype="float64",
+            seconds=(20,),
+        ),
+    ),
 )

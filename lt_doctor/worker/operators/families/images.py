@@ -1,10 +1,13 @@
 """Resampling of images, regions of them, and the boxes of a detector."""
 
 from ...spec.call import Call
+from ...spec.oracle import representable
+from ...spec.probe import Pattern
 from ...spec.tensor import Shape
 from ..attributes import Attributes
 from ..common import index_below, mask, moves, multiplies_by, output_shape
 from ..entry import Domain, Operator, Shapes, always
+from ..probes import IMAGES, Keywords, closed_form, constant, fixed, nd
 
 
 def _upsampled(attributes: Attributes, inputs: Shapes) -> Shape:
@@ -34,16 +37,90 @@ def _regions(call: Call) -> Domain:
     return Domain("boxes", (batch, min(plane)))
 
 
+# For the probes, which have many short images, or one long one.
+_DEEP = lambda r, c: (r, 4, 1, c // 4)
+_WIDE = lambda r, c: (r, 1, 2, c // 2)
+_FIRST_PIXEL: Keywords = {"expect": lambda x, i: x[i, 0, 0, 0], "x": IMAGES, "out": lambda r, c: (r, 1, 1, 1)}
+_AFFINE: Keywords = {"target_shape": (2, 2), "transform_type": "affine", "sampler_type": "bilinear"}
+
 OPERATORS = (
     Operator(
         "UpSampling",
         extent=lambda call: multiplies_by("scale", "scale")(call) if len(call.inputs) == 1 else None,
         inference=output_shape(_upsampled),
+        probes=lambda: closed_form(
+            "up_sampling",
+            nd("UpSampling", scale=2, sample_type="nearest"),
+            lambda x, i, m: x[i, 0, 0, m // 2],
+            x=lambda r, c: (r, 1, 1, c // 4),
+            out=lambda r, c: (r, 1, 2, c // 2),
+            multiple=4,
+            gradients={"x": lambda dy, i, m: sum(dy[i, 0, row, 2 * m + n] for row in (0, 1) for n in (0, 1))},
+            same_in_training=True,
+            seconds=(15,),
+            also_4g=True,
+            long_axis=True,
+        ),
     ),
-    Operator("depth_to_space", extent=moves, inference=output_shape(_depth_to_space_shape)),
-    Operator("space_to_depth", extent=moves, inference=output_shape(_space_to_depth_shape)),
-    Operator("ROIPooling", domains={1: _regions}),
-    Operator("_contrib_ROIAlign", domains={1: _regions}),
+    Operator(
+        "depth_to_space",
+        extent=moves,
+        inference=output_shape(_depth_to_space_shape),
+        probes=lambda: closed_form(
+            "depth_to_space",
+            nd("depth_to_space", block_size=2),
+            lambda x, i, k, m: x[i, 2 * k + m % 2, 0, m // 2],
+            x=_DEEP,
+            out=_WIDE,
+            multiple=4,
+            seconds=(130,),
+            also_4g=True,
+            long_axis=True,
+        ),
+    ),
+    Operator(
+        "space_to_depth",
+        extent=moves,
+        inference=output_shape(_space_to_depth_shape),
+        probes=lambda: closed_form(
+            "space_to_depth",
+            nd("space_to_depth", block_size=2),
+            lambda x, i, j, m: x[i, 0, j // 2, 2 * m + j % 2],
+            x=_WIDE,
+            out=_DEEP,
+            multiple=4,
+            seconds=(130,),
+            also_4g=True,
+            long_axis=True,
+        ),
+    ),
+    Operator(
+        "ROIPooling",
+        domains={1: _regions},
+        probes=lambda: closed_form(
+            "roi_pooling",
+            nd("ROIPooling", "x box", pooled_size=(1, 1), spatial_scale=1),
+            lambda x, r, c: x[r - 1, 0, 0, representable(c)],
+            box=Pattern(
+                fixed(1, 5), mark=lambda r, c, p: (r - 1, representable(c), 0, representable(c), 0)[p]
+            ),
+            x=IMAGES,
+            out=fixed(1, 1, 1, 1),
+        ),
+    ),
+    Operator(
+        "_contrib_ROIAlign",
+        domains={1: _regions},
+        # These place a sample in float32, which is exact only near an image's start.
+        probes=lambda: closed_form(
+            "roi_align",
+            nd("contrib.ROIAlign", "x box", pooled_size=(1, 1), spatial_scale=1, op="_contrib_ROIAlign"),
+            lambda x, r: (x[r - 1, 0, 0, 0] + x[r - 1, 0, 0, 1]) / 2,
+            box=Pattern(fixed(1, 5), mark=lambda r, p: (r - 1, 0, 0, 1, 0)[p]),
+            x=IMAGES,
+            out=fixed(1, 1, 1, 1),
+        ),
+    ),
     Operator(
         "_contrib_RROIAlign _contrib_PSROIPooling _contrib_DeformablePSROIPooling", domains={1: _regions}
     ),
@@ -61,5 +138,32 @@ OPERATORS = (
         " _image_random_flip_left_right _image_random_flip_top_bottom _image_random_hue"
         " _image_random_lighting _image_random_resized_crop _image_random_saturation",
         is_random=always,
+    ),
+    Operator(
+        "BilinearSampler",
+        probes=lambda: closed_form(
+            "bilinear_sampler",
+            nd("BilinearSampler", "x grid"),
+            grid=constant(lambda r, c: (r, 2, 1, 1), -1),
+            **_FIRST_PIXEL,
+        ),
+    ),
+    Operator(
+        "_contrib_BilinearResize2D",
+        probes=lambda: closed_form(
+            "bilinear_resize",
+            nd("contrib.BilinearResize2D", height=1, width=1, op="_contrib_BilinearResize2D"),
+            **_FIRST_PIXEL,
+        ),
+    ),
+    Operator(
+        "SpatialTransformer",
+        probes=lambda: closed_form(
+            "spatial_transformer",
+            nd("SpatialTransformer", "x loc", out=False, part="[:, :, :1, :1]", **_AFFINE),
+            loc=constant(lambda r, c: (r, 6), 1),
+            seconds=(30,),
+            **_FIRST_PIXEL,
+        ),
     ),
 )

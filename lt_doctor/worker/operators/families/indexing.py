@@ -1,13 +1,33 @@
 """Slicing, indexing, gather and scatter."""
 
 from functools import partial
-from typing import Tuple
+from typing import List, Tuple
 
 from ...spec.call import Call
+from ...spec.cure import OtherCall
+from ...spec.oracle import last_odd, spot
+from ...spec.probe import Formula, Pattern, Probe
 from ...spec.tensor import Shape, Tensor, element_count
 from ..attributes import Attributes, count, numbers
 from ..common import axis_length, index_along, index_below, mask, moves, sums_nothing
 from ..entry import Domain, Extent, Inference, Launch, Memory, Operator, Shapes, Trait, Weights, always
+from ..probes import (
+    COLUMN,
+    EXACT_INDEX,
+    MATRIX,
+    PER_ROW,
+    ROW,
+    SIGNALS,
+    VECTOR,
+    closed_form,
+    fixed,
+    in_np,
+    indices,
+    nd,
+    rehearsed,
+    script,
+    square,
+)
 
 
 def _places(call: Call, slot: int = 1) -> Shape:
@@ -53,10 +73,68 @@ def _embedding_shapes(attributes: Attributes, inputs: Shapes) -> Tuple[Shapes, S
 
 _slice = partial(Operator, traits=Trait.KEEPS_VALUES, extent=moves)
 
+
+def _look_up(ids: str) -> Call:
+    return script("Embedding", f"y = nd.Embedding(nd.array({ids}), table, input_dim=c, output_dim=1)")
+
+
+_ROWS = indices(fixed(4), lambda r, c, p: spot(p, r, c))
+_COLUMNS = indices(fixed(4), lambda c, p: spot(p, c))
+_ONE_A_ROW = indices(PER_ROW, lambda c, k: c - 1 - k % 5)
+# Four places of x, as their rows and then their columns.
+_PLACES = indices(fixed(2, 4), lambda r, c, p: divmod(spot(p % 4, r * c), c)[p // 4])
+_FILL_DIAGONAL = "np.fill_diagonal(x, 9)\ny = x"
+
+
+def _at_a_row(function: str, expect: Formula) -> List[Probe]:
+    spelling = {"function": f"npx.{function}", "numpy_mode": True}
+    call = script(f"_npx_{function}", f"y = npx.{function}(x, at, w)", "x at w", **spelling)
+    at = indices(fixed(1, 1), lambda r: r - 1, "int32")
+    return in_np(function, "", expect, call=call, at=at, w=ROW, also_4g=True)
+
+
 OPERATORS = (
-    _slice("slice"),
-    _slice("slice_axis"),
-    Operator("slice_like", extent=moves),
+    _slice(
+        "slice",
+        probes=lambda: [
+            *closed_form(
+                "slice",
+                nd("slice", begin=(0, 1), end=MATRIX),
+                lambda x, i, j: x[i, j + 1],
+                out=lambda r, c: (r, c - 1),
+                also_4g=True,
+            ),
+            *closed_form(
+                "getitem",
+                script("slice", "y = x[r - 1 :, c - 4 :]", "x"),
+                lambda x, r, c, j: x[r - 1, c - 4 + j],
+                out=fixed(1, 4),
+                also_4g=True,
+            ),
+        ],
+    ),
+    _slice(
+        "slice_axis",
+        probes=lambda: closed_form(
+            "slice_axis",
+            nd("slice_axis", axis=1, begin=1, end=lambda r, c: c),
+            lambda x, i, j: x[i, j + 1],
+            out=lambda r, c: (r, c - 1),
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "slice_like",
+        extent=moves,
+        probes=lambda: closed_form(
+            "slice_like",
+            nd("slice_like", "x w"),
+            lambda x, i, j: x[i, j],
+            w=lambda r, c: (r, c - 1),
+            out=lambda r, c: (r, c - 1),
+            also_4g=True,
+        ),
+    ),
     Operator("_slice_assign_scalar", extent=moves),
     Operator(
         "Embedding",
@@ -67,6 +145,36 @@ OPERATORS = (
         inference=Inference(_embedding_shapes, from_data=True),
         weights=Weights(fan_in=lambda *_: None),
         memory=Memory(keeps_input=True, own_output=True),
+        probes=lambda: [
+            *closed_form(
+                "embedding",
+                nd("Embedding", "ids x", input_dim=lambda r, c: max(r, c), output_dim=lambda r, c: min(r, c)),
+                lambda x, ids, i, j: x[ids[i], j],
+                x=lambda r, c: (max(r, c), min(r, c)),
+                ids=indices(fixed(4), lambda r, c, p: spot(p, max(r, c), min(r, c))),
+                out=lambda r, c: (4, min(r, c)),
+                gradients={"x": lambda dy, ids, i, j: sum(dy[n, j] for n in range(4) if ids[n] == i)},
+                also_4g=True,
+            ),
+            *closed_form(
+                "embedding",
+                _look_up("ids.asnumpy()"),
+                lambda table, ids, i: table[ids[i], 0],
+                "precision",
+                # Of two odd ids in a row one is rounded down, so clipping to the table cannot hide it.
+                ids=indices(fixed(2), lambda c, p: last_odd(c) - 2 * p),
+                table=lambda r, c: (c, 1),
+                out=fixed(2, 1),
+                about="an id past float32's 2^24, made an array by nd.array",
+                cures=(
+                    OtherCall(
+                        'Keep ids in an integer dtype throughout: dtype="int32" in nd.array and in DataDesc.',
+                        _look_up('ids.asnumpy(), dtype="int32"'),
+                    ),
+                ),
+                **EXACT_INDEX,
+            ),
+        ],
     ),
     Operator(
         "_contrib_SparseEmbedding",
@@ -78,29 +186,158 @@ OPERATORS = (
         domains={1: index_along(0)},
         extent=_take_extent,
         launch=Launch(columns=lambda call: _row_width(call.inputs[0])),
+        probes=lambda: [
+            *closed_form(
+                "take",
+                nd("take", "x at"),
+                lambda x, at, i, j: x[at[i], j],
+                "elements",
+                at=_ROWS,
+                out=lambda r, c: (4, c),
+                also_4g=True,
+            ),
+            *closed_form(
+                "take",
+                nd("take", "x at"),
+                lambda x, at, i: x[at[i]],
+                "axis",
+                x=VECTOR,
+                at=_COLUMNS,
+                out=fixed(4),
+            ),
+            # Any axis but the first has a kernel of its own.
+            *closed_form(
+                "take",
+                nd("take", "x at", axis=1),
+                lambda x, at, j: x[0, at[j]],
+                "axis_inner",
+                at=_COLUMNS,
+                out=fixed(1, 4),
+            ),
+        ],
     ),
-    Operator("batch_take", domains={1: index_along(1)}),
-    Operator("pick", domains={1: index_along(-1)}, extent=sums_nothing),
+    Operator(
+        "batch_take",
+        domains={1: index_along(1)},
+        probes=lambda: closed_form(
+            "batch_take",
+            nd("batch_take", "x at"),
+            lambda x, at, i: x[i, at[i]],
+            "elements",  # its indices are int32 by definition, so it has no long axis
+            at=_ONE_A_ROW._replace(dtype="int32"),
+            out=PER_ROW,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "pick",
+        domains={1: index_along(-1)},
+        extent=sums_nothing,
+        probes=lambda: closed_form(
+            "pick",
+            nd("pick", "x at", axis=1),
+            lambda x, at, i: x[i, at[i]],
+            at=_ONE_A_ROW,
+            out=PER_ROW,
+            also_4g=True,
+        ),
+    ),
     Operator("fill_element_0index", domains={2: index_along(1)}),
     Operator("_sparse_retain", domains={1: index_along(0)}),
     Operator("_npi_advanced_indexing", domains={1: index_along(0)}),
     Operator("_npi_delete", domains={1: index_along(0)}),
-    Operator("gather_nd _npi_advanced_indexing_multiple", domains={1: _any_places}),
-    Operator("scatter_nd", domains={1: _scattered_places}),
+    Operator(
+        "gather_nd _npi_advanced_indexing_multiple",
+        domains={1: _any_places},
+        probes=lambda: closed_form(
+            "gather_nd",
+            nd("gather_nd", "x at"),
+            lambda x, at, i: x[at[0, i], at[1, i]],
+            at=_PLACES,
+            out=fixed(4),
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "scatter_nd",
+        domains={1: _scattered_places},
+        probes=lambda: closed_form(
+            "scatter_nd",
+            nd("scatter_nd", "values at", shape=MATRIX),
+            lambda values, at, i, j: sum(values[n] for n in range(4) if (at[0, n], at[1, n]) == (i, j)),
+            values=fixed(4),
+            at=_PLACES,
+            also_at=lambda r, c: [divmod(spot(n, r * c), c) for n in range(4)],
+            also_4g=True,
+        ),
+    ),
     Operator(
         "one_hot",
         traits=Trait.RETURNS_FLOAT32,
         domains={0: lambda call: index_below(count(call.attributes, "depth"))},
+        probes=lambda: closed_form(
+            "one_hot",
+            nd("one_hot", "at", depth=lambda r, c: c),
+            lambda at, i, j: int(at[i] == j),
+            at=indices(PER_ROW, lambda c: c - 1),
+            also_at=lambda c: [(0, c - 1)],
+            also_4g=True,
+        ),
     ),
     Operator(
-        "_contrib_index_copy", domains={1: lambda call: Domain("distinct_index", call.inputs[0].shape[:1])}
+        "_contrib_index_copy",
+        domains={1: lambda call: Domain("distinct_index", call.inputs[0].shape[:1])},
+        probes=lambda: closed_form(
+            "index_copy",
+            nd("contrib.index_copy", "x at w", op="_contrib_index_copy"),
+            lambda w, x, r, i, j: w[0, j] if i == r - 1 else x[i, j],
+            "elements",
+            at=indices(fixed(1), lambda r: r - 1),
+            w=ROW,
+            also_4g=True,
+        ),
     ),
-    Operator("_npx_index_add", domains={1: _any_places}),
-    Operator("_npx_index_update", domains={1: lambda call: Domain("distinct_index", _places(call))}),
-    Operator("_ravel_multi_index", domains={0: lambda call: index_below(*numbers(call.attributes, "shape"))}),
+    Operator(
+        "_npx_index_add",
+        domains={1: _any_places},
+        probes=lambda: _at_a_row(
+            "index_add", lambda x, w, r, i, j: x[i, j] + w[0, j] if i == r - 1 else x[i, j]
+        ),
+    ),
+    Operator(
+        "_npx_index_update",
+        domains={1: lambda call: Domain("distinct_index", _places(call))},
+        probes=lambda: _at_a_row("index_update", lambda x, w, r, i, j: w[0, j] if i == r - 1 else x[i, j]),
+    ),
+    Operator(
+        "_ravel_multi_index",
+        domains={0: lambda call: index_below(*numbers(call.attributes, "shape"))},
+        probes=lambda: closed_form(
+            "ravel_multi_index",
+            nd("ravel_multi_index", "at", shape=MATRIX, out=False, op="_ravel_multi_index"),
+            lambda at, c, i: at[0, i] * c + at[1, i],
+            at=_PLACES,
+            out=fixed(4),
+            cause="size.overflow",
+            dtype="int64",
+            tolerance=0,
+            also_4g=True,
+        ),
+    ),
     Operator(
         "_unravel_index",
         domains={0: lambda call: index_below(element_count(numbers(call.attributes, "shape")))},
+        probes=lambda: closed_form(
+            "unravel_index",
+            nd("unravel_index", "at", shape=MATRIX, out=False, op="_unravel_index"),
+            lambda at, c, i, j: divmod(at[j], c)[i],
+            at=indices(fixed(4), lambda r, c, p: spot(p, r * c)),
+            out=fixed(2, 4),
+            cause="size.overflow",
+            dtype="int64",
+            tolerance=0,
+            also_4g=True,
+        ),
     ),
     Operator("_contrib_boolean_mask", domains={1: mask}),
     # What `x[...] = value` comes down to.
@@ -110,5 +347,104 @@ OPERATORS = (
         "_scatter_set_nd",
         traits=Trait.IN_PLACE,
         domains={2: lambda call: Domain("distinct_index", _places(call, 2))},
+    ),
+    Operator(
+        "_slice_assign",
+        probes=lambda: closed_form(
+            "setitem",
+            script("_slice_assign", "x[r - 1 :, c - 4 :] = w\ny = x", "x w"),
+            lambda w, x, r, c, i, j: w[0, j - c + 4] if i == r - 1 and j >= c - 4 else x[i, j],
+            w=fixed(1, 4),
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "diag",
+        probes=lambda: closed_form(
+            "diag",
+            nd("diag", k=lambda r, c: c - 1, axis1=1, axis2=2),
+            lambda x, c, i: x[i, 0, c - 1],
+            "elements",
+            x=Pattern(SIGNALS),
+            out=COLUMN,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_diag _np_diag",
+        probes=lambda: in_np(
+            "diag",
+            "x",
+            lambda x, i: x[i, i],
+            arguments={"out": False},
+            layout=square,
+            out=PER_ROW,
+            other_operators=("_np_diag",),
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_diagflat _np_diagflat",
+        probes=lambda: in_np(
+            "diagflat",
+            "x",
+            lambda x, i, j: x[i] * (i == j),
+            arguments={"out": False},
+            x=PER_ROW,
+            layout=square,
+            other_operators=("_np_diagflat",),
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_diag_indices_from",
+        probes=lambda: in_np(
+            "diag_indices_from",
+            "x",
+            lambda i: i,
+            arguments={"out": False, "part": "[1]"},
+            layout=square,
+            out=PER_ROW,
+            out_dtype="int64",
+            tolerance=0,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_fill_diagonal",
+        probes=lambda: in_np(
+            "fill_diagonal",
+            "x",
+            lambda x, i, j: 9 if i == j else x[i, j],
+            call=script(
+                "_npi_fill_diagonal", _FILL_DIAGONAL, "x", function="np.fill_diagonal", numpy_mode=True
+            ),
+            layout=square,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_diagonal _np_diagonal",
+        probes=lambda: rehearsed(
+            "_npi_diagonal|_np_diagonal",
+            lambda r, c: [(r, 32, 32)],
+            width=1024,
+            axis1=1,
+            axis2=2,
+            out=lambda r, c: (r, 32),
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_tril",
+        probes=lambda: rehearsed(
+            "_npi_tril", lambda r, c: [(r, 32, 32)], width=1024, seconds=50, also_4g=True
+        ),
+    ),
+    Operator(
+        "_npi_triu",
+        probes=lambda: rehearsed(
+            "_npi_triu", lambda r, c: [(r, 32, 32)], width=1024, seconds=50, also_4g=True
+        ),
     ),
 )

@@ -7,6 +7,20 @@ from ...spec.tensor import element_count
 from ..attributes import Attributes, number, numbers
 from ..common import aligned, broadcasts, moves, multiplies_by, output_shape
 from ..entry import Extent, Inference, Launch, Operator, Shapes, Trait
+from ..probes import (
+    COLUMN,
+    IMAGES,
+    MATRIX,
+    ROW,
+    STACKED,
+    Keywords,
+    closed_form,
+    in_np,
+    nd,
+    np,
+    rehearsed,
+    script,
+)
 
 _BLOCK_THREADS = 256  # of Pad's GPU kernel
 
@@ -69,29 +83,218 @@ def _pad_blocks(call: Call) -> float:
     return max(*shape[:2], element_count(shape[2:]) / _BLOCK_THREADS)
 
 
+# For the probes.
+_ALONG_ROWS = nd("broadcast_axis", "b", axis=1, size=lambda r, c: c)
+_HALF = lambda r, c: (r, c // 2)
+_HALVES: Keywords = {"x": _HALF, "w": _HALF, "multiple": 2}
+
 OPERATORS = (
-    Operator("Concat concat", extent=_joins, inference=_joined_along(1)),
+    Operator(
+        "Concat concat",
+        extent=_joins,
+        inference=_joined_along(1),
+        probes=lambda: closed_form(
+            "concat",
+            nd("concat", "x w", dim=1, op="Concat"),
+            lambda x, w, c, i, j: x[i, j] if j < c // 2 else w[i, j - c // 2],
+            np=script(
+                "_npi_concatenate",
+                "y = np.concatenate([x, w], axis=1, out=out)",
+                "x w",
+                function="np.concatenate",
+                takes_out=True,
+                numpy_mode=True,
+            ),
+            gradients={"x": lambda dy, i, j: dy[i, j], "w": lambda dy, c, i, j: dy[i, j + c // 2]},
+            onednn=True,
+            **_HALVES,
+            also_4g=True,
+        ),
+    ),
     Operator("_rnn_param_concat", extent=_joins, inference=_joined_along(1)),
     Operator("_npi_concatenate", extent=_joins, inference=_joined_along(0)),
-    Operator("stack _npi_stack", extent=_joins),
-    Operator("_npi_hstack", inference=output_shape(_hstacked)),
-    Operator("_npi_vstack", inference=output_shape(_vstacked)),
-    Operator("SliceChannel", subject="split", traits=Trait.KEEPS_VALUES, extent=moves),
+    Operator(
+        "stack _npi_stack",
+        extent=_joins,
+        probes=lambda: closed_form(
+            "stack",
+            nd("stack", "x w", axis=1),
+            lambda x, w, i, j, k: (x, w)[j][i, k],
+            "elements",
+            out=lambda r, c: (r, 2, c // 2),
+            **_HALVES,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_hstack",
+        inference=output_shape(_hstacked),
+        probes=lambda: rehearsed(
+            "_npi_hstack",
+            lambda r, c: [(r, c // 2), (r, c // 2)],
+            width=1024,
+            out=MATRIX,
+            seconds=10,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_vstack",
+        inference=output_shape(_vstacked),
+        probes=lambda: in_np(
+            "vstack",
+            "",
+            lambda x, w, r, i, j: x[i, j] if i < r - 1 else w[0, j],
+            call=script("_npi_vstack", "y = np.vstack([x, w])", "x w", function="np.vstack", numpy_mode=True),
+            x=lambda r, c: (r - 1, c),
+            w=ROW,
+            seconds=(10,),
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "SliceChannel",
+        subject="split",
+        traits=Trait.KEEPS_VALUES,
+        extent=moves,
+        probes=lambda: closed_form(
+            "split",
+            script(
+                "SliceChannel",
+                "y = nd.split(x, num_outputs=2, axis=1, out=[w, out])[1]",
+                "x",
+                function="nd.split",
+                takes_out=True,
+            ),
+            lambda x, c, i, j: x[i, j + c // 2],
+            w=_HALF,
+            np=np("split", indices_or_sections=2, axis=1, op="_split_v2", out=False, part="[1]"),
+            twin={"workspace_bytes": 4},  # it makes its outputs itself, and several cannot be folded
+            out=_HALF,
+            multiple=2,
+            seconds=(40,),
+            also_4g=True,
+        ),
+    ),
     Operator("_split_v2", subject="split", traits=Trait.KEEPS_VALUES, extent=moves),
-    Operator("tile", traits=Trait.KEEPS_VALUES, extent=multiplies_by("reps"), inference=output_shape(_tiled)),
+    Operator(
+        "tile",
+        traits=Trait.KEEPS_VALUES,
+        extent=multiplies_by("reps"),
+        inference=output_shape(_tiled),
+        probes=lambda: closed_form(
+            "tile",
+            nd("tile", reps=(1, 2)),
+            lambda x, c, i, j: x[i, j % (c // 2)],
+            x=_HALF,
+            multiple=2,
+            seconds=(50, 16),
+            also_4g=True,
+        ),
+    ),
     Operator(
         "repeat",
         traits=Trait.KEEPS_VALUES,
         extent=multiplies_by("repeats"),
         inference=output_shape(_repeated),
+        # np.repeat has its own kernel, whose time grows with the square of the axis: it would never end.
+        probes=lambda: closed_form(
+            "repeat",
+            nd("repeat", repeats=2, axis=1),
+            lambda x, i, j: x[i, j // 2],
+            x=_HALF,
+            multiple=2,
+            seconds=(20,),
+            also_4g=True,
+        ),
     ),
     Operator("_npi_repeats", inference=output_shape(_repeated)),
     Operator(
         "broadcast_to _npi_broadcast_to",
         extent=lambda call: broadcasts(call, numbers(call.attributes, "shape")),
+        probes=lambda: [
+            *closed_form(
+                "broadcast_to",
+                nd("broadcast_to", "b", shape=MATRIX),
+                lambda b, i: b[i, 0],
+                b=COLUMN,
+                also_4g=True,
+            ),
+            *in_np(
+                "broadcast_to",
+                "b",
+                lambda b, i: b[i, 0],
+                arguments={"shape": MATRIX, "out": False},
+                b=COLUMN,
+                also_4g=True,
+            ),
+        ],
     ),
-    Operator("broadcast_like", extent=broadcasts),
-    Operator("broadcast_axis", extent=multiplies_by("size")),
-    Operator("Pad", extent=_pad_extent, launch=Launch(_pad_blocks), inference=output_shape(_padded)),
+    Operator(
+        "broadcast_like",
+        extent=broadcasts,
+        probes=lambda: closed_form(
+            "broadcast_like", nd("broadcast_like", "b x"), lambda b, i: b[i, 0], b=COLUMN, also_4g=True
+        ),
+    ),
+    Operator(
+        "broadcast_axis",
+        extent=multiplies_by("size"),
+        probes=lambda: closed_form(
+            "broadcast_axis", _ALONG_ROWS, lambda b, i: b[i, 0], "elements", b=COLUMN, also_4g=True
+        ),
+    ),
+    Operator(
+        "Pad",
+        extent=_pad_extent,
+        launch=Launch(_pad_blocks),
+        inference=output_shape(_padded),
+        probes=lambda: closed_form(
+            "pad",
+            nd("pad", mode="constant", pad_width=(0, 0, 0, 0, 0, 0, 1, 1), op="Pad"),
+            lambda x, i, m: x[i, 0, 0, m - 1],
+            x=lambda r, c: (r, 1, 1, c - 2),
+            out=IMAGES,
+            also_at=lambda r, c: [(r - 1, 0, 0, c - 2)],
+            np=np("pad", pad_width=((0, 0), (0, 0), (0, 0), (1, 1)), mode="constant", out=False),
+            gradients={"x": lambda dy, i, m: dy[i, 0, 0, m + 1]},
+            twin={"seconds": 60},
+            same_in_training=True,
+            seconds=(8,),
+            also_4g=True,
+        ),
+    ),
     Operator("_npi_pad", inference=output_shape(_padded)),
+    Operator(
+        "_npi_column_stack",
+        probes=lambda: rehearsed(
+            "_npi_column_stack",
+            lambda r, c: [(r, c // 2), (r, c // 2)],
+            width=1024,
+            out=MATRIX,
+            seconds=10,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_dstack",
+        probes=lambda: rehearsed(
+            "_npi_dstack",
+            lambda r, c: [(r, c // 2), (r, c // 2)],
+            width=1024,
+            out=lambda r, c: (r, c // 2, 2),
+            seconds=20,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_hsplit",
+        probes=lambda: rehearsed("_npi_hsplit", indices=(), sections=2, seconds=40, **STACKED, also_4g=True),
+    ),
+    Operator(
+        "_npi_dsplit",
+        probes=lambda: rehearsed(
+            "_npi_dsplit", indices=(), sections=2, axis=2, seconds=40, **STACKED, also_4g=True
+        ),
+    ),
 )

@@ -8,6 +8,7 @@ from ...spec.tensor import Shape, element_count
 from ..attributes import Attributes, is_on, number, numbers
 from ..common import moves, output_shape
 from ..entry import Launch, Operator, Shapes, Trait
+from ..probes import SIGNALS, STACKED, closed_form, fixed, nd, rehearsed
 
 _TRANSPOSE_ROWS = 8  # for each block of its GPU kernel
 
@@ -89,19 +90,184 @@ _rearranging = partial(Operator, traits=Trait.KEEPS_VALUES, extent=moves)
 _reshaping = partial(Operator, traits=Trait.KEEPS_VALUES | Trait.RESHAPES, extent=moves)
 
 OPERATORS = (
-    _reshaping("Reshape reshape", inference=output_shape(_reshaped)),
-    _reshaping("_npx_reshape", inference=output_shape(_npx_reshaped)),
+    _reshaping(
+        "Reshape reshape",
+        inference=output_shape(_reshaped),
+        probes=lambda: closed_form(
+            "reshape",
+            nd("reshape", shape=(-1, 2), op="Reshape"),
+            lambda x, c, i, j: x[divmod(2 * i + j, c)],
+            out=lambda r, c: (r * c // 2, 2),
+            multiple=2,
+            gradients={"x": lambda dy, c, i, j: dy[divmod(i * c + j, 2)]},
+            onednn=True,
+            also_4g=True,
+        ),
+    ),
+    _reshaping(
+        "_npx_reshape",
+        inference=output_shape(_npx_reshaped),
+        probes=lambda: rehearsed(
+            "_npx_reshape",
+            lambda r, c: [(r, 2, c // 2)],
+            width=1024,
+            newshape=(-2, -1),
+            seconds=2,
+            also_4g=True,
+        ),
+    ),
     _reshaping("_np_reshape _npi_reshape", inference=output_shape(_np_reshaped)),
-    Operator("reshape_like", traits=Trait.RESHAPES, extent=moves, inference=output_shape(_reshaped_like)),
+    Operator(
+        "reshape_like",
+        traits=Trait.RESHAPES,
+        extent=moves,
+        inference=output_shape(_reshaped_like),
+        probes=lambda: rehearsed(
+            "reshape_like", lambda r, c: [(r, c), (r, 2, c // 2)], width=1024, seconds=2, also_4g=True
+        ),
+    ),
     Operator(
         "_contrib_dynamic_reshape _contrib_quantized_reshape _npx_quantized_reshape", traits=Trait.RESHAPES
     ),
-    _rearranging("Flatten flatten", inference=output_shape(_flattened)),
-    _rearranging("expand_dims"),
-    _rearranging("squeeze _npi_squeeze _np_squeeze"),
-    _rearranging("transpose _npi_transpose _np_transpose", launch=Launch(_transpose_blocks)),
-    _rearranging("SwapAxis", subject="swapaxes"),
-    Operator("reverse _npi_flip", subject="flip", extent=moves),
-    Operator("shape_array", extent=moves),
-    Operator("size_array", extent=moves),
+    _rearranging(
+        "Flatten flatten",
+        inference=output_shape(_flattened),
+        probes=lambda: closed_form(
+            "flatten",
+            nd("flatten", op="Flatten"),
+            lambda x, i, j: x[i, 0, j],
+            x=SIGNALS,
+            gradients={"x": lambda dy, i, k: dy[i, k]},
+            onednn=True,
+            also_4g=True,
+        ),
+    ),
+    _rearranging(
+        "expand_dims",
+        probes=lambda: closed_form(
+            "expand_dims",
+            nd("expand_dims", axis=1),
+            lambda x, i, k: x[i, k],
+            out=SIGNALS,
+            onednn=True,
+            also_4g=True,
+        ),
+    ),
+    _rearranging(
+        "squeeze _npi_squeeze _np_squeeze",
+        probes=lambda: [
+            *closed_form(
+                "squeeze", nd("squeeze", axis=1), lambda x, i, j: x[i, 0, j], x=SIGNALS, also_4g=True
+            ),
+            *rehearsed("_npi_squeeze|_np_squeeze", lambda r, c: [(r, 1, c)], axis=1, seconds=2, also_4g=True),
+        ],
+    ),
+    _rearranging(
+        "transpose _npi_transpose _np_transpose",
+        launch=Launch(_transpose_blocks),
+        probes=lambda: [
+            *closed_form(
+                "transpose",
+                nd("transpose", axes=(0, 2, 1)),
+                lambda x, i, j, k: x[i, k, j],
+                "elements",
+                x=lambda r, c: (r, 2, c // 2),
+                out=lambda r, c: (r, c // 2, 2),
+                multiple=2,
+                onednn=True,
+                also_4g=True,
+            ),
+            *closed_form(
+                "transpose",
+                nd("transpose"),
+                lambda x, i, j: x[j, i],
+                "axis",
+                out=lambda r, c: (c, r),
+                onednn=True,
+            ),
+            *rehearsed("_npi_transpose|_np_transpose", axes=(0, 2, 1), seconds=8, **STACKED, also_4g=True),
+        ],
+    ),
+    _rearranging(
+        "SwapAxis",
+        subject="swapaxes",
+        probes=lambda: closed_form(
+            "swapaxes",
+            nd("swapaxes", dim1=0, dim2=1, op="SwapAxis"),
+            lambda x, i, j, k: x[j, i, k],
+            x=lambda r, c: (1, r, c),
+            out=SIGNALS,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "reverse _npi_flip",
+        subject="flip",
+        extent=moves,
+        probes=lambda: [
+            *closed_form(
+                "flip",
+                nd("flip", axis=1, op="reverse"),
+                lambda x, c, i, j: x[i, c - 1 - j],
+                seconds=(40,),
+                also_4g=True,
+            ),
+            *rehearsed("_npi_flip", axis=1, seconds=20, also_4g=True),
+        ],
+    ),
+    Operator(
+        "shape_array",
+        extent=moves,
+        probes=lambda: closed_form(
+            "shape_array",
+            nd("shape_array", out=False),
+            lambda r, c, i: (r, c)[i],
+            out=fixed(2),
+            tolerance=0,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "size_array",
+        extent=moves,
+        probes=lambda: closed_form(
+            "size_array",
+            nd("size_array", out=False),
+            lambda r, c: r * c,
+            out=fixed(1),
+            tolerance=0,
+            also_4g=True,
+        ),
+    ),
+    Operator(
+        "_npi_atleast_1d _np_atleast_1d",
+        probes=lambda: rehearsed("_npi_atleast_1d|_np_atleast_1d", seconds=2, also_4g=True),
+    ),
+    Operator(
+        "_npi_atleast_2d _np_atleast_2d",
+        probes=lambda: rehearsed("_npi_atleast_2d|_np_atleast_2d", seconds=2, also_4g=True),
+    ),
+    Operator(
+        "_npi_atleast_3d _np_atleast_3d",
+        probes=lambda: rehearsed("_npi_atleast_3d|_np_atleast_3d", seconds=2, also_4g=True),
+    ),
+    Operator(
+        "_npi_moveaxis _np_moveaxis",
+        probes=lambda: rehearsed(
+            "_npi_moveaxis|_np_moveaxis", source=(1,), destination=(2,), seconds=8, **STACKED, also_4g=True
+        ),
+    ),
+    Operator(
+        "_npi_rollaxis",
+        probes=lambda: rehearsed("_npi_rollaxis", axis=2, start=1, seconds=8, **STACKED, also_4g=True),
+    ),
+    Operator(
+        "_npi_rot90", probes=lambda: rehearsed("_npi_rot90", axes=(1, 2), seconds=60, **STACKED, also_4g=True)
+    ),
+    Operator(
+        "_npi_roll _np_roll",
+        probes=lambda: rehearsed(
+            "_npi_roll|_np_roll", shift=(1,), axis=(1,), workspace_bytes=16, seconds=30, also_4g=True
+        ),
+    ),
 )

@@ -2,23 +2,73 @@
 
 from functools import partial
 
+from ...spec.probe import Pattern
 from ..entry import Domain, Operator, Trait
+from ..probes import PER_ROW, Keywords, closed_form, nd, rehearsed, script
 
 # These get matrices that are symmetric and positive definite.
 _definite = partial(Operator, domains={0: lambda _: Domain("matrices")})
 
+# For the probes.
+_MATRICES: Keywords = {"inputs": lambda r, c: [(r, 32, 32)], "width": 1024}
+# These two work in place, where a folded output would drift off. A matrix of one 1 stays as it is.
+_TINY_MATRICES: Keywords = {"x": Pattern(lambda r, c: (c, 1, 1), fill=1), "seconds": (400,)}
+_EIGENVALUES = "y = nd.linalg.syevd(x, out=[vectors, out])[1]"
+
 OPERATORS = (
-    _definite("_linalg_potrf"),
-    _definite("_linalg_potri"),
-    _definite("_linalg_trsm"),
-    _definite("_linalg_inverse"),
-    _definite("_linalg_det"),
+    _definite("_linalg_potrf", probes=lambda: rehearsed("_linalg_potrf", seconds=30, **_MATRICES)),
+    _definite(
+        "_linalg_potri",
+        probes=lambda: closed_form(
+            "linalg_potri",
+            nd("linalg.potri", op="_linalg_potri"),
+            lambda x, i: x[i, 0, 0] ** -2,
+            "axis",
+            out=lambda r, c: (c, 1, 1),
+            **_TINY_MATRICES,
+        ),
+    ),
+    _definite(
+        "_linalg_trsm",
+        probes=lambda: rehearsed(
+            "_linalg_trsm", lambda r, c: [(c, c), (r, c)], width=16, rightside=True, seconds=15
+        ),
+    ),
+    _definite("_linalg_inverse", probes=lambda: rehearsed("_linalg_inverse", seconds=60, **_MATRICES)),
+    _definite(
+        "_linalg_det",
+        probes=lambda: rehearsed("_linalg_det", out=PER_ROW, workspace_bytes=4.2, seconds=40, **_MATRICES),
+    ),
     _definite("_linalg_slogdet"),
     _definite("_linalg_sumlogdiag"),
     _definite("_npi_cholesky"),
     _definite("_npi_solve"),
     _definite("_npi_eigvalsh"),
-    _definite("_linalg_syevd", traits=Trait.FREE_ORDER),
+    _definite(
+        "_linalg_syevd",
+        traits=Trait.FREE_ORDER,
+        probes=lambda: closed_form(
+            "linalg_syevd",
+            script("_linalg_syevd", _EIGENVALUES, "x", function="nd.linalg.syevd", takes_out=True),
+            lambda x, vectors, i: (
+                x[i, 0, 0] + 0 * vectors[i, 0, 0]
+            ),  # it works in `vectors`, so that place must be private too
+            "axis",
+            vectors=lambda r, c: (c, 1, 1),
+            out=lambda r, c: (c, 1),
+            **_TINY_MATRICES,
+        ),
+    ),
     _definite("_npi_eig _npi_eigh _npi_eigvals", traits=Trait.FREE_ORDER),
     Operator("_npi_svd", traits=Trait.FREE_ORDER),
+    Operator(
+        "_linalg_trmm",
+        probes=lambda: rehearsed(
+            "_linalg_trmm", lambda r, c: [(c, c), (r, c)], width=16, rightside=True, seconds=15
+        ),
+    ),
+    Operator(
+        "_linalg_gelqf",
+        probes=lambda: rehearsed("_linalg_gelqf", lambda r, c: [(r, 2, c // 2)], width=1024, seconds=15),
+    ),
 )

@@ -1,15 +1,18 @@
 """Losses, and the output layers that stand for one."""
 
 from functools import partial
+from math import log
 from typing import Any, List
 
 from ...spec.call import Call
+from ...spec.oracle import representable, softmax
 from ...spec.tensor import element_count
 from ..attributes import Attributes, is_on
 from ..common import index_along, index_below, moves
 from ..entry import Domain, Extent, Gradients, Launch, Operator, Trait
 from ..lazy import numpy
-from .activations import softmax
+from ..probes import COLUMN, LOGITS, PER_ROW, SOFTMAX, closed_form, constant, fixed, indices, long_sum, nd
+from .activations import softmax_along
 
 
 def _class_labels(call: Call) -> Domain:
@@ -50,7 +53,7 @@ def _ctc_states(attributes: Attributes, x: Any, labels: Any) -> Any:
     blank = x.shape[2] - 1 if attributes.get("blank_label") == "last" else 0
     states = numpy.full((len(labels), 2 * labels.shape[1] + 1), blank)
     states[:, 1::2] = labels
-    return states, numpy.log(softmax(x, 2)[:, numpy.arange(len(labels))[:, None], states])
+    return states, numpy.log(softmax_along(x, 2)[:, numpy.arange(len(labels))[:, None], states])
 
 
 def _ctc_paths(states: Any, logs: Any) -> Any:
@@ -78,7 +81,7 @@ def _ctc_gradients(attributes: Attributes, head: Any, x: Any, labels: Any, *_: A
     backward = _ctc_paths(states[:, ::-1], logs[::-1, :, ::-1])[::-1, :, ::-1]
     total = numpy.logaddexp(forward[-1, :, -1], forward[-1, :, -2])
     visits = numpy.exp(forward + backward - logs - total[:, None])
-    to_x = softmax(x, 2)
+    to_x = softmax_along(x, 2)
     numpy.subtract.at(to_x, (slice(None), numpy.arange(len(labels))[:, None], states), visits)
     return [to_x * head[:, None]]
 
@@ -86,8 +89,27 @@ def _ctc_gradients(attributes: Attributes, head: Any, x: Any, labels: Any, *_: A
 # These make their own gradient, whatever comes from above.
 _output = partial(Operator, traits=Trait.NO_SLOPE)
 
+# For the probes.
+_LAST_CLASS = indices(PER_ROW, lambda c: representable(c), "float32")
+
 OPERATORS = (
-    _output("SoftmaxOutput", domains={1: _class_labels}, extent=_sums_everything, launch=Launch(_rows)),
+    _output(
+        "SoftmaxOutput",
+        domains={1: _class_labels},
+        extent=_sums_everything,
+        launch=Launch(_rows),
+        probes=lambda: closed_form(
+            "softmax_output",
+            nd("SoftmaxOutput", "x label"),
+            SOFTMAX,
+            x=LOGITS,
+            label=_LAST_CLASS,
+            gradients={
+                "x": lambda x, label, i, j: softmax(x[i, :], x[i, j]) - (j == label[i])
+            },  # it is a loss, and ignores the head gradient
+            backward={"seconds": 25},
+        ),
+    ),
     _output("SVMOutput", domains={1: _class_labels}),
     _output("LinearRegressionOutput MAERegressionOutput"),
     _output("LogisticRegressionOutput"),
@@ -95,12 +117,52 @@ OPERATORS = (
     _output("make_loss", extent=moves),
     Operator("IdentityAttachKLSparseReg _contrib_gradientmultiplier", traits=Trait.NO_SLOPE),
     Operator(
-        "softmax_cross_entropy", domains={1: index_along(1)}, extent=_sums_everything, launch=Launch(_rows)
+        "softmax_cross_entropy",
+        domains={1: index_along(1)},
+        extent=_sums_everything,
+        launch=Launch(_rows),
+        probes=lambda: closed_form(
+            "softmax_cross_entropy",
+            nd("softmax_cross_entropy", "x label", out=False),
+            lambda x, label: -log(softmax(x[0, :], x[0, label[0]])),
+            "axis",
+            x=LOGITS,
+            label=_LAST_CLASS,
+            out=fixed(1),
+            gradients={"x": lambda dy, x, label, i, j: dy[0] * (softmax(x[i, :], x[i, j]) - (j == label[i]))},
+            workspace_bytes=4,
+            backward={"workspace_bytes": 8},
+            seconds=(20,),
+        ),
     ),
     Operator(
         "CTCLoss",
         _ctc_loss,
         domains={1: _ctc_labels, 2: partial(_ctc_lengths, slot=2), 3: partial(_ctc_lengths, slot=3)},
         gradients=Gradients(_ctc_gradients),
+        probes=lambda: [
+            # With one step and one label, the loss is that label's cross entropy.
+            *closed_form(
+                "ctc_loss",
+                nd("CTCLoss", "x label", out=False),
+                lambda x, i: -log(softmax(x[0, i, :], x[0, i, 1])),
+                "elements",
+                x=LOGITS._replace(shape=lambda r, c: (1, r, c)),
+                label=constant(COLUMN, 1),
+                out=PER_ROW,
+                workspace_bytes=8,
+                seconds=(40,),
+            ),
+            *long_sum(
+                "ctc_loss",
+                "CTCLoss",
+                lambda r, c: [(c // 32, r, 32), (r, 8)],
+                32 * 8000,
+                train=True,
+                about="the gradient over 8,000 steps",
+                terms="{n:,} elements, in steps of 32",
+                control_size=32 * 128,
+            ),
+        ],
     ),
 )

@@ -5,10 +5,31 @@ from typing import Any, List, Optional
 
 from ...spec.call import Call, literal
 from ...spec.cure import Cast, Cure, OtherCall
+from ...spec.oracle import standardised, standardised_gradient
+from ...spec.probe import ClosedForm, Pattern, Probe
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length
 from ..entry import Cures, Extent, Gradients, Memory, Misfit, Operator, Trait
 from ..lazy import numpy
+from ..probes import (
+    GAUGES,
+    IMAGES,
+    ONE_MATRIX,
+    PER_ROW,
+    SIGNALS,
+    VECTOR,
+    Keywords,
+    changed,
+    closed_form,
+    constant,
+    fixed,
+    in_float16,
+    large_workspace,
+    long_sum,
+    nd,
+    scenario,
+    script,
+)
 
 BATCH_NORM_AXIS = (
     "Pass the axis that BatchNorm's parameters belong to (the default is axis=1), "
@@ -132,6 +153,43 @@ _STATISTICS = Trait.KNOWS_MODE | Trait.RUNNING_STATISTICS
 _WRONG_AXIS = Misfit("batch_norm", "The parameters of {layer} do not match BatchNorm's axis", BATCH_NORM_AXIS)
 _layer = partial(Operator, traits=Trait.WEIGHTED, memory=Memory(keeps_input=True))
 
+# For the probes.
+_ALONG_AXIS_0 = nd("BatchNorm", "x gamma beta mean var", axis=0, eps=0.001, fix_gamma=False)
+_SHORT_PARAMETERS = """\
+x = nd.ones((r, c))
+gamma, beta, mean, var = (nd.ones((r,)) for _ in range(4))  # axis 1 needs c values, not r
+try:
+    nd.BatchNorm(x, gamma, beta, mean, var, axis=1).wait_to_read()
+except mx.base.MXNetError:
+    detail = "the bad call was rejected"
+else:
+    raise AssertionError(f"{r} parameters were accepted for an axis of {c:,}")"""
+
+_MATCHING_PARAMETERS = """\
+x = nd.ones((r, c))
+gamma, beta, mean, var = (nd.ones((r,)) for _ in range(4))
+got = nd.BatchNorm(x, gamma, beta, mean, var, axis=0)[r - 1].asnumpy()[-1]
+assert abs(got - 1) < 1e-3, f"expected 1, got {got:.4g}\""""
+
+_BATCH_NORM_ALLOCATION = """\
+x = nd.ones((1, r, c, c))
+gamma, beta, mean, var = (nd.ones((r,)) for _ in range(4))
+nd.waitall()
+before = reset_peak()
+with autograd.train_mode():
+    y = nd.BatchNorm(x, gamma, beta, mean, var)
+y.wait_to_read()
+extra, budget = memory_mib("VmHWM") - before, 1e8 / 2**20 * max(1, (c / 416) ** 2)
+got = y[0][r - 1][c - 1].asnumpy()[-1]
+assert abs(got - 1) < 1e-2, f"expected 1, got {got:.4g}"
+detail = f"{extra:.0f} MiB extra, against a budget of {budget:.0f} MiB"
+assert extra <= budget, detail"""
+
+_IN_TRAINING: Keywords = {"train": True, "fix_gamma": False}
+_CHANNEL_GRADIENT = lambda x, dy, i, k: standardised_gradient(
+    x[i, 0, :], x[i, 0, k], dy[i, 0, :], dy[i, 0, k], 1e-3
+)
+
 OPERATORS = (
     _layer(
         "BatchNorm",
@@ -139,6 +197,102 @@ OPERATORS = (
         extent=by_channel,
         misfit=_WRONG_AXIS,
         cures=Cures(_cast_the_layer, layer=_batch_norm_layer),
+        probes=lambda: [
+            # With its running statistics. `batch_norm.training` has the batch's own.
+            *closed_form(
+                "batch_norm",
+                nd("BatchNorm", "x gamma beta mean var", eps=1, fix_gamma=False, use_global_stats=True),
+                lambda x, i, k: 3 * (x[i, 0, k] - 0.25) / 2 + 0.5,
+                x=SIGNALS,
+                gamma=constant(fixed(1), 3),
+                beta=constant(fixed(1), 0.5),
+                mean=constant(fixed(1), 0.25),
+                var=constant(fixed(1), 3),
+                out=SIGNALS,
+                gradients={"x": lambda dy, i, k: 1.5 * dy[i, 0, k]},
+                onednn=True,
+                seconds=(5,),
+            ),
+            changed(
+                Probe(
+                    "batch_norm",
+                    "training",
+                    _ALONG_AXIS_0._replace(train=True),
+                    check=ClosedForm(lambda x, i, j: standardised(x[i, :], x[i, j], 1e-3) + 0.5),
+                ),
+                about="BatchNorm in training on 2 x 1,000,000,000, forward and backward",
+                size=2 * 10**9,
+                layout=lambda n: (2, n // 2),
+                inputs={
+                    "x": Pattern(fill=1, mark=lambda k: 2 + k % 5, edges_only=True),
+                    "gamma": constant(PER_ROW, 1),
+                    "beta": constant(PER_ROW, 0.5),
+                    "mean": constant(PER_ROW, 0),
+                    "var": constant(PER_ROW, 1),
+                },
+                gradients={
+                    "x": lambda x, dy, i, j: standardised_gradient(x[i, :], x[i, j], dy[i, :], dy[i, j], 1e-3)
+                },
+                cause="precision.accumulation",
+                terms="{c:,} values a channel",
+                cures=(
+                    Cast("Cast this layer and its input to float64.", "float64", (0, 1, 2, 3, 4), "float32"),
+                ),
+                level="standard",
+                seconds=10,
+            ),
+            *scenario(
+                "batch_norm",
+                "params",
+                script("BatchNorm", _SHORT_PARAMETERS),
+                about="BatchNorm with parameters shorter than its axis, which must be rejected",
+                size=2 * 4_000_000,
+                layout=lambda n: (2, n // 2),
+                control=script("BatchNorm", _MATCHING_PARAMETERS),
+                workspace_bytes=24,
+                cause="shape.mismatch",
+                terms="an axis of {c:,}",
+                cures=(
+                    OtherCall(
+                        "Pass the axis that the parameters belong to (here axis=0; the default is 1), "
+                        "or make gamma, beta, mean and var as long as that axis.",
+                        script("BatchNorm", _MATCHING_PARAMETERS),
+                    ),
+                ),
+                level="standard",
+                seconds=0.3,
+            ),
+            *scenario(
+                "batch_norm",
+                "allocation",
+                script("BatchNorm", _BATCH_NORM_ALLOCATION, tools=GAUGES),
+                about="the memory that BatchNorm takes on 1 x 32 x 416 x 416, against 100 MB",
+                size=32 * 416 * 416,
+                layout=lambda n: (32, int((n // 32) ** 0.5)),
+                out=lambda r, c: (1, r, c, c),
+                failure="over_allocated",
+                workspace_bytes=24,
+                cause="memory.allocation-churn",
+                level="standard",
+                seconds=0.3,
+            ),
+            *long_sum(
+                "batch_norm",
+                "BatchNorm",
+                lambda r, c: [(1, r, c // 16, 16), (r,), (r,), (r,), (r,)],
+                level="standard",
+                **_IN_TRAINING,
+            ),
+            *long_sum(
+                "batch_norm",
+                "BatchNorm",
+                lambda r, c: [(1, c // 16, 16, r), (r,), (r,), (r,), (r,)],
+                name="long_sum_channels_last",
+                axis=3,
+                level="standard-int64",
+                **_IN_TRAINING,
+            ),
+        ],
     ),
     Operator("BatchNorm_v1", traits=_STATISTICS, misfit=_WRONG_AXIS),
     Operator("_contrib_BatchNormWithReLU", traits=_STATISTICS, extent=by_channel, misfit=_WRONG_AXIS),
@@ -147,18 +301,106 @@ OPERATORS = (
         _sync_batch_norm,
         gradients=Gradients(_sync_batch_norm_gradients, holds=_uses_batch_statistics),
     ),
-    _layer("LayerNorm", extent=_layer_norm_extent),
+    _layer(
+        "LayerNorm",
+        extent=_layer_norm_extent,
+        probes=lambda: [
+            *closed_form(
+                "layer_norm",
+                nd("LayerNorm", "x gamma beta", eps=0.001),
+                gamma=constant(VECTOR, 1),
+                beta=constant(VECTOR, 0),
+                expect=lambda x, i, j: standardised(x[i, :], x[i, j], 1e-3),
+                gradients={
+                    "x": lambda x, dy, i, j: standardised_gradient(x[i, :], x[i, j], dy[i, :], dy[i, j], 1e-3)
+                },
+                onednn=True,
+                seconds=(4,),
+            ),
+            *long_sum("layer_norm", "LayerNorm", lambda r, c: [(r, c), (c,), (c,)]),
+            *in_float16("layer_norm", "LayerNorm", lambda r, c: [(r, c), (c,), (c,)], 2**14),
+            *large_workspace(
+                "layer_norm", "LayerNorm", lambda r, c: [(r, c), (c,), (c,)], 2**28 * 9 // 8, 8, train=True
+            ),
+        ],
+    ),
     _layer(
         "InstanceNorm",
         _instance_norm,
         extent=partial(by_channel, always_sums=True),
         gradients=Gradients(_instance_norm_gradients),
         cures=Cures(_normalise_by_hand),
+        probes=lambda: [
+            *closed_form(
+                "instance_norm",
+                nd("InstanceNorm", "x gamma beta", eps=0.001),
+                x=SIGNALS,
+                gamma=constant(fixed(1), 1),
+                beta=constant(fixed(1), 0),
+                out=SIGNALS,
+                expect=lambda x, i, k: standardised(x[i, 0, :], x[i, 0, k], 1e-3),
+                gradients={"x": _CHANNEL_GRADIENT},
+                backward={"seconds": 600},
+                same_in_training=True,
+                seconds=(200,),
+            ),
+            *long_sum("instance_norm", "InstanceNorm", lambda r, c: [(1, r, c), (r,), (r,)]),
+        ],
     ),
-    _layer("GroupNorm"),
+    _layer(
+        "GroupNorm",
+        probes=lambda: [
+            *closed_form(
+                "group_norm",
+                nd("GroupNorm", "x gamma beta", num_groups=1, eps=0.001),
+                x=SIGNALS,
+                gamma=constant(fixed(1), 1),
+                beta=constant(fixed(1), 0),
+                out=SIGNALS,
+                expect=lambda x, i, k: standardised(x[i, 0, :], x[i, 0, k], 1e-3),
+                gradients={"x": _CHANNEL_GRADIENT},
+                backward={"workspace_bytes": 8},
+                same_in_training=True,
+                seconds=(85,),
+            ),
+            *long_sum("group_norm", "GroupNorm", lambda r, c: [(1, r, c), (r,), (r,)], num_groups=1),
+        ],
+    ),
     Operator(
         "L2Normalization",
         extent=lambda call: Extent(terms=call.inputs[0].elements // call.inputs[0].shape[0]),
+        probes=lambda: [
+            *closed_form(
+                "l2_normalization",
+                nd("L2Normalization"),
+                lambda x, i, j: x[i, j] / x[i, :].norm(),
+                gradients={
+                    "x": lambda dy, x, i, j: (
+                        (dy[i, j] - x[i, j] * x[i, :].dot(dy[i, :]) / x[i, :].norm() ** 2) / x[i, :].norm()
+                    )
+                },
+                standard="axis",
+            ),
+            *long_sum("l2_normalization", "L2Normalization", ONE_MATRIX),
+        ],
     ),
-    Operator("LRN", extent=lambda call: Extent(terms=count(call.attributes, "nsize"))),
+    Operator(
+        "LRN",
+        extent=lambda call: Extent(terms=count(call.attributes, "nsize")),
+        probes=lambda: closed_form(
+            "lrn",
+            nd("LRN", alpha=1, beta=0.75, knorm=2, nsize=1),
+            lambda x, i, m: x[i, 0, 0, m] / (2 + x[i, 0, 0, m] ** 2) ** 0.75,
+            x=IMAGES,
+            out=IMAGES,
+            gradients={
+                "x": lambda dy, x, i, m: (
+                    dy[i, 0, 0, m] * (2 - x[i, 0, 0, m] ** 2 / 2) / (2 + x[i, 0, 0, m] ** 2) ** 1.75
+                )
+            },
+            backward={"seconds": 130},
+            onednn=True,
+            seconds=(50,),
+        ),
+    ),
 )

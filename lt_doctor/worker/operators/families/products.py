@@ -7,6 +7,22 @@ from ...spec.tensor import Shape, element_count
 from ..attributes import Attributes, is_on
 from ..common import aligned, output_shape
 from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
+from ..probes import (
+    COLUMN,
+    CORNERS,
+    MATRIX,
+    ROW,
+    SIGNALS,
+    VECTOR,
+    Keywords,
+    closed_form,
+    fixed,
+    long_sum,
+    nd,
+    np,
+    rehearsed,
+    script,
+)
 
 
 def _fully_connected_extent(call: Call) -> Extent:
@@ -41,6 +57,10 @@ def _khatri_rao_shape(_: Attributes, inputs: Shapes) -> Shape:
 
 _OUT_OF_PLACE = Memory(keeps_input=True, own_output=True)
 
+# For the probes, whose long axis is the one that is summed over.
+_ROWS_TIMES_ROW: Keywords = {"w": ROW, "out": COLUMN}
+_ROW_DOT = lambda x, w, i: x[i, :].dot(w[0, :])
+
 OPERATORS = (
     Operator(
         "FullyConnected",
@@ -49,19 +69,147 @@ OPERATORS = (
         inference=Inference(_fully_connected_shapes, from_data=True),
         weights=Weights(needs_every_row=lambda _, slot: slot > 0),
         memory=_OUT_OF_PLACE,
+        probes=lambda: closed_form(
+            "fully_connected",
+            nd("FullyConnected", "x w", num_hidden=1, no_bias=True),
+            lambda x, w, i: x[i, :].dot(w[0, :]),
+            w=ROW,
+            out=COLUMN,
+            gradients={"x": lambda dy, w, i, j: dy[i, 0] * w[0, j]},
+            onednn=True,
+        ),
     ),
     Operator(
         "dot",
         extent=lambda call: _matrices_extent(call) if len(call.inputs[0].shape) == 2 else None,
         weights=Weights(has_sparse_gradient=_multiplies_csr),
         memory=_OUT_OF_PLACE,
+        probes=lambda: [
+            *closed_form(
+                "dot",
+                nd("dot", "x w"),
+                lambda x, w, i: x[i, :].dot(w[:, 0]),
+                "elements",
+                w=lambda r, c: (c, 1),
+                out=COLUMN,
+                gradients={"x": lambda dy, w, i, j: dy[i, 0] * w[j, 0]},
+            ),
+            *closed_form(
+                "dot",
+                nd("dot", "x w", out=False),
+                lambda x, w: x[:].dot(w[:]),
+                "axis",
+                x=VECTOR,
+                w=VECTOR,
+                out=fixed(1),
+                np=np("dot", "x w", out=False),
+                twin={"other_operators": ("_np_dot",)},  # its name before 2.0
+                standard="axis",
+            ),
+            *closed_form(
+                "dot", nd("dot", "a b"), lambda a, b, i, j: a[i, 0] * b[0, j], "output", a=COLUMN, b=ROW
+            ),
+            *closed_form(
+                "sparse_dot",
+                script("dot", CORNERS + "y = nd.sparse.dot(s, w)"),
+                lambda values, w, r, c, i: (
+                    values[0] * w[0, 0] * (i == 0) + values[1] * w[c - 1, 0] * (i == r - 1)
+                ),
+                "axis",
+                values=fixed(2),
+                w=lambda r, c: (c, 1),
+                out=COLUMN,
+            ),
+            *long_sum("dot", "dot", lambda r, c: [(r, c), (c, r)], out=fixed(1)),
+        ],
     ),
-    Operator("batch_dot", extent=_matrices_extent, memory=_OUT_OF_PLACE),
+    Operator(
+        "batch_dot",
+        extent=_matrices_extent,
+        memory=_OUT_OF_PLACE,
+        probes=lambda: closed_form(
+            "batch_dot",
+            nd("batch_dot", "x w"),
+            lambda x, w, i: x[i, 0, :].dot(w[i, :, 0]),
+            x=SIGNALS,
+            w=lambda r, c: (r, c, 1),
+            out=lambda r, c: (r, 1, 1),
+            np=np("matmul", "x w"),
+            twin={"seconds": 12},
+            onednn=True,
+        ),
+    ),
     Operator("_npi_dot _np_dot", memory=Memory(keeps_input=True)),
     Operator("_npi_matmul", extent=_matrices_extent, memory=Memory(keeps_input=True)),
-    Operator("_linalg_gemm2", extent=_matrices_extent),
     Operator(
-        "_npi_kron", inference=output_shape(lambda _, inputs: [a * b for a, b in zip(*aligned(inputs))])
+        "_linalg_gemm2",
+        extent=_matrices_extent,
+        probes=lambda: closed_form(
+            "linalg_gemm2",
+            nd("linalg.gemm2", "x w", transpose_b=True, op="_linalg_gemm2"),
+            _ROW_DOT,
+            **_ROWS_TIMES_ROW,
+        ),
+    ),
+    Operator(
+        "_npi_kron",
+        inference=output_shape(lambda _, inputs: [a * b for a, b in zip(*aligned(inputs))]),
+        probes=lambda: rehearsed(
+            "_npi_kron", lambda r, c: [(r, c // 2), (1, 2)], width=1024, out=MATRIX, seconds=90
+        ),
     ),
     Operator("khatri_rao", inference=output_shape(_khatri_rao_shape)),
+    Operator(
+        "_linalg_gemm",
+        probes=lambda: closed_form(
+            "linalg_gemm",
+            nd("linalg.gemm", "x w b", transpose_b=True, op="_linalg_gemm"),
+            lambda x, w, b, i: x[i, :].dot(w[0, :]) + b[i, 0],
+            b=COLUMN,
+            **_ROWS_TIMES_ROW,
+        ),
+    ),
+    Operator(
+        "_linalg_syrk",
+        probes=lambda: closed_form(
+            "linalg_syrk",
+            nd("linalg.syrk", op="_linalg_syrk"),
+            lambda x, i: x[i, 0, :].norm() ** 2,
+            x=SIGNALS,
+            out=lambda r, c: (r, 1, 1),
+            seconds=(6,),
+        ),
+    ),
+    Operator(
+        "_npi_einsum",
+        probes=lambda: closed_form(
+            "einsum",
+            script(
+                "_npi_einsum",
+                'y = np.einsum("ij,kj->ik", x, w)',
+                "x w",
+                function="np.einsum",
+                numpy_mode=True,
+            ),
+            _ROW_DOT,
+            seconds=(15,),
+            **_ROWS_TIMES_ROW,
+        ),
+    ),
+    Operator(
+        "_npi_tensordot",
+        probes=lambda: closed_form(
+            "tensordot",
+            np("tensordot", "x w", axes=((1,), (1,)), out=False),
+            _ROW_DOT,
+            seconds=(10,),
+            **_ROWS_TIMES_ROW,
+        ),
+    ),
+    Operator(
+        "_npi_cross",
+        probes=lambda: rehearsed(
+            "_npi_cross", lambda r, c: [(r, 3), (r, 3)], width=3, workspace_bytes=16, seconds=90
+        ),
+    ),
 )

@@ -3,10 +3,26 @@
 from functools import partial
 
 from ...spec.call import Call
+from ...spec.probe import Pattern
 from ...spec.tensor import DTYPES, element_count
 from ..attributes import is_on, numbers
 from ..common import flat_without_axis, sums_nothing
 from ..entry import Cures, Extent, Operator
+from ..probes import (
+    MATRIX,
+    ONE_MATRIX,
+    PER_ROW,
+    VECTOR,
+    Keywords,
+    closed_form,
+    constant,
+    fixed,
+    in_float16,
+    in_np,
+    long_sum,
+    nd,
+    rehearsed,
+)
 
 
 def _extent(call: Call) -> Extent:
@@ -18,15 +34,171 @@ def _extent(call: Call) -> Extent:
 
 _summing = partial(Operator, extent=_extent)
 
+# For the probes, which reduce along the rows of x.
+_NEAR_ONE = Pattern(fill=1, mark=lambda k: 1 + k / 256)
+_BY_ROW: Keywords = {"arguments": {"axis": 1}, "out": PER_ROW, "seconds": (30,)}
+
 OPERATORS = (
-    _summing("sum _npi_sum _np_sum"),
-    _summing("mean _npi_mean"),
-    _summing("norm", cures=Cures(safe_accumulation=tuple(DTYPES))),
+    _summing(
+        "sum _npi_sum _np_sum",
+        probes=lambda: [
+            *closed_form("sum", nd("sum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)),
+            *rehearsed("_npi_sum|_np_sum", axis=1, out=PER_ROW, seconds=30),
+            *long_sum("sum", "sum", ONE_MATRIX, out=fixed(1)),
+            *in_float16("sum", "sum", size=2**14, out=fixed(1)),
+        ],
+    ),
+    _summing(
+        "mean _npi_mean",
+        probes=lambda: [
+            *closed_form("mean", nd("mean", axis=1), lambda x, i: x[i, :].mean(), out=PER_ROW, seconds=(30,)),
+            *rehearsed("_npi_mean", axis=1, out=PER_ROW, seconds=30),
+            *long_sum("mean", "mean", ONE_MATRIX, out=fixed(1)),
+            *in_float16("mean", "mean", size=2**14, out=fixed(1)),
+        ],
+    ),
+    _summing(
+        "norm",
+        cures=Cures(safe_accumulation=tuple(DTYPES)),
+        probes=lambda: [
+            *closed_form("norm", nd("norm", axis=1), lambda x, i: x[i, :].norm(), out=PER_ROW, seconds=(30,)),
+            *long_sum("norm", "norm", ONE_MATRIX, out=fixed(1)),
+            *in_float16("norm", "norm", size=2**12, out=fixed(1)),
+        ],
+    ),
     _summing("_npi_norm"),
-    _summing("moments"),
-    _summing("_npi_var"),
-    _summing("_npi_std"),
-    Operator("max _npi_max _np_max", extent=sums_nothing),
-    Operator("min _npi_min _np_min", extent=sums_nothing),
-    Operator("_npi_cumsum _np_cumsum", inference=flat_without_axis(None)),
+    _summing(
+        "moments",
+        probes=lambda: closed_form(
+            "moments",
+            nd("moments", axes=(1,), out=False, part="[1]"),
+            lambda x, i: x[i, :].variance(),
+            out=PER_ROW,
+            workspace_bytes=4,
+            seconds=(200,),
+        ),
+    ),
+    _summing(
+        "_npi_var", probes=lambda: rehearsed("_npi_var", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90)
+    ),
+    _summing(
+        "_npi_std",
+        probes=lambda: [
+            *rehearsed("_npi_std", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90),
+            *long_sum("std", "_npi_std", ONE_MATRIX, out=fixed(1)),
+        ],
+    ),
+    Operator(
+        "max _npi_max _np_max",
+        extent=sums_nothing,
+        probes=lambda: [
+            *closed_form(
+                "max", nd("max", axis=1), lambda x, i: x[i, :].plant(9 + i % 7), out=PER_ROW, seconds=(30,)
+            ),
+            *rehearsed("_npi_max|_np_max", axis=1, out=PER_ROW, seconds=30),
+        ],
+    ),
+    Operator(
+        "min _npi_min _np_min",
+        extent=sums_nothing,
+        probes=lambda: [
+            *closed_form(
+                "min", nd("min", axis=1), lambda x, i: x[i, :].plant(-9 - i % 7), out=PER_ROW, seconds=(30,)
+            ),
+            *rehearsed("_npi_min|_np_min", axis=1, out=PER_ROW, seconds=30),
+        ],
+    ),
+    Operator(
+        "_npi_cumsum _np_cumsum cumsum",
+        inference=flat_without_axis(None),
+        probes=lambda: [
+            *closed_form(
+                "cumsum", nd("cumsum", axis=1), lambda x, i, j: x[i, :].running_sum(j), seconds=(5,)
+            ),
+            *long_sum("cumsum", "_npi_cumsum|_np_cumsum", ONE_MATRIX, axis=1),
+            *in_float16("cumsum", "_npi_cumsum|_np_cumsum", size=2**14, axis=1),
+        ],
+    ),
+    Operator(
+        "prod",
+        probes=lambda: closed_form(
+            "prod",
+            nd("prod", axis=1),
+            lambda x, i: x[i, :].product(),
+            x=_NEAR_ONE,
+            out=PER_ROW,
+            seconds=(30,),
+        ),
+    ),
+    Operator(
+        "nansum",
+        probes=lambda: closed_form(
+            "nansum", nd("nansum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)
+        ),
+    ),
+    Operator(
+        "nanprod",
+        probes=lambda: closed_form(
+            "nanprod",
+            nd("nanprod", axis=1),
+            lambda x, i: x[i, :].product(),
+            x=_NEAR_ONE,
+            out=PER_ROW,
+            seconds=(30,),
+        ),
+    ),
+    Operator(
+        "_npi_average",
+        probes=lambda: rehearsed("_npi_average", axis=1, weighted=False, out=PER_ROW, seconds=30),
+    ),
+    Operator(
+        "_npi_trace _np_trace",
+        probes=lambda: rehearsed(
+            "_npi_trace|_np_trace", lambda r, c: [(r, 32, 32)], width=1024, axis1=1, axis2=2, out=PER_ROW
+        ),
+    ),
+    Operator("_npi_diff", probes=lambda: rehearsed("_npi_diff", axis=1, seconds=60)),
+    Operator(
+        "_npi_prod _np_prod",
+        # On ordinary data these would overflow, or give the same answer wherever they read.
+        probes=lambda: in_np(
+            "prod", "x", lambda x, i: x[i, :].product(), x=_NEAR_ONE, other_operators=("_np_prod",), **_BY_ROW
+        ),
+    ),
+    Operator(
+        "_npi_all _np_all",
+        probes=lambda: in_np(
+            "all",
+            "x",
+            lambda x, i: x[i, :].plant(0),
+            x=constant(MATRIX, 1),
+            other_operators=("_np_all",),
+            out_dtype="bool",
+            **_BY_ROW,
+        ),
+    ),
+    Operator(
+        "_npi_any _np_any",
+        probes=lambda: in_np(
+            "any",
+            "x",
+            lambda x, i: x[i, :].plant(1),
+            x=constant(MATRIX, 0),
+            other_operators=("_np_any",),
+            out_dtype="bool",
+            **_BY_ROW,
+        ),
+    ),
+    Operator(
+        "_npi_ediff1d",
+        probes=lambda: in_np(
+            "ediff1d",
+            "x",
+            lambda x, i: x[i + 1] - x[i],
+            "axis",
+            arguments={"out": False},
+            x=VECTOR,
+            out=lambda r, c: (c - 1,),
+        ),
+    ),
 )

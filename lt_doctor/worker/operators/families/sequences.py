@@ -8,6 +8,7 @@ from ...spec.tensor import Tensor
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length, lengths_up_to, sums_nothing
 from ..entry import Domain, Extent, Inference, Memory, Operator, Shapes, Weights
+from ..probes import Keywords, closed_form, fixed, indices, nd, rehearsed
 
 # A fused RNN's hidden buffers, for each layer, in sizes of its output: from an LSTM in training on oneDNN.
 _RESERVED_OUTPUTS = 32
@@ -49,10 +50,60 @@ _sequence = partial(
     Operator, domains={1: lambda call: lengths_up_to(axis_length(call, 0))}, extent=sums_nothing
 )
 
+# For the probes.
+#
+# Time is axis 0: r steps of c values, or c steps of one.
+_TIME_STEPS: Keywords = {"x": lambda r, c: (max(r, c), 1, min(r, c))}
+_LENGTH = indices(fixed(1), lambda r, c: max(r, c) - 1)
+_RNN: Keywords = {
+    "state_size": 2,
+    "num_layers": 1,
+    "out": lambda r, c: (2, r, 2),
+    "control_size": 2**14,
+    "seconds": 15,
+}
+
 OPERATORS = (
-    _sequence("SequenceMask"),
-    _sequence("SequenceLast"),
-    _sequence("SequenceReverse"),
+    _sequence(
+        "SequenceMask",
+        probes=lambda: closed_form(
+            "sequence_mask",
+            nd("SequenceMask", "x length", value=-1, use_sequence_length=True),
+            lambda x, length, i, k: x[i, 0, k] if i < length[0] else -1,
+            length=_LENGTH,
+            out=_TIME_STEPS["x"],
+            gradients={"x": lambda dy, length, i, k: dy[i, 0, k] if i < length[0] else 0},
+            **_TIME_STEPS,
+            also_4g=True,
+        ),
+    ),
+    _sequence(
+        "SequenceLast",
+        probes=lambda: closed_form(
+            "sequence_last",
+            nd("SequenceLast", "x length", use_sequence_length=True),
+            lambda x, length, j: x[length[0] - 1, 0, j],
+            length=_LENGTH,
+            out=lambda r, c: (1, min(r, c)),
+            gradients={"x": lambda dy, length, i, k: dy[0, k] if i == length[0] - 1 else 0},
+            **_TIME_STEPS,
+            also_4g=True,
+        ),
+    ),
+    _sequence(
+        "SequenceReverse",
+        probes=lambda: closed_form(
+            "sequence_reverse",
+            nd("SequenceReverse"),
+            lambda x, r, c, i, k: x[max(r, c) - 1 - i, 0, k],
+            out=_TIME_STEPS["x"],
+            gradients={"x": lambda dy, r, c, i, k: dy[max(r, c) - 1 - i, 0, k]},
+            same_in_training=True,
+            seconds=(50,),
+            **_TIME_STEPS,
+            also_4g=True,
+        ),
+    ),
     Operator(
         "RNN",
         is_random=lambda call: call.train and float(call.attributes.get("p", 0)) > 0,
@@ -64,5 +115,24 @@ OPERATORS = (
             keeps_input=True,
             reserved_outputs=lambda attributes: _RESERVED_OUTPUTS * count(attributes, "num_layers"),
         ),
+        probes=lambda: [
+            *rehearsed(
+                "RNN",
+                lambda r, c: [(2, r, c // 2), (8 * (c // 2 + 4),), (1, r, 2), (1, r, 2)],
+                subject="rnn",
+                width=4096,
+                mode="lstm",
+                **_RNN,
+            ),
+            *rehearsed(
+                "RNN",
+                lambda r, c: [(2, r, c // 2), (6 * (c // 2 + 4),), (1, r, 2)],
+                subject="rnn",
+                name="gru_elements",
+                width=4096,
+                mode="gru",
+                **_RNN,
+            ),
+        ],
     ),
 )

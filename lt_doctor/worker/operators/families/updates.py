@@ -1,6 +1,7 @@
 """The steps of optimizers."""
 
 from functools import partial
+from math import sqrt
 from typing import List, Optional
 
 from ...spec.call import Call
@@ -8,6 +9,7 @@ from ...spec.tensor import Tensor
 from ..attributes import number
 from ..common import moves
 from ..entry import Inference, Operator, Trait, Weights
+from ..probes import MATRIX, closed_form, nd
 
 
 def _updated_weights(call: Call, shared: int) -> Optional[List[Tensor]]:
@@ -37,12 +39,50 @@ _several = partial(_update, traits=Trait.UPDATES | _LIST, inference=_updating_se
 _several_mixed = partial(_several, traits=_MIXED | _LIST)
 
 OPERATORS = (
-    _update("sgd_update", extent=moves),
-    _update("sgd_mom_update", extent=moves),
+    _update(
+        "sgd_update",
+        extent=moves,
+        probes=lambda: closed_form(
+            "sgd_update", nd("sgd_update", "x g", lr=0.25), lambda x, g, i, j: x[i, j] - g[i, j] / 4, g=MATRIX
+        ),
+    ),
+    _update(
+        "sgd_mom_update",
+        extent=moves,
+        probes=lambda: closed_form(
+            "sgd_mom_update",
+            nd("sgd_mom_update", "x g m", lr=0.25, momentum=0.5),
+            lambda x, m, g, i, j: x[i, j] + m[i, j] / 2 - g[i, j] / 4,
+            g=MATRIX,
+            m=MATRIX,
+            seconds=(6,),
+        ),
+    ),
     _update("nag_mom_update", extent=moves),
-    _update("adam_update", extent=moves),
+    _update(
+        "adam_update",
+        extent=moves,
+        probes=lambda: closed_form(
+            "adam_update",
+            nd("adam_update", "x g m v", lr=0.25, beta1=0.5, beta2=0.5),
+            lambda x, m, g, v, i, j: x[i, j] - (m[i, j] + g[i, j]) / 8 / sqrt((v[i, j] + g[i, j] ** 2) / 2),
+            g=MATRIX,
+            m=MATRIX,
+            v=MATRIX,
+            seconds=(12,),
+        ),
+    ),
     _update("rmsprop_update", extent=moves),
-    _update("signsgd_update"),
+    _update(
+        "signsgd_update",
+        probes=lambda: closed_form(
+            "signsgd_update",
+            nd("signsgd_update", "x g", lr=0.25),
+            lambda x, g, i, j: x[i, j] - (g[i, j] > 0) / 4,
+            g=MATRIX,
+            seconds=(6,),
+        ),
+    ),
     _update("signum_update rmspropalex_update ftml_update ftrl_update _adabelief_update"),
     _update("_adamw_update _sparse_adagrad_update _contrib_group_adagrad_update"),
     _update("mp_sgd_update mp_sgd_mom_update", traits=_MIXED, extent=moves),

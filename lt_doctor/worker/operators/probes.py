@@ -1,11 +1,13 @@
-"""The shorthand in which the catalogue is written."""
+"""The shorthand in which an entry's probes are written. Each kind of probe comes as a list."""
 
 import re
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple, cast
 
-from ...spec.call import Call, Spelling
-from ...spec.cure import WITHOUT_ONEDNN, Cure, OtherCall, SliceBatch
-from ...spec.probe import (
+from ..spec.call import Call, Spelling
+from ..spec.cure import WITHOUT_ONEDNN, Cure, OtherCall, SliceBatch
+from ..spec.oracle import softmax
+from ..spec.probe import (
+    PAST_4G,
     Arrays,
     Case,
     ClosedForm,
@@ -19,9 +21,9 @@ from ...spec.probe import (
     parameters,
     rows,
 )
-from ...spec.tensor import Shape, Tensor
+from ..spec.tensor import Shape, Tensor
 
-Keywords = Dict[str, Any]  # those that several calls of `operator` share
+Keywords = Dict[str, Any]  # those that several calls of `closed_form` share
 Shapes = Callable[[int, int], Sequence[Shape]]  # of a call's inputs, from `r` and `c`
 
 BOTH = "elements axis"
@@ -34,7 +36,21 @@ PER_ROW: ShapeOf = lambda r, c: (r,)
 VECTOR: ShapeOf = lambda r, c: (c,)
 SIGNALS: ShapeOf = lambda r, c: (r, 1, c)
 IMAGES: ShapeOf = lambda r, c: (r, 1, 1, c)
+ONE_MATRIX: Shapes = lambda r, c: [(r, c)]
 
+# What the probes of several families share.
+GAUGES = ("memory_mib", "reset_peak")
+EXACT_INDEX: Keywords = {"tolerance": 0, "cause": "precision.index", "seconds": (0.3,)}
+STACKED: Keywords = {"inputs": lambda r, c: [(r, 16, 64)], "width": 1024}
+# Far above the fill, so that a sum of exponentials in float32 is still right: that is no overflow.
+LOGITS = Pattern(fill=-40)
+SOFTMAX = lambda x, i, j: softmax(x[i, :], x[i, j])
+CORNERS = """\
+starts = numpy.array([0] + [1] * (r - 1) + [2])
+s = nd.sparse.csr_matrix((values, numpy.array([0, c - 1]), starts), shape=(r, c))
+"""
+
+_REFERENCE_BYTES = 7.5  # an element, for the same call in float64
 _IN_SLICES = "Call it on slices of the first axis, each under 2^31 elements."
 _PREFIX = re.compile("^_(np[ix]_|contrib_)?")
 _AXIS_TERMS = "an axis of {c:,}"
@@ -103,7 +119,7 @@ def changed(probe: Probe, **fields: Any) -> Probe:
     return probe._replace(**fields)
 
 
-def operator(
+def closed_form(
     subject: str,
     call: Call,
     expect: Formula,
@@ -117,6 +133,8 @@ def operator(
     twin: Optional[Keywords] = None,
     backward: Optional[Keywords] = None,
     same_in_training: bool = False,
+    also_4g: bool = False,
+    long_axis: bool = False,
     **more: Any,
 ) -> List[Probe]:
     """Return an operator's closed-form probes: one for each of `cases`, its `mx.np` twin and backward pass.
@@ -125,7 +143,8 @@ def operator(
     (r, c) by default. `multiple` is what `c` must be a multiple of, `standard` names the
     cases that belong to the standard level on an INT64 build, and `seconds` goes with `cases`.
     `twin` and `backward` are the fields in which those probes differ. `same_in_training` says that by
-    MXNet's source the forward kernel does not look at whether gradients are recorded.
+    MXNet's source the forward kernel does not look at whether gradients are recorded. `also_4g` is for an
+    operator that moves data, and `long_axis` for one whose arrays spread `c` over several axes.
     """
     fields = {key: more.pop(key) for key in list(more) if key in _FIELDS}
     inputs = {"x": MATRIX, **more} if any(tensor.name == "x" for tensor in call.inputs) else more
@@ -160,16 +179,19 @@ def operator(
                 **(backward or {}),
             }
             probes.append(changed(other, includes=probe.id if same_in_training else None, **own))
-    return probes
+    if long_axis:
+        probes = [_lengthened(probe) if probe.case == "axis" else probe for probe in probes]
+    return _with_4g(probes) if also_4g else probes
 
 
 def rehearsed(
     operator: str,
-    inputs: Shapes = lambda r, c: [(r, c)],
+    inputs: Shapes = ONE_MATRIX,
     case: Case = "elements",
     subject: str = "",
+    also_4g: bool = False,
     **more: Any,
-) -> Probe:
+) -> List[Probe]:
     """Return a probe that needs no formula. `operator` is a registered name, and "|" adds other releases'.
 
     `inputs` gives the shapes, and `dtypes` by slot those that are not the probe's. Past 2^31 elements its
@@ -194,24 +216,25 @@ def rehearsed(
         common.update(name="np_elements", about=about + _THROUGH_NP)
     check = Rehearsed(gradients=("x",) if train else ())
     probe = Probe(subject or _PREFIX.sub("", name), case, call, other_operators=tuple(others), check=check)
-    return changed(probe, inputs=patterns, **{**common, **fields})
+    probes = [changed(probe, inputs=patterns, **{**common, **fields})]
+    return _with_4g(probes) if also_4g else probes
 
 
-def scenario(subject: str, case: Case, call: Call, **fields: Any) -> Probe:
+def scenario(subject: str, case: Case, call: Call, **fields: Any) -> List[Probe]:
     """Return a probe whose call is a script that asserts what it needs. The keywords go to `changed`."""
-    return changed(Probe(subject, case, call, check=Scenario()), **fields)
+    return [changed(Probe(subject, case, call, check=Scenario()), **fields)]
 
 
 def each_of(operators: str, *inputs: Any, **more: Any) -> List[Probe]:
     """Return rehearsed probes of operators that are called alike. The arguments are those of `rehearsed`."""
-    return [rehearsed(name, *inputs, **more) for name in operators.split()]
+    return [probe for name in operators.split() for probe in rehearsed(name, *inputs, **more)]
 
 
 def in_np(function: str, inputs: str, expect: Formula, case: str = "elements", **more: Any) -> List[Probe]:
     """Return the closed-form probe of a function of mx.np. `arguments` are the keywords of `np`."""
     call = more.pop("call", None) or np(function, inputs, **more.pop("arguments", {}))
     about = _geometry(cast(Case, case), 1)[1] + _THROUGH_NP
-    return operator(function.replace(".", "_"), call, expect, case, name=f"np_{case}", about=about, **more)
+    return closed_form(function.replace(".", "_"), call, expect, case, name=f"np_{case}", about=about, **more)
 
 
 def _geometry(case: Case, multiple: int) -> Tuple[Keywords, str]:
@@ -244,3 +267,57 @@ def _in_slices(call: Call, expect: Formula, inputs: Dict[str, Pattern], out: Sha
     counts_rows = "r" in named or any(sized(3, 64) != sized(67, 64) for sized in spelling.sized.values())
     reads_them = all(call.inputs[slot].name in named for slot in slots)
     return (SliceBatch(_IN_SLICES, 4, slots),) if reads_them and not counts_rows else ()
+
+
+def _lengthened(probe: Probe) -> Probe:
+    """Return the probe at a size where one axis is past 2^31, however much the others take."""
+    while max(max(each.shape) for each in probe.arrays.at(probe.size).values()) < 2**31:
+        probe = changed(probe, size=2 * probe.size, seconds=2 * probe.schedule.seconds)
+    return probe
+
+
+def _with_4g(probes: List[Probe]) -> List[Probe]:
+    """Return the probes, and their forward passes again at 2^32 elements, where an unsigned offset wraps."""
+    larger = [
+        changed(
+            probe,
+            case="elements_4g",
+            name=probe.name and f"{probe.name}_4g",
+            about=probe.about.replace("2^31", "2^32").replace(", in short rows", ""),
+            size=PAST_4G,
+            level="full",
+            seconds=2 * probe.schedule.seconds,
+        )
+        for probe in probes
+        if probe.case == "elements" and not probe.trained
+    ]
+    return [*probes, *larger]
+
+
+def long_sum(subject: str, operator: str, inputs: Shapes, size: int = 2**24, **more: Any) -> List[Probe]:
+    """Return a probe of one sum, so that a size in elements is a count of its terms."""
+    about = f"a sum of {size:,} ordinary values"
+    common = {"about": about, "layout": lambda n: (1, n), "terms": "a sum of {c:,} values", "seconds": 2}
+    fields = {**common, "workspace_bytes": _REFERENCE_BYTES, **more}
+    return rehearsed(
+        operator, inputs, "long_sum", subject, size=size, cause="precision.accumulation", **fields
+    )
+
+
+def in_float16(
+    subject: str, operator: str, inputs: Shapes = ONE_MATRIX, size: int = 2**15, **more: Any
+) -> List[Probe]:
+    """Return a probe of one sum in float16."""
+    fields = {"about": f"a sum of {size:,} values in float16", "seconds": 0.1, "control_size": 32}
+    (probe,) = long_sum(subject, operator, inputs, size, dtype="float16", **{**fields, **more})
+    return [probe._replace(case="float16")]
+
+
+def large_workspace(
+    subject: str, operator: str, inputs: Shapes, size: int, each_bytes: int, **more: Any
+) -> List[Probe]:
+    """Return a probe whose `size` is just past where `each_bytes` an element come to 2^31."""
+    fields = {"about": "a hidden workspace of just over 2 GiB", "level": "full-int32"}
+    return rehearsed(
+        operator, inputs, "workspace", subject, size=size, workspace_bytes=each_bytes, **{**fields, **more}
+    )
