@@ -30,8 +30,10 @@ def _show(name: str, comparison: Comparison, import_seconds: float) -> None:
     figures = (sum(calls.values()), calls["rehearsed"], *(f"{ratio:.1f}x" for ratio in ratios))
     print(_ROW.format(name, results, report["verdict"], *figures), flush=True)
     if not comparison.is_harmless:
-        reasons = [*(finding["summary"] for finding in report["findings"]), *report["notes"]]
-        print(f"The guarded job exited {guarded.status}.", *reasons, sep="\n", flush=True)
+        print(f"    The guarded job exited {guarded.status}.")
+        differing = [f"This result differs: {each}" for each in guarded.results if each not in bare.results]
+        for line in [*differing, *(finding["summary"] for finding in report["findings"]), *report["notes"]]:
+            print(f"    {line}", flush=True)
 
 
 def main() -> None:

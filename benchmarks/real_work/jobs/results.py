@@ -28,6 +28,8 @@ def uniform(*shape: int) -> Any:
 
 def weights(block: Any) -> list[Any]:
     """Return the parameters of a Block, with its running statistics."""
+    # A backward pass updates running statistics, and the engine does not always make a reader wait for that.
+    mx.nd.waitall()
     # This is what `save_parameters` reads. Unlike `data()`, it also gives a parameter that is stored sparse.
     return [each._reduce() for each in block.collect_params().values()]
 

@@ -66,4 +66,5 @@ for step in range(3):
     autograd.backward(terms)
     trainer.step(BATCH)
     show(f"step {step}", [*terms, *gradients(model), *weights(model)])
+model.hybridize(static_alloc=True)  # YOLO3 takes other inputs when it predicts, and so needs a new graph
 show("inference", model(batch))
