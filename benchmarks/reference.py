@@ -1,6 +1,6 @@
 """Reference runs of the stock wheels. `python -m benchmarks.reference VERSION [--only GLOB]...`
 
-It runs the full level's probes that have no outcome in lt_doctor/probes/reference/VERSION.json, one at a
+It runs the full level's probes that have no outcome in engine/stock_wheels/VERSION.json, one at a
 time, and saves that file after each. So it can be stopped at any moment, and goes on from there.
 A probe that timed out or was disturbed leaves nothing. One that does not fit the level's budget is noted
 with what it needs. A later run with --max-memory is for those alone.
@@ -23,7 +23,7 @@ from lt_doctor.engine.lanes import ALLOWANCE
 from lt_doctor.engine.options import RunOptions
 from lt_doctor.engine.pool import WorkerPool
 from lt_doctor.engine.sequence import examine, with_cures
-from lt_doctor.engine.stock_wheels import FILES, Entry, Saved, StockRun, digest
+from lt_doctor.engine.stock_wheels import FILES, Saved, StockOutcome, StockRun, digest
 from lt_doctor.engine.trial import Trial
 from lt_doctor.facts.gather import gather
 from lt_doctor.patient.locate import Patient
@@ -86,7 +86,7 @@ class ReferenceRun:
         return result
 
     def _keep(self, probe: Probe, result: ProbeResult, seconds: float = 0, large_seconds: float = 0) -> None:
-        entry = self._entries[probe.id] = Entry(digest=digest(probe), outcome=result.outcome)
+        entry = self._entries[probe.id] = StockOutcome(digest=digest(probe), outcome=result.outcome)
         if seconds:
             entry["seconds"], entry["large_seconds"] = round(seconds, 1), round(large_seconds, 1)
         if result.skip_reason:
@@ -102,7 +102,7 @@ class ReferenceRun:
         self._save()
 
     def _try_cures(self, trial: Trial) -> None:
-        entry = self._entries.get(trial.probe.id, Entry())
+        entry = self._entries.get(trial.probe.id, StockOutcome())
         if entry.get("cures") != {}:  # it is no fault, or its cures have been tried
             return
         fault = examine(self._lane, trial) if trial.is_rehearsed else trial.result(entry["outcome"], "")

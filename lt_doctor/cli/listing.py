@@ -8,7 +8,7 @@ from typing import TextIO
 
 import click
 
-from ..engine.plan import Entry, check_globs, listing, matches
+from ..engine.plan import ListedProbe, check_globs, listing, matches
 from ..report import SCHEMA_VERSION
 from ..units import format_bytes
 from . import options, streams, values
@@ -42,20 +42,20 @@ def command(globs: tuple[str, ...], level: str, output: Output) -> int:
     return 0
 
 
-def _cells(probe: Entry) -> tuple[str, ...]:
+def _cells(probe: ListedProbe) -> tuple[str, ...]:
     folded, real = (format_bytes(n) if n else "-" for n in (probe["folded_bytes"], probe["real_bytes"]))
     seconds = "<1 s" if probe["seconds"] < 1 else f"{probe['seconds']:.0f} s"
     return (probe["id"], probe["level"], f"{probe['elements']:,}", folded, real, seconds, probe["about"])
 
 
-def _markdown(probes: list[Entry]) -> str:
+def _markdown(probes: list[ListedProbe]) -> str:
     rule = tuple("---:" if column in _NUMERIC else "---" for column in range(len(_HEADINGS)))
     rows = [_HEADINGS, rule, *map(_cells, probes)]
     escapes = {ord(mark): "\\" + mark for mark in "|*<["}
     return "\n".join("| " + " | ".join(cell.translate(escapes) for cell in row) + " |" for row in rows)
 
 
-def _text(probes: list[Entry], stream: TextIO | None) -> str:
+def _text(probes: list[ListedProbe], stream: TextIO | None) -> str:
     """Return one line for each probe. On a terminal, columns are dropped until it fits."""
     rows = [_HEADINGS, *map(_cells, probes)]
     widths = [max(map(len, column)) for column in zip(*rows)]

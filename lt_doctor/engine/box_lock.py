@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import re
 import sys
@@ -15,6 +16,7 @@ from ..worker.memory import kernel_files
 if sys.platform != "win32":
     import fcntl
 
+_log = logging.getLogger(__name__)
 # Not the temporary folder of the environment, which a scheduler makes anew for each job.
 _PATH = "/tmp/lt-doctor.lock"
 _POLL_SECONDS = 0.1
@@ -43,6 +45,7 @@ class BoxLock:
         """Try until `take` succeeds, or the time is spent."""
         while not take():
             if self._waited_seconds >= self.timeout_seconds or stop():
+                _log.debug("gave up a wait for another doctor after %.1f s", self._waited_seconds)
                 return False
             if not self._has_said:
                 self._has_said = True

@@ -13,7 +13,7 @@ from . import cost
 _LARGEST_SIZE = 2**40
 
 
-class Entry(TypedDict):
+class ListedProbe(TypedDict):
     """A probe, as `list` gives it."""
 
     id: str
@@ -78,11 +78,11 @@ def select(level: Level, only: Sequence[str], skip: Sequence[str], *, int64: boo
     ]
 
 
-def listing() -> list[Entry]:
+def listing() -> list[ListedProbe]:
     return [_describe(probe) for probe in catalogue().values()]
 
 
-def _describe(probe: Probe) -> Entry:
+def _describe(probe: Probe) -> ListedProbe:
     needs, is_scenario = cost.of(probe), isinstance(probe.check, Scenario)
     is_poisoned = isinstance(probe.check, Rehearsed) or probe.call.spelling.takes_out
     return {

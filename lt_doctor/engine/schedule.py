@@ -12,7 +12,7 @@ from ..worker.spec.cure import WITHOUT_ONEDNN
 from ..worker.spec.probe import Probe
 from .options import RunOptions
 from .pool import has_address_space
-from .stock_wheels import Entry, StockRun
+from .stock_wheels import StockOutcome, StockRun
 from .trial import Trial
 
 # Of a budget: the doctor itself, and what a worker takes between two looks at it.
@@ -61,7 +61,9 @@ def by_promise(unordered: Sequence[Task], facts: Facts, reference: StockRun) -> 
             return 1 / _CERTAIN  # it fails before any kernel runs
         fails = reference.fails(task.trial.probe)
         if fails:  # an error or a crash often comes long before a slow kernel would end
-            return (reference.entry(task.trial.probe) or Entry()).get("seconds", task.seconds) / _CERTAIN
+            return (reference.entry(task.trial.probe) or StockOutcome()).get(
+                "seconds", task.seconds
+            ) / _CERTAIN
         return task.seconds / (_odds(task.trial.probe) if fails is None else _UNLIKELY)
 
     return sorted(unordered, key=seconds_a_fault)

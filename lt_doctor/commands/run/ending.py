@@ -50,7 +50,7 @@ class Ending(NamedTuple):
 def read(
     returncode: int, server: GuardServer, before: oom_killer.Counts, history: MemoryHistory, log: str
 ) -> Ending:
-    """Return how the job ended. `log` is the end of what the job wrote to standard error, where that can be read."""
+    """Return how the job ended. `log` is the end of its standard error, where that can be read."""
     process = last_process(server)
     has_vanished = process is not None and process.last_words is None and not is_alive(process.pid)
     words = deaths.describe(returncode)

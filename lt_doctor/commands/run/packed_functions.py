@@ -40,7 +40,7 @@ def as_call(session: Session, message: Message) -> Message | Untraced:
         return {"crash": verdict.detail} if verdict.outcome == "crashed" else {}
 
     found = session.remember("function", request, trace, bool)
-    # Some functions leave no attributes on their node, and nothing can be made of one that has no input either.
+    # Some functions leave no attributes on their node. With no input either, nothing can be made of it.
     if not (found.get("traced") and (found["traced"]["attributes"] or found["traced"]["inputs"])):
         return Untraced(found.get("crash", ""))
     call, traced = message.copy(), found["traced"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import logging
 import os
 import socket
 import threading
@@ -22,6 +23,7 @@ from .sessions import Sessions
 from .stopping import WorkToLose
 from .triage import Triage
 
+_log = logging.getLogger(__name__)
 _REST_AFTER_SECONDS = 5.0
 _MESSAGE_SECONDS = 60.0  # a process that was stopped halfway through one must not hold up the others
 _MOST_FINISHED, _MOST_FAULTS = 32, 100
@@ -152,6 +154,7 @@ class GuardServer:
             self._last_work()
             self.triage.expected_errors.settle()
         except Exception as error:  # the job finds nobody at the socket, and goes on alone
+            _log.debug("the guard's server failed", exc_info=True)
             self.results.step_aside(f"{type(error).__name__}: {error}")
         finally:
             self._sessions.rest()
@@ -177,7 +180,11 @@ class GuardServer:
                 return False
             try:
                 answer = self._answer(message)
+                _log.debug(
+                    "process %s tells of: %s; stop: %s", message["pid"], message["about"], answer.get("stop")
+                )
             except Exception as error:
+                _log.debug("the guard failed to judge a %s", message["about"], exc_info=True)
                 self.results.step_aside(f"{type(error).__name__}: {error}")
                 answer = {"step_aside": True}
             with contextlib.suppress(OSError):  # not every message waits for an answer

@@ -21,7 +21,7 @@ from .. import cost
 FILES = {version: Path(__file__).with_name(f"{version}.json") for version in ("1.9.1", "2.0.0b1")}
 
 
-class Entry(TypedDict, total=False):
+class StockOutcome(TypedDict, total=False):
     digest: str
     outcome: Outcome
     skip_reason: SkipReason
@@ -36,7 +36,7 @@ class Entry(TypedDict, total=False):
 class Saved(TypedDict, total=False):
     int64: bool
     box: str  # several are parted by semicolons
-    probes: dict[str, Entry]
+    probes: dict[str, StockOutcome]
 
 
 def digest(probe: Probe) -> str:
@@ -62,7 +62,7 @@ class StockRun:
         """Return the run of this install's version. The stock wheels were run only on the CPU."""
         return cls(facts.get("mxnet", {}).get("version") if gpu is None else None)
 
-    def entry(self, probe: Probe) -> Entry | None:
+    def entry(self, probe: Probe) -> StockOutcome | None:
         """Return what is saved under the probe's id. That is cheap, and will do for ordering a run."""
         return self.saved["probes"].get(probe.id)
 
@@ -73,7 +73,7 @@ class StockRun:
 
     def fails(self, probe: Probe) -> bool | None:
         """Return whether it failed there, or None if it gave no verdict or has not been run."""
-        found = self.entry(probe) or Entry()
+        found = self.entry(probe) or StockOutcome()
         if found.get("outcome") in FAULTS or found.get("skip_reason") == "same_limit":
             return True
         return False if found.get("outcome") == "passed" else None

@@ -183,7 +183,7 @@ def _maker(call: Call, cure: Cure, gpu: Optional[int]) -> Optional[Maker]:
 
 
 def _pasted(code: str) -> Code:
-    """Return what runs a cure's code, with the names that it may use: the inputs, `ids` in numpy, and `layer`."""
+    """Return what runs a cure's code, which may name the inputs, `ids` in numpy, and `layer`."""
 
     def make(stage: Stage, given: List[Any]) -> List[Any]:
         call, make_layer = stage.call, table.lookup(stage.call.operator).cures.layer
