@@ -10,6 +10,7 @@ from ..rules.classifier import Symptom
 from ..units import INT32_MAX_ELEMENTS
 from ..worker.operators import domains
 from ..worker.spec.call import Call
+from ..worker.spec.cure import Cast
 from ..worker.spec.rehearsal import IN_THE_CALL, Judged, Reference, Workspace
 from ..worker.spec.tensor import DTYPES, element_count
 from . import controls, verdicts
@@ -101,6 +102,8 @@ def _run(pool: WorkerPool, trial: Trial, call: Call) -> Observation:
     fold, real_output_bytes = pool.can_fold, pool.allowance.real_output_bytes
     if trial.is_users_call:  # a probe's outcome must not depend on its lane's share of memory
         real_output_bytes = min(real_output_bytes, pool.room_bytes() // 4)
+    if isinstance(trial.cure, Cast):  # its arrays, and those of its reference, are twice as large
+        real_output_bytes = 0
     pool.unfolded_bytes, outgrown = 0, None
     while True:
         request = {
