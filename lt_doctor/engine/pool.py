@@ -28,7 +28,7 @@ class Allowance(NamedTuple):
     # With folded arrays, unless --max-memory says otherwise: 1 GiB for the call, 3 for a hidden workspace.
     budget_bytes: int = 4 * GIB
     unfolded_bytes: int = 3 * GIB  # on top of that, for results that cannot be folded
-    real_output_bytes: int = 560 * MIB  # larger outputs are folded
+    real_output_bytes: int = 280 * MIB  # larger outputs are folded
     growth_bytes: int = 256 * MIB  # a worker that has grown by more would hide the next call's workspace
     share_of_the_room: float = 1
 

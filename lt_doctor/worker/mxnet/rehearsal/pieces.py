@@ -55,6 +55,7 @@ def solve(
             result = own.run(split.piece(twin, stop - start), cut_inputs, head, whole=True)
             for cut, part in zip(cuts, result.parts):
                 cut.take(part.values, start, stop)
+            del result  # to make room for the next piece
     return [cut.right for cut in cuts]
 
 

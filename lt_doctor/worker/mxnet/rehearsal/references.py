@@ -50,6 +50,9 @@ def plans(call: Call, avoid: Sequence[Reference]) -> Iterator[ReferencePlan]:
         yield ReferencePlan("formula", "a formula in numpy", _by_formula)
     # Without a wider dtype, only pieces are short enough to be trusted.
     largest_piece = _LARGEST_PIECE if is_exact else _SHORT_ELEMENTS
+    if is_exact and twin != call and elements <= _LARGEST_PIECE:
+        # A piece is in real memory. So a few large ones take more than the whole call, which is folded.
+        largest_piece = max(pieces.ELEMENTS, elements // 5)
     may_wrap = _dense_elements(call) >= _WRAPS_FROM
     # A sparse gradient costs little in the whole call, while that of a piece is read as if it were dense.
     is_sparse = any(domains.gradient_storage(call, slot) != "default" for slot in inputs.trained_slots(call))
