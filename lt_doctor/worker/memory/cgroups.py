@@ -31,7 +31,7 @@ class Limit(NamedTuple):
 
 
 def limits(root: str, memory_hierarchies: Hierarchies) -> List[Limit]:
-    """Names hold no paths, since those hold user and job ids."""
+    """Return the memory limits. Their names hold no paths, since those hold user and job ids."""
     found = []
     for version, folders in memory_hierarchies:
         for levels_up, folder in enumerate(folders):
@@ -58,7 +58,7 @@ def has_oom_group(root: str) -> bool:
 
 
 def cpu_quota(root: str = "") -> Optional[float]:
-    """The cores' worth of time that the tightest cgroup allows, or None if none sets a limit."""
+    """Return the cores' worth of time that the tightest cgroup allows, or None if none sets a limit."""
     quotas = []
     for version, folders in hierarchies(root, "cpu"):
         files = ("cpu.max",) if version == 2 else ("cpu.cfs_quota_us", "cpu.cfs_period_us")
@@ -71,7 +71,7 @@ def cpu_quota(root: str = "") -> Optional[float]:
 
 
 def _room_bytes(root: str, limit_bytes: int, folder: str, usage_file: str) -> int:
-    """Usage includes the caches of files and of their names, which the kernel drops before it kills."""
+    """Return the room under the limit, with the caches that the kernel drops before it kills."""
     stat = kernel_files.table(f"{folder}/memory.stat")
 
     def total(*names: str) -> int:
@@ -88,7 +88,7 @@ def _room_bytes(root: str, limit_bytes: int, folder: str, usage_file: str) -> in
 
 
 def _v1_reclaimable_slab_bytes(root: str, folder: str) -> int:
-    """A lower bound. v1 gives only the cgroup's kernel memory, so take off all that the box cannot drop."""
+    """Return a lower bound: v1 has only the cgroup's kernel memory, less all that the box cannot drop."""
     box = kernel_files.table(f"{root}/proc/meminfo")
     kernel_bytes = kernel_files.number(f"{folder}/memory.kmem.usage_in_bytes") or 0
     pinned_bytes = sum(box.get(name, 0) for name in _PINNED_BY_THE_KERNEL)
@@ -96,7 +96,7 @@ def _v1_reclaimable_slab_bytes(root: str, folder: str) -> int:
 
 
 def hierarchies(root: str, controller: str) -> Iterator[Tuple[int, List[str]]]:
-    """Each version in use, with the folders from our own cgroup up to the highest that is mounted."""
+    """Yield each version in use, with the folders from our own cgroup up to the highest that is mounted."""
     mounts = list(_mounts(root, controller))
     for line in kernel_files.text(f"{root}/proc/self/cgroup").splitlines():
         controllers, _, path = line.partition(":")[2].partition(":")
@@ -107,7 +107,7 @@ def hierarchies(root: str, controller: str) -> Iterator[Tuple[int, List[str]]]:
 
 
 def _mounts(root: str, controller: str) -> Iterator[Tuple[int, str, str]]:
-    """The version, the cgroup that the mount shows at its top, and the mount point."""
+    """Yield each mount's version, the cgroup that it shows at its top, and its mount point."""
     for line in kernel_files.text(f"{root}/proc/self/mountinfo").splitlines():
         mount, _, system = (part.split(" ") for part in line.partition(" - "))
         if system[0] == "cgroup2" or (system[0] == "cgroup" and controller in system[-1].split(",")):

@@ -39,13 +39,13 @@ def _round_up(value: int, step: int) -> int:
 
 
 def prefer_huge_pages(address: int, length: int) -> None:
-    """Real memory is filled several times faster in huge pages."""
+    """Ask for huge pages, in which real memory is filled several times faster."""
     if sys.platform == "linux" and length > HUGE_PAGE:
         _libc().madvise(_round_up(address, mmap.PAGESIZE), length - mmap.PAGESIZE, _MADV_HUGEPAGE)
 
 
 class FoldedMapping:
-    """Folds address ranges, and undoes it all on `release`."""
+    """The address ranges that are folded, until `release` undoes it all."""
 
     def __init__(self, smallest_tile_bytes: int = HUGE_PAGE) -> None:
         self.tile_bytes = 0  # the physical memory of all tiles together
@@ -56,7 +56,7 @@ class FoldedMapping:
         self._folded: List[Span] = []
 
     def reserve(self, length: int) -> int:
-        """Address space for `fold`. It costs no memory, even where the kernel does not overcommit."""
+        """Return address space for `fold`. It costs no memory, even where the kernel does not overcommit."""
         padded = _round_up(length, HUGE_PAGE) + HUGE_PAGE
         start = self._map(None, padded, _PROT_NONE, _PRIVATE | _ANONYMOUS | _NORESERVE)
         self._reserved.append((start, start + padded))
@@ -95,7 +95,7 @@ class FoldedMapping:
         return own
 
     def release(self) -> None:
-        """Nothing may still be using the memory. A buffer of MXNet's own is ordinary memory again."""
+        """Unmap the ranges, which must be out of use. A buffer of MXNet's is ordinary memory again."""
         for start, end in self._folded:
             if not any(low <= start < high for low, high in self._reserved):
                 self._make_private(start, end)

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def memory_mib(field: str) -> float:
-    """VmRSS is what this process holds now, and VmHWM the most that it has held."""
+    """Return what this process holds now for VmRSS, and the most that it has held for VmHWM."""
     with open("/proc/self/status") as status:
         return next(int(line.split()[1]) for line in status if line.startswith(field + ":")) / 1024
 
@@ -20,7 +20,7 @@ def reset_peak() -> float:
 
 
 def scratch_file(size: int) -> Any:
-    """A file with no name, on a disk rather than in memory, and a path that opens it."""
+    """Return a file with no name, on a disk rather than in memory, and a path that opens it."""
     folder = os.environ.get("TMPDIR", "/var/tmp")
     if shutil.disk_usage(folder).free < 2 * size:
         raise OSError(f"no room for {size:,} bytes in {folder}")

@@ -13,12 +13,12 @@ def text(path: str) -> str:
 
 
 def number(path: str) -> Optional[int]:
-    """None also for a word, such as `max`."""
+    """Return the file's number, or None if it has none or a word, such as `max`."""
     content = text(path).strip()
     return int(content) if content.isdecimal() else None
 
 
 def table(path: str) -> Dict[str, int]:
-    """Rows of `name 123` or `Name: 123 kB`, in bytes."""
+    """Return the rows of `name 123` or `Name: 123 kB`, in bytes."""
     rows = re.findall(r"^([^\s:]+):?[ \t]+(\d+)( kB)?$", text(path), re.MULTILINE)
     return {name: int(value) * (1024 if unit else 1) for name, value, unit in rows}

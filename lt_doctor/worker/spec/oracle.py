@@ -55,7 +55,7 @@ class MarkedArray:
         return self.marks.get(flat, self.fill)
 
     def __getitem__(self, index: Any) -> Any:
-        """`x[i, j]` is a value, 0 outside the array as under padding. `x[i, :]` is a Line."""
+        """Return a Line for `x[i, :]`, and a value for `x[i, j]`: 0 outside the array, as under padding."""
         index = index if isinstance(index, tuple) else (index,)
         if any(isinstance(at, slice) for at in index):
             return Line(self, index)
