@@ -9,6 +9,7 @@ from ..spec.cure import Cast, Cure, OtherCall
 from ..spec.probe import Probe
 from ..spec.tensor import Shape, Tensor
 from .attributes import Attributes, is_on
+from .formula import Formula
 
 Shapes = List[Shape]
 # From the attributes and the inputs' shapes: the shapes that the inputs need, and those of the outputs.
@@ -164,9 +165,7 @@ class Operator(NamedTuple):
     """All that is known of an operator, or of several that are alike."""
 
     names: str  # as MXNet registers them, parted by spaces
-    # formula(attributes, *inputs) returns the output, or a tuple of them, from float64 arrays of NumPy.
-    # Among the attributes, "train" says whether the call is in training.
-    formula: Optional[Callable[..., Any]] = None
+    formula: Optional[Formula] = None
     subject: str = ""  # what a finding calls it, if not its name in snake case
     traits: Trait = Trait.NONE
     is_random: Callable[[Call], bool] = never

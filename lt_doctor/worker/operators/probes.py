@@ -11,7 +11,7 @@ from ..spec.probe import (
     Arrays,
     Case,
     ClosedForm,
-    Formula,
+    Expression,
     Pattern,
     Probe,
     Rehearsed,
@@ -77,7 +77,7 @@ def whole(shape: ShapeOf) -> Pattern:
     return Pattern(shape, mark=lambda k: 1 + k % 50)
 
 
-def indices(shape: ShapeOf, mark: Formula, dtype: str = "int64") -> Pattern:
+def indices(shape: ShapeOf, mark: Expression, dtype: str = "int64") -> Pattern:
     return Pattern(shape, 0, dtype, mark)
 
 
@@ -122,7 +122,7 @@ def changed(probe: Probe, **fields: Any) -> Probe:
 def closed_form(
     subject: str,
     call: Call,
-    expect: Formula,
+    expect: Expression,
     cases: str = BOTH,
     *,
     np: Optional[Call] = None,
@@ -230,7 +230,7 @@ def each_of(operators: str, *inputs: Any, **more: Any) -> List[Probe]:
     return [probe for name in operators.split() for probe in rehearsed(name, *inputs, **more)]
 
 
-def in_np(function: str, inputs: str, expect: Formula, case: str = "elements", **more: Any) -> List[Probe]:
+def in_np(function: str, inputs: str, expect: Expression, case: str = "elements", **more: Any) -> List[Probe]:
     """Return the closed-form probe of a function of mx.np. `arguments` are the keywords of `np`."""
     call = more.pop("call", None) or np(function, inputs, **more.pop("arguments", {}))
     about = _geometry(cast(Case, case), 1)[1] + _THROUGH_NP
@@ -258,7 +258,7 @@ def _has_rows(shape: ShapeOf) -> bool:
     return all(shape(r, 64)[0] == r for r in (3, 67))
 
 
-def _in_slices(call: Call, expect: Formula, inputs: Dict[str, Pattern], out: ShapeOf) -> Tuple[Cure, ...]:
+def _in_slices(call: Call, expect: Expression, inputs: Dict[str, Pattern], out: ShapeOf) -> Tuple[Cure, ...]:
     """Return the cure by slices, if the output's rows come from the inputs' rows, however many there are."""
     spelling, named = call.spelling, parameters(expect)
     slots = tuple(slot for slot, each in enumerate(call.inputs) if _has_rows(inputs[each.name].shape))

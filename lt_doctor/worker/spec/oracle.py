@@ -11,7 +11,7 @@ import operator
 from typing import Any, Callable, Dict, Iterable, List, Optional, Sequence, Union
 
 from .cure import Cast, Cure
-from .probe import ClosedForm, Formula, Pattern, Probe, Scenario, parameters
+from .probe import ClosedForm, Expression, Pattern, Probe, Scenario, parameters
 from .solution import Index, Input, Script, Solution, Target
 from .tensor import Shape, element_count
 
@@ -216,7 +216,7 @@ def _solution(probe: Probe, check: ClosedForm, size: int, cure: Optional[Cure], 
     return Solution(probe.call_at(size), r, c, inputs, targets, not arrays.workspace_bytes, cast)
 
 
-def _evaluate(formula: Formula, names: Dict[str, Any]) -> Any:
+def _evaluate(formula: Expression, names: Dict[str, Any]) -> Any:
     return formula(*(names[name] for name in parameters(formula)))
 
 

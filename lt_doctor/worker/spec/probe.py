@@ -41,10 +41,10 @@ Layout = Callable[[int], Tuple[int, int]]  # from an element count to `r` and `c
 ShapeOf = Callable[[int, int], Shape]  # from `r` and `c`
 # A function that is given whatever its parameters name, as in `lambda x, i, j: x[i, j] ** 2`. Any may name
 # `r` and `c`. A right value may also name the inputs, `dy`, and its own place: `i`, `j`, `k` and `m`.
-Formula = Callable[..., Any]
+Expression = Callable[..., Any]
 
 
-def parameters(formula: Formula) -> Tuple[str, ...]:
+def parameters(formula: Expression) -> Tuple[str, ...]:
     """Return the names that a formula asks for."""
     return formula.__code__.co_varnames[: formula.__code__.co_argcount]
 
@@ -64,7 +64,7 @@ class Pattern(NamedTuple):
     fill: float = 0
     dtype: Optional[str] = None  # where it is not the probe's
     # A mark's value, from `k` (a serial number below 127) and `p` (its flat position). None makes no marks.
-    mark: Optional[Formula] = lambda k: 1 + k / 32
+    mark: Optional[Expression] = lambda k: 1 + k / 32
     edges_only: bool = False  # marks at the head, the tail and the edges, and nowhere else
     on_host: bool = False  # a numpy array, not an NDArray
 
@@ -90,10 +90,10 @@ class Arrays(NamedTuple):
 class ClosedForm(NamedTuple):
     """The result is set against a formula at a few places. oracle.py works the values out."""
 
-    expect: Formula  # the right value of y[i, j, k, m], or a tuple of all those that may be drawn
+    expect: Expression  # the right value of y[i, j, k, m], or a tuple of all those that may be drawn
     # For a backward pass: the right gradient of each input named, given the head gradient `dy`.
-    gradients: Dict[str, Formula] = {}  # noqa: RUF012
-    also_at: Formula = lambda: []  # more places of y to check
+    gradients: Dict[str, Expression] = {}  # noqa: RUF012
+    also_at: Expression = lambda: []  # more places of y to check
     tolerance: Optional[float] = None  # absolute; None is a relative 1e-3, and 0 demands the exact value
     cures: Tuple[Cure, ...] = ()
 

@@ -203,7 +203,8 @@ def formulas(call: Call) -> Tuple[Callable[..., Any], Callable[..., List[Any]], 
     """Return the forward and the backward pass of a call that `has_formulas`, and the attributes for them."""
     entry = table.lookup(call.operator)
     assert entry.formula and entry.gradients
-    return entry.formula, entry.gradients.formula, {**call.attributes, "train": str(call.train)}
+    outputs = entry.formula.outputs
+    return lambda _, *given: outputs(call, *given), entry.gradients.formula, call.attributes
 
 
 def _by_formula(stage: Stage, got: Result) -> ReferenceValues:

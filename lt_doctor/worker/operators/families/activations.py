@@ -10,6 +10,13 @@ from ...spec.probe import Pattern
 from ..attributes import Attributes
 from ..common import axis_length, lengths_up_to, mask, moves
 from ..entry import Cures, Extent, Gradients, Operator, Trait, always
+from ..formula import (
+    Formula,
+    attribute,
+    identity,
+)
+from ..formulas import activations as formulas
+from ..formulas import special
 from ..lazy import numpy
 from ..probes import LOGITS, ONE_MATRIX, SOFTMAX, closed_form, in_float16, long_sum, nd, rehearsed
 from .normalisation import by_channel
@@ -24,22 +31,12 @@ def _softmax_extent(call: Call) -> Extent:
     return Extent(terms=axis_length(call, -1))
 
 
-def softmax_along(x: Any, axis: int) -> Any:
-    y = numpy.exp(x - x.max(axis, keepdims=True))
-    y /= y.sum(axis, keepdims=True)
-    return y
-
-
 def _activation_axis(attributes: Attributes) -> int:
     return 1 if attributes.get("mode") == "channel" else -1
 
 
-def _softmax_activation(attributes: Attributes, x: Any) -> Any:
-    return softmax_along(x, _activation_axis(attributes))
-
-
 def _softmax_activation_gradients(attributes: Attributes, head: Any, x: Any) -> List[Any]:
-    y = _softmax_activation(attributes, x)
+    y = special.softmax(x, _activation_axis(attributes))
     return [y * (head - (head * y).sum(_activation_axis(attributes), keepdims=True))]
 
 
@@ -59,6 +56,7 @@ def _selu_as_elu(call: Call) -> Optional[OtherCall]:
 OPERATORS = (
     Operator(
         "Activation",
+        Formula(lambda call, x: formulas.ACTIVATIONS[attribute(call, "act_type")](x)),
         extent=moves,
         probes=lambda: closed_form(
             "activation",
@@ -70,6 +68,7 @@ OPERATORS = (
     ),
     Operator(
         "relu _npx_relu",
+        formulas.activation("relu"),
         extent=moves,
         probes=lambda: [
             *closed_form(
@@ -81,15 +80,21 @@ OPERATORS = (
             *rehearsed("_npx_relu", seconds=2),
         ],
     ),
-    Operator("sigmoid _npx_sigmoid", extent=moves, probes=lambda: rehearsed("_npx_sigmoid", seconds=16)),
-    Operator("hard_sigmoid", extent=moves),
-    Operator("log_sigmoid", extent=moves),
-    Operator("mish", extent=moves),
-    Operator("softsign", extent=moves),
+    Operator(
+        "sigmoid _npx_sigmoid",
+        formulas.activation("sigmoid"),
+        extent=moves,
+        probes=lambda: rehearsed("_npx_sigmoid", seconds=16),
+    ),
+    Operator("hard_sigmoid", Formula(formulas.hard_sigmoid), extent=moves),
+    Operator("log_sigmoid", formulas.activation("log_sigmoid"), extent=moves),
+    Operator("mish", formulas.activation("mish"), extent=moves),
+    Operator("softsign", formulas.activation("softsign"), extent=moves),
     Operator(
         "LeakyReLU",
+        Formula(formulas.leaky_relu, moments=formulas.leaky_relu_moments),
         traits=Trait.WEIGHTED,
-        is_random=lambda call: call.train and call.attributes.get("act_type") == "rrelu",
+        is_random=formulas.draws_slopes,
         extent=_leaky_relu_extent,
         cures=Cures(unverifiable=_selu_as_elu),
         probes=lambda: closed_form(
@@ -103,6 +108,7 @@ OPERATORS = (
     ),
     Operator(
         "softmax",
+        Formula(formulas.softmax),
         domains={1: lambda call: lengths_up_to(axis_length(call, -1))},
         extent=_softmax_extent,
         probes=lambda: [
@@ -124,6 +130,7 @@ OPERATORS = (
     ),
     Operator(
         "log_softmax",
+        Formula(formulas.log_softmax),
         extent=_softmax_extent,
         probes=lambda: [
             *closed_form(
@@ -137,8 +144,10 @@ OPERATORS = (
             *in_float16("log_softmax", "log_softmax"),
         ],
     ),
+    Operator("softmin", Formula(lambda call, x: formulas.softmax(call, -x))),
     Operator(
         "masked_softmax",
+        Formula(lambda *given: numpy.exp(formulas.masked_log_softmax(*given))),
         domains={1: mask},
         extent=_softmax_extent,
         probes=lambda: rehearsed(
@@ -147,6 +156,7 @@ OPERATORS = (
     ),
     Operator(
         "masked_log_softmax",
+        Formula(formulas.masked_log_softmax),
         domains={1: mask},
         probes=lambda: rehearsed(
             "masked_log_softmax", lambda r, c: [(r, c), (r, c)], dtypes={1: "bool"}, seconds=60
@@ -154,7 +164,7 @@ OPERATORS = (
     ),
     Operator(
         "SoftmaxActivation",
-        _softmax_activation,
+        Formula(lambda call, x: special.softmax(x, _activation_axis(call.attributes))),
         gradients=Gradients(_softmax_activation_gradients),
         cures=Cures(_use_softmax),
         probes=lambda: [
@@ -164,6 +174,7 @@ OPERATORS = (
     ),
     Operator(
         "Dropout",
+        Formula(identity, moments=formulas.dropout_moments),
         traits=Trait.KNOWS_MODE,
         is_random=always,
         extent=moves,

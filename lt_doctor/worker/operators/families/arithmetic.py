@@ -5,6 +5,13 @@ from functools import partial
 from ...spec.probe import Pattern, rows
 from ..common import broadcasts, mask, moves
 from ..entry import Operator
+from ..formula import (
+    Formula,
+    attribute,
+    numpy_function,
+)
+from ..formulas import arithmetic as formulas
+from ..lazy import numpy
 from ..probes import COLUMN, MATRIX, ROW, closed_form, nd, np, rehearsed, whole
 
 _binary = partial(Operator, extent=broadcasts)
@@ -17,6 +24,7 @@ _PAIR = lambda r, c: [(r, c), (r, c)]
 OPERATORS = (
     _binary(
         "elemwise_add _grad_add broadcast_add _npi_add",
+        formulas.of_arrays("add"),
         probes=lambda: [
             *closed_form(
                 "elemwise_add",
@@ -55,6 +63,7 @@ OPERATORS = (
     ),
     _binary(
         "elemwise_sub broadcast_sub _npi_subtract",
+        formulas.of_arrays("subtract"),
         probes=lambda: [
             *closed_form(
                 "elemwise_sub", nd("elemwise_sub", "x w"), lambda x, w, i, j: x[i, j] - w[i, j], w=MATRIX
@@ -64,6 +73,7 @@ OPERATORS = (
     ),
     _binary(
         "elemwise_mul broadcast_mul _npi_multiply",
+        formulas.of_arrays("multiply"),
         probes=lambda: [
             *closed_form(
                 "elemwise_mul",
@@ -87,6 +97,7 @@ OPERATORS = (
     ),
     _binary(
         "elemwise_div broadcast_div _npi_true_divide",
+        formulas.of_arrays("true_divide"),
         probes=lambda: closed_form(
             "elemwise_div",
             nd("elemwise_div", "x w"),
@@ -96,9 +107,14 @@ OPERATORS = (
             twin={"seconds": 6},
         ),
     ),
-    _binary("_power broadcast_power _npi_power", probes=lambda: rehearsed("_npi_power", _PAIR, seconds=30)),
+    _binary(
+        "_power broadcast_power _npi_power",
+        formulas.of_arrays("power"),
+        probes=lambda: rehearsed("_npi_power", _PAIR, seconds=30),
+    ),
     _binary(
         "_maximum broadcast_maximum",
+        formulas.of_arrays("maximum"),
         probes=lambda: [
             *rehearsed("_maximum", _PAIR),
             *rehearsed("broadcast_maximum", lambda r, c: [(r, c), (r, 1)], seconds=6),
@@ -106,6 +122,7 @@ OPERATORS = (
     ),
     _binary(
         "_minimum broadcast_minimum",
+        formulas.of_arrays("minimum"),
         probes=lambda: [
             *rehearsed("_minimum", _PAIR),
             *rehearsed("broadcast_minimum", lambda r, c: [(r, c), (r, 1)], seconds=6),
@@ -113,6 +130,7 @@ OPERATORS = (
     ),
     _binary(
         "_equal broadcast_equal _npi_equal",
+        formulas.of_arrays("equal"),
         probes=lambda: [
             *closed_form(
                 "broadcast_equal",
@@ -127,10 +145,12 @@ OPERATORS = (
     ),
     _binary(
         "_not_equal broadcast_not_equal _npi_not_equal",
+        formulas.of_arrays("not_equal"),
         probes=lambda: rehearsed("_npi_not_equal", _PAIR, dtype="bool"),
     ),
     _binary(
         "_greater broadcast_greater _npi_greater",
+        formulas.of_arrays("greater"),
         probes=lambda: closed_form(
             "broadcast_greater",
             nd("broadcast_greater", "x b"),
@@ -143,50 +163,83 @@ OPERATORS = (
     ),
     _binary(
         "_greater_equal broadcast_greater_equal _npi_greater_equal",
+        formulas.of_arrays("greater_equal"),
         probes=lambda: rehearsed("_npi_greater_equal", _PAIR),
     ),
-    _binary("_lesser broadcast_lesser _npi_less", probes=lambda: rehearsed("_npi_less", _PAIR)),
+    _binary(
+        "_lesser broadcast_lesser _npi_less",
+        formulas.of_arrays("less"),
+        probes=lambda: rehearsed("_npi_less", _PAIR),
+    ),
     _binary(
         "_lesser_equal broadcast_lesser_equal _npi_less_equal",
+        formulas.of_arrays("less_equal"),
         probes=lambda: rehearsed("_npi_less_equal", _PAIR),
     ),
     _with_scalar(
         "_plus_scalar _npi_add_scalar",
+        formulas.scalar_last("add"),
         probes=lambda: closed_form(
             "plus_scalar",
             nd("_internal._plus_scalar", scalar=2, op="_plus_scalar"),
             lambda x, i, j: x[i, j] + 2,
         ),
     ),
-    _with_scalar("_minus_scalar _npi_subtract_scalar"),
-    _with_scalar("_rminus_scalar _npi_rsubtract_scalar"),
+    _with_scalar("_minus_scalar _npi_subtract_scalar", formulas.scalar_last("subtract")),
+    _with_scalar("_rminus_scalar _npi_rsubtract_scalar", formulas.scalar_first("subtract")),
     _with_scalar(
         "_mul_scalar _npi_multiply_scalar",
+        formulas.scalar_last("multiply"),
         probes=lambda: closed_form(
             "mul_scalar", nd("_internal._mul_scalar", scalar=3, op="_mul_scalar"), lambda x, i, j: x[i, j] * 3
         ),
     ),
-    _with_scalar("_div_scalar _npi_true_divide_scalar"),
-    _with_scalar("_rdiv_scalar _npi_rtrue_divide_scalar"),
-    _with_scalar("_power_scalar _npi_power_scalar"),
-    _with_scalar("_rpower_scalar"),
-    _with_scalar("_maximum_scalar"),
-    _with_scalar("_minimum_scalar"),
-    _with_scalar("_equal_scalar _npi_equal_scalar"),
-    _with_scalar("_not_equal_scalar _npi_not_equal_scalar"),
+    _with_scalar("_div_scalar _npi_true_divide_scalar", formulas.scalar_last("true_divide")),
+    _with_scalar("_rdiv_scalar _npi_rtrue_divide_scalar", formulas.scalar_first("true_divide")),
+    _with_scalar("_power_scalar _npi_power_scalar", formulas.scalar_last("power")),
+    _with_scalar("_rpower_scalar", formulas.scalar_first("power")),
+    _with_scalar("_maximum_scalar", formulas.scalar_last("maximum")),
+    _with_scalar("_minimum_scalar", formulas.scalar_last("minimum")),
+    _with_scalar("_equal_scalar _npi_equal_scalar", formulas.scalar_last("equal")),
+    _with_scalar("_not_equal_scalar _npi_not_equal_scalar", formulas.scalar_last("not_equal")),
     _with_scalar(
         "_greater_scalar _npi_greater_scalar",
+        formulas.scalar_last("greater"),
         probes=lambda: closed_form(
             "greater_scalar",
             nd("_internal._greater_scalar", scalar=0.5, op="_greater_scalar"),
             lambda x, i, j: int(x[i, j] > 0.5),
         ),
     ),
-    _with_scalar("_greater_equal_scalar _npi_greater_equal_scalar"),
-    _with_scalar("_lesser_scalar _npi_less_scalar"),
-    _with_scalar("_lesser_equal_scalar _npi_less_equal_scalar"),
+    _with_scalar("_greater_equal_scalar _npi_greater_equal_scalar", formulas.scalar_last("greater_equal")),
+    _with_scalar("_lesser_scalar _npi_less_scalar", formulas.scalar_last("less")),
+    _with_scalar("_lesser_equal_scalar _npi_less_equal_scalar", formulas.scalar_last("less_equal")),
+    Operator("_npi_rpower_scalar", formulas.scalar_first("power")),
+    Operator("_mod_scalar _npi_mod_scalar", formulas.scalar_last("mod")),
+    Operator("_rmod_scalar _npi_rmod_scalar", formulas.scalar_first("mod")),
+    Operator("_hypot_scalar", formulas.scalar_last("hypot")),
+    Operator("_logical_and_scalar _npi_logical_and_scalar", formulas.scalar_last("logical_and")),
+    Operator("_logical_or_scalar _npi_logical_or_scalar", formulas.scalar_last("logical_or")),
+    Operator("_logical_xor_scalar _npi_logical_xor_scalar", formulas.scalar_last("logical_xor")),
+    Operator("_npi_arctan2_scalar", formulas.scalar_last("arctan2")),
+    Operator("_npi_copysign_scalar", formulas.scalar_last("copysign")),
+    Operator("_npi_floor_divide_scalar", formulas.scalar_last("floor_divide")),
+    Operator("_npi_fmod_scalar", formulas.scalar_last("fmod")),
+    Operator("_npi_fmax_scalar", formulas.scalar_last("fmax")),
+    Operator("_npi_fmin_scalar", formulas.scalar_last("fmin")),
+    Operator("_npi_logaddexp_scalar", formulas.scalar_last("logaddexp")),
+    Operator("_npi_gcd_scalar", formulas.scalar_last("gcd")),
+    Operator("_npi_lcm_scalar", formulas.scalar_last("lcm")),
+    Operator("_npi_bitwise_and_scalar", formulas.scalar_last("bitwise_and")),
+    Operator("_npi_bitwise_or_scalar", formulas.scalar_last("bitwise_or")),
+    Operator("_npi_bitwise_xor_scalar", formulas.scalar_last("bitwise_xor")),
+    Operator("_npi_rarctan2_scalar", formulas.scalar_first("arctan2")),
+    Operator("_npi_rcopysign_scalar", formulas.scalar_first("copysign")),
+    Operator("_npi_rfloor_divide_scalar", formulas.scalar_first("floor_divide")),
+    Operator("_npi_rfmod_scalar", formulas.scalar_first("fmod")),
     Operator(
         "add_n",
+        Formula(lambda _, *terms: sum(terms)),
         extent=moves,
         probes=lambda: closed_form(
             "add_n", nd("add_n", "x w x"), lambda x, w, i, j: 2 * x[i, j] + w[i, j], w=MATRIX, onednn=True
@@ -194,6 +247,7 @@ OPERATORS = (
     ),
     Operator(
         "where",
+        Formula(formulas.where),
         domains={0: mask},
         extent=moves,
         probes=lambda: closed_form(
@@ -206,24 +260,97 @@ OPERATORS = (
             twin={"workspace_bytes": 68, "seconds": 50},  # beside its output, it asks for 64 bytes an element
         ),
     ),
-    Operator("_npi_where", domains={0: mask}, extent=broadcasts),
-    Operator("_npi_where_lscalar _npi_where_rscalar _npi_where_scalar2", domains={0: mask}),
-    Operator("_logical_and", probes=lambda: rehearsed("_logical_and", _PAIR)),
-    Operator("_logical_or", probes=lambda: rehearsed("_logical_or", _PAIR)),
-    Operator("_logical_xor", probes=lambda: rehearsed("_logical_xor", _PAIR)),
-    Operator("_npi_copysign", probes=lambda: rehearsed("_npi_copysign", _PAIR)),
-    Operator("_npi_fmax", probes=lambda: rehearsed("_npi_fmax", _PAIR)),
-    Operator("_npi_fmin", probes=lambda: rehearsed("_npi_fmin", _PAIR)),
-    Operator("_npi_fmod", probes=lambda: rehearsed("_npi_fmod", _PAIR, seconds=12)),
-    Operator("_npi_hypot", probes=lambda: rehearsed("_npi_hypot", _PAIR, seconds=12)),
-    Operator("_npi_mod", probes=lambda: rehearsed("_npi_mod", _PAIR, seconds=12)),
+    Operator("_npi_where", numpy_function("where"), domains={0: mask}, extent=broadcasts),
+    Operator(
+        "_npi_where_lscalar",
+        Formula(lambda call, chosen, y: numpy.where(chosen, attribute(call, "scalar", 0), y)),
+        domains={0: mask},
+    ),
+    Operator(
+        "_npi_where_rscalar",
+        Formula(lambda call, chosen, x: numpy.where(chosen, x, attribute(call, "scalar", 0))),
+        domains={0: mask},
+    ),
+    Operator(
+        "_npi_where_scalar2",
+        Formula(lambda call, chosen: numpy.where(chosen, attribute(call, "x", 0), attribute(call, "y", 0))),
+        domains={0: mask},
+    ),
+    Operator(
+        "_logical_and broadcast_logical_and",
+        formulas.of_arrays("logical_and"),
+        probes=lambda: rehearsed("_logical_and", _PAIR),
+    ),
+    Operator(
+        "_logical_or broadcast_logical_or",
+        formulas.of_arrays("logical_or"),
+        probes=lambda: rehearsed("_logical_or", _PAIR),
+    ),
+    Operator(
+        "_logical_xor broadcast_logical_xor",
+        formulas.of_arrays("logical_xor"),
+        probes=lambda: rehearsed("_logical_xor", _PAIR),
+    ),
+    Operator(
+        "_npi_copysign", formulas.of_arrays("copysign"), probes=lambda: rehearsed("_npi_copysign", _PAIR)
+    ),
+    Operator("_npi_floor_divide", formulas.of_arrays("floor_divide")),
+    Operator("_npi_fmax", formulas.of_arrays("fmax"), probes=lambda: rehearsed("_npi_fmax", _PAIR)),
+    Operator("_npi_fmin", formulas.of_arrays("fmin"), probes=lambda: rehearsed("_npi_fmin", _PAIR)),
+    Operator("_npi_logaddexp", formulas.of_arrays("logaddexp")),
+    Operator(
+        "_npi_fmod", formulas.of_arrays("fmod"), probes=lambda: rehearsed("_npi_fmod", _PAIR, seconds=12)
+    ),
+    Operator(
+        "_npi_hypot _hypot broadcast_hypot",
+        formulas.of_arrays("hypot"),
+        probes=lambda: rehearsed("_npi_hypot", _PAIR, seconds=12),
+    ),
+    Operator(
+        "_npi_mod _mod broadcast_mod",
+        formulas.of_arrays("mod"),
+        probes=lambda: rehearsed("_npi_mod", _PAIR, seconds=12),
+    ),
     Operator("_npi_ldexp", probes=lambda: rehearsed("_npi_ldexp", _PAIR, seconds=30)),
-    Operator("_npi_logical_and", probes=lambda: rehearsed("_npi_logical_and", _PAIR, dtype="bool")),
-    Operator("_npi_logical_or", probes=lambda: rehearsed("_npi_logical_or", _PAIR, dtype="bool")),
-    Operator("_npi_logical_xor", probes=lambda: rehearsed("_npi_logical_xor", _PAIR, dtype="bool")),
-    Operator("_npi_bitwise_and", probes=lambda: rehearsed("_npi_bitwise_and", _PAIR, dtype="int32")),
-    Operator("_npi_bitwise_or", probes=lambda: rehearsed("_npi_bitwise_or", _PAIR, dtype="int32")),
-    Operator("_npi_bitwise_xor", probes=lambda: rehearsed("_npi_bitwise_xor", _PAIR, dtype="int32")),
-    Operator("_npi_gcd", probes=lambda: rehearsed("_npi_gcd", _PAIR, dtype="int32", seconds=40)),
-    Operator("_npi_lcm", probes=lambda: rehearsed("_npi_lcm", _PAIR, dtype="int32", seconds=40)),
+    Operator(
+        "_npi_logical_and",
+        formulas.of_arrays("logical_and"),
+        probes=lambda: rehearsed("_npi_logical_and", _PAIR, dtype="bool"),
+    ),
+    Operator(
+        "_npi_logical_or",
+        formulas.of_arrays("logical_or"),
+        probes=lambda: rehearsed("_npi_logical_or", _PAIR, dtype="bool"),
+    ),
+    Operator(
+        "_npi_logical_xor",
+        formulas.of_arrays("logical_xor"),
+        probes=lambda: rehearsed("_npi_logical_xor", _PAIR, dtype="bool"),
+    ),
+    Operator("_npi_arctan2", formulas.of_arrays("arctan2")),
+    Operator(
+        "_npi_bitwise_and",
+        formulas.of_arrays("bitwise_and"),
+        probes=lambda: rehearsed("_npi_bitwise_and", _PAIR, dtype="int32"),
+    ),
+    Operator(
+        "_npi_bitwise_or",
+        formulas.of_arrays("bitwise_or"),
+        probes=lambda: rehearsed("_npi_bitwise_or", _PAIR, dtype="int32"),
+    ),
+    Operator(
+        "_npi_bitwise_xor",
+        formulas.of_arrays("bitwise_xor"),
+        probes=lambda: rehearsed("_npi_bitwise_xor", _PAIR, dtype="int32"),
+    ),
+    Operator(
+        "_npi_gcd",
+        formulas.of_arrays("gcd"),
+        probes=lambda: rehearsed("_npi_gcd", _PAIR, dtype="int32", seconds=40),
+    ),
+    Operator(
+        "_npi_lcm",
+        formulas.of_arrays("lcm"),
+        probes=lambda: rehearsed("_npi_lcm", _PAIR, dtype="int32", seconds=40),
+    ),
 )

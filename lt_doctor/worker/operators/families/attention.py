@@ -1,5 +1,6 @@
 """Attention. Interleaved inputs are (steps, batch, width), and scores are (batch * heads, steps, steps)."""
 
+import math
 from functools import partial
 from typing import Sequence, Tuple
 
@@ -8,6 +9,10 @@ from ...spec.tensor import Tensor
 from ..attributes import Attributes, count
 from ..common import length_along, lengths_up_to, moves
 from ..entry import Domain, Extent, Operator, Shrinking
+from ..formula import (
+    Formula,
+)
+from ..formulas import attention as formulas
 from ..probes import Keywords, rehearsed
 
 
@@ -45,6 +50,7 @@ _WINDOW: Keywords = {"w": 1, "symmetric": True}
 OPERATORS = (
     _packed(
         "_contrib_interleaved_matmul_selfatt_qk",
+        Formula(lambda call, x: formulas.scores(*formulas.heads(call, x, 3)[:2])),
         extent=_extent,
         probes=lambda: rehearsed(
             _NAME + "selfatt_qk", lambda r, c: [(256, r, 3)], out=lambda r, c: (r, 256, 256), **_STEPS
@@ -52,6 +58,7 @@ OPERATORS = (
     ),
     _weighs_values(
         "_contrib_interleaved_matmul_selfatt_valatt",
+        formulas.weighted_values(3),
         extent=_extent,
         probes=lambda: rehearsed(
             _NAME + "selfatt_valatt", lambda r, c: [(256, r, 12), (r, 256, 256)], **_STEPS
@@ -59,6 +66,11 @@ OPERATORS = (
     ),
     _packed(
         "_contrib_interleaved_matmul_encdec_qk",
+        Formula(
+            lambda call, queries, x: formulas.scores(
+                formulas.heads(call, queries, 1)[0], formulas.heads(call, x, 2)[0]
+            )
+        ),
         probes=lambda: rehearsed(
             _NAME + "encdec_qk",
             lambda r, c: [(256, r, 4), (256, r, 8)],
@@ -68,11 +80,17 @@ OPERATORS = (
     ),
     _weighs_values(
         "_contrib_interleaved_matmul_encdec_valatt",
+        formulas.weighted_values(2),
         probes=lambda: rehearsed(
             _NAME + "encdec_valatt", lambda r, c: [(256, r, 8), (r, 256, 256)], **_STEPS
         ),
     ),
-    Operator("_contrib_div_sqrt_dim", extent=moves, probes=lambda: rehearsed("_contrib_div_sqrt_dim")),
+    Operator(
+        "_contrib_div_sqrt_dim",
+        Formula(lambda _, x: x / math.sqrt(x.shape[-1])),
+        extent=moves,
+        probes=lambda: rehearsed("_contrib_div_sqrt_dim"),
+    ),
     _packed(
         "_contrib_sldwin_atten_score",
         domains={2: _dilation},

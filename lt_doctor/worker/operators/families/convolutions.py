@@ -7,6 +7,9 @@ from ...spec.call import Call
 from ...spec.tensor import Tensor, element_count
 from ..attributes import Attributes, count, is_on, numbers
 from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
+from ..formula import Formula
+from ..formulas import convolutions as formulas
+from ..formulas import resampling
 from ..probes import IMAGES, ROW, SIGNALS, closed_form, constant, fixed, in_float16, long_sum, nd
 
 
@@ -76,6 +79,7 @@ _KERNEL = constant(fixed(1, 1, 1), 2)
 OPERATORS = (
     Operator(
         "Convolution",
+        Formula(formulas.convolution),
         traits=Trait.WEIGHTED,
         extent=_extent,
         memory=Memory(
@@ -97,6 +101,7 @@ OPERATORS = (
     ),
     Operator(
         "Deconvolution",
+        Formula(formulas.deconvolution),
         traits=Trait.WEIGHTED,
         extent=partial(_extent, transposed=True),
         inference=Inference(_deconvolution_shapes, from_data=True),
@@ -118,7 +123,16 @@ OPERATORS = (
         ),
     ),
     Operator(
+        "_contrib_DeformableConvolution _npx_deformable_convolution",
+        Formula(resampling.deformable_convolution),
+    ),
+    Operator(
+        "_contrib_ModulatedDeformableConvolution _npx_modulated_deformable_convolution",
+        Formula(resampling.modulated_convolution),
+    ),
+    Operator(
         "Pooling",
+        Formula(formulas.pooling),
         extent=_pooling_extent,
         memory=Memory(own_output=True),
         probes=lambda: [
@@ -142,6 +156,7 @@ OPERATORS = (
     ),
     Operator(
         "_contrib_AdaptiveAvgPooling2D",
+        Formula(formulas.adaptive_average),
         extent=_global_pooling_extent,
         probes=lambda: closed_form(
             "adaptive_avg_pooling",
@@ -154,6 +169,7 @@ OPERATORS = (
     ),
     Operator(
         "im2col",
+        Formula(formulas.im2col),
         probes=lambda: closed_form(
             "im2col",
             nd("im2col", kernel=(1, 1)),

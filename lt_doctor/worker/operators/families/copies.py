@@ -5,6 +5,13 @@ from functools import partial
 from ...spec.probe import Pattern
 from ..common import moves
 from ..entry import Inference, Operator, Trait
+from ..formula import (
+    Formula,
+    identity,
+    no_gradient,
+    straight_through,
+)
+from ..formulas import copies as formulas
 from ..probes import CORNERS, closed_form, fixed, nd, rehearsed, script
 
 _copy = partial(Operator, traits=Trait.KEEPS_VALUES, extent=moves)
@@ -23,10 +30,13 @@ y = numpy.array([s.data.asnumpy()[-1, -1], s.indices.asnumpy()[-1], s.data.asnum
 
 OPERATORS = (
     _copy(
-        "_copy _npi_copy _np_copy", probes=lambda: rehearsed("_npi_copy|_np_copy", seconds=2, also_4g=True)
+        "_copy _npi_copy _np_copy",
+        Formula(identity),
+        probes=lambda: rehearsed("_npi_copy|_np_copy", seconds=2, also_4g=True),
     ),
     Operator(
         "_copyto",
+        Formula(identity),
         extent=moves,
         probes=lambda: closed_form(
             "copyto",
@@ -36,13 +46,16 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
+    Operator("_identity_with_attr_like_rhs", Formula(identity)),
     _copy(
         "BlockGrad",
+        Formula(identity, no_gradient),
         traits=Trait.KEEPS_VALUES | Trait.STOPS_GRADIENT,
         probes=lambda: rehearsed("BlockGrad", subject="block_grad", seconds=2, also_4g=True),
     ),
     _copy(
         "Cast amp_cast",
+        Formula(formulas.cast, straight_through),
         probes=lambda: closed_form(
             "cast",
             nd("cast", dtype="float64", op="Cast"),
@@ -51,8 +64,10 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
+    Operator("amp_multicast", Formula(lambda _, *inputs: inputs)),
     Operator(
         "cast_storage",
+        Formula(identity),
         inference=Inference(storage=lambda attributes: attributes.get("stype", "default")),
         probes=lambda: [
             *closed_form(

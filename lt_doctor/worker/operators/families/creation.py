@@ -10,6 +10,9 @@ from ...spec.tensor import Shape
 from ..attributes import Attributes
 from ..common import creates, flat_without_axis, moves, output_shape
 from ..entry import Operator, Shapes, Trait
+from ..formula import Formula, attribute, numpy_function
+from ..formulas import creation as formulas
+from ..lazy import numpy
 from ..probes import MATRIX, VECTOR, Keywords, closed_form, in_np, nd, rehearsed, square
 
 
@@ -37,6 +40,7 @@ def _window(function: str, of_cosine: Callable[[float], float]) -> List[Probe]:
 OPERATORS = (
     _fill(
         "_zeros",
+        formulas.ZEROS,
         probes=lambda: closed_form(
             "zeros",
             nd("zeros", "", shape=MATRIX, op="_zeros"),
@@ -49,31 +53,45 @@ OPERATORS = (
     ),
     _fill(
         "_ones",
+        formulas.ONES,
         probes=lambda: closed_form("ones", nd("ones", "", shape=MATRIX, op="_ones"), lambda: 1, also_4g=True),
     ),
     _fill(
         "_full",
+        formulas.FULL,
         probes=lambda: closed_form("full", nd("full", "", shape=MATRIX, val=2.5, op="_full"), lambda: 2.5),
     ),
-    Operator("_npi_zeros", extent=creates),
+    Operator("_npi_zeros", formulas.ZEROS, extent=creates),
     Operator(
         "_npi_ones",
+        formulas.ONES,
         extent=creates,
         probes=lambda: in_np("ones", "", lambda: 1, arguments={"shape": MATRIX, "out": False}),
     ),
     Operator(
         "_npi_full",
+        formulas.FULL,
         extent=creates,
         probes=lambda: in_np(
             "full", "", lambda: 2.5, arguments={"shape": MATRIX, "fill_value": 2.5, "dtype": "float32"}
         ),
     ),
+    Operator("_zeros_without_dtype", formulas.ZEROS),
     Operator(
-        "zeros_like", extent=moves, probes=lambda: closed_form("zeros_like", nd("zeros_like"), lambda: 0)
+        "zeros_like",
+        numpy_function("zeros_like"),
+        extent=moves,
+        probes=lambda: closed_form("zeros_like", nd("zeros_like"), lambda: 0),
     ),
-    Operator("ones_like", extent=moves, probes=lambda: closed_form("ones_like", nd("ones_like"), lambda: 1)),
+    Operator(
+        "ones_like",
+        numpy_function("ones_like"),
+        extent=moves,
+        probes=lambda: closed_form("ones_like", nd("ones_like"), lambda: 1),
+    ),
     Operator(
         "_arange _npi_arange",
+        Formula(formulas.arange),
         inference=output_shape(_arange_shape),
         probes=lambda: [
             *closed_form(
@@ -100,6 +118,7 @@ OPERATORS = (
     ),
     Operator(
         "_linspace _npi_linspace",
+        Formula(formulas.linspace),
         traits=Trait.MAKES_FRACTIONS,
         probes=lambda: [
             *closed_form(
@@ -122,6 +141,7 @@ OPERATORS = (
     ),
     Operator(
         "_contrib_arange_like",
+        Formula(formulas.arange_like),
         inference=flat_without_axis(None),
         probes=lambda: closed_form(
             "arange_like",
@@ -133,10 +153,19 @@ OPERATORS = (
             seconds=(20,),
         ),
     ),
-    Operator("reset_arrays", traits=Trait.NO_OUTPUT),
-    Operator("_npi_full_like", probes=lambda: rehearsed("_npi_full_like", fill_value=2.5, seconds=2)),
+    Operator(
+        "reset_arrays",
+        Formula(lambda *_: (), updates=lambda _, *arrays: dict(enumerate(map(numpy.zeros_like, arrays)))),
+        traits=Trait.NO_OUTPUT,
+    ),
+    Operator(
+        "_npi_full_like",
+        Formula(lambda call, x: numpy.full_like(x, attribute(call, "fill_value"))),
+        probes=lambda: rehearsed("_npi_full_like", fill_value=2.5, seconds=2),
+    ),
     Operator(
         "_eye",
+        Formula(formulas.eye),
         probes=lambda: closed_form(
             "eye",
             nd("eye", "", N=lambda r, c: r, M=lambda r, c: c, op="_eye"),
@@ -146,6 +175,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_eye",
+        Formula(formulas.eye),
         probes=lambda: in_np(
             "eye",
             "",

@@ -7,6 +7,13 @@ from ...spec.tensor import Shape
 from ..attributes import Attributes
 from ..common import index_below, mask, moves, multiplies_by, output_shape
 from ..entry import Domain, Operator, Shapes, always
+from ..formula import (
+    Formula,
+    no_gradient,
+)
+from ..formulas import boxes, resampling
+from ..formulas import images as formulas
+from ..lazy import numpy
 from ..probes import IMAGES, Keywords, closed_form, constant, fixed, nd
 
 
@@ -46,6 +53,7 @@ _AFFINE: Keywords = {"target_shape": (2, 2), "transform_type": "affine", "sample
 OPERATORS = (
     Operator(
         "UpSampling",
+        Formula(resampling.up_sampling),
         extent=lambda call: multiplies_by("scale", "scale")(call) if len(call.inputs) == 1 else None,
         inference=output_shape(_upsampled),
         probes=lambda: closed_form(
@@ -64,6 +72,7 @@ OPERATORS = (
     ),
     Operator(
         "depth_to_space",
+        Formula(formulas.depth_to_space),
         extent=moves,
         inference=output_shape(_depth_to_space_shape),
         probes=lambda: closed_form(
@@ -80,6 +89,7 @@ OPERATORS = (
     ),
     Operator(
         "space_to_depth",
+        Formula(formulas.space_to_depth),
         extent=moves,
         inference=output_shape(_space_to_depth_shape),
         probes=lambda: closed_form(
@@ -124,7 +134,9 @@ OPERATORS = (
     Operator(
         "_contrib_RROIAlign _contrib_PSROIPooling _contrib_DeformablePSROIPooling", domains={1: _regions}
     ),
-    Operator("_contrib_MultiBoxPrior", inference=output_shape(_anchors_shape)),
+    Operator(
+        "_contrib_MultiBoxPrior", Formula(boxes.anchors, no_gradient), inference=output_shape(_anchors_shape)
+    ),
     Operator(
         "_contrib_MultiBoxTarget",
         domains={
@@ -132,7 +144,21 @@ OPERATORS = (
             1: lambda call: Domain("boxes", (call.inputs[2].shape[1] - 1, 1)),
         },
     ),
-    Operator("_contrib_box_encode", domains={0: mask, 1: lambda call: index_below(call.inputs[3].shape[1])}),
+    Operator(
+        "_contrib_box_encode",
+        Formula(boxes.encode, no_gradient),
+        domains={0: mask, 1: lambda call: index_below(call.inputs[3].shape[1])},
+    ),
+    Operator("_contrib_box_decode", Formula(boxes.decode, no_gradient)),
+    Operator("_contrib_box_iou", Formula(boxes.iou, no_gradient)),
+    Operator("_contrib_box_nms", Formula(boxes.suppress)),
+    Operator("_contrib_bipartite_matching", Formula(boxes.match, no_gradient)),
+    Operator("_image_to_tensor", Formula(lambda _, x: numpy.moveaxis(x, -1, -3) / 255, no_gradient)),
+    Operator("_image_normalize", Formula(formulas.normalize)),
+    Operator("_image_crop", Formula(formulas.crop)),
+    Operator("_image_resize", Formula(resampling.image_resize)),
+    Operator("_image_flip_left_right", Formula(lambda _, x: numpy.flip(x, -2))),
+    Operator("_image_flip_top_bottom", Formula(lambda _, x: numpy.flip(x, -3))),
     Operator(
         "_image_random_brightness _image_random_color_jitter _image_random_contrast _image_random_crop"
         " _image_random_flip_left_right _image_random_flip_top_bottom _image_random_hue"
@@ -141,6 +167,7 @@ OPERATORS = (
     ),
     Operator(
         "BilinearSampler",
+        Formula(resampling.bilinear_sampler),
         probes=lambda: closed_form(
             "bilinear_sampler",
             nd("BilinearSampler", "x grid"),
@@ -148,8 +175,10 @@ OPERATORS = (
             **_FIRST_PIXEL,
         ),
     ),
+    Operator("GridGenerator", Formula(resampling.grid_generator)),
     Operator(
         "_contrib_BilinearResize2D",
+        Formula(resampling.bilinear_resize),
         probes=lambda: closed_form(
             "bilinear_resize",
             nd("contrib.BilinearResize2D", height=1, width=1, op="_contrib_BilinearResize2D"),
@@ -158,6 +187,7 @@ OPERATORS = (
     ),
     Operator(
         "SpatialTransformer",
+        Formula(resampling.spatial_transformer),
         probes=lambda: closed_form(
             "spatial_transformer",
             nd("SpatialTransformer", "x loc", out=False, part="[:, :, :1, :1]", **_AFFINE),

@@ -6,11 +6,14 @@ from typing import List, Tuple
 from ...spec.call import Call
 from ...spec.cure import OtherCall
 from ...spec.oracle import last_odd, spot
-from ...spec.probe import Formula, Pattern, Probe
+from ...spec.probe import Expression, Pattern, Probe
 from ...spec.tensor import Shape, Tensor, element_count
 from ..attributes import Attributes, count, numbers
 from ..common import axis_length, index_along, index_below, mask, moves, sums_nothing
 from ..entry import Domain, Extent, Inference, Launch, Memory, Operator, Shapes, Trait, Weights, always
+from ..formula import Formula, attribute, integers, numpy_function, sequence
+from ..formulas import indexing as formulas
+from ..lazy import numpy
 from ..probes import (
     COLUMN,
     EXACT_INDEX,
@@ -86,7 +89,7 @@ _PLACES = indices(fixed(2, 4), lambda r, c, p: divmod(spot(p % 4, r * c), c)[p /
 _FILL_DIAGONAL = "np.fill_diagonal(x, 9)\ny = x"
 
 
-def _at_a_row(function: str, expect: Formula) -> List[Probe]:
+def _at_a_row(function: str, expect: Expression) -> List[Probe]:
     spelling = {"function": f"npx.{function}", "numpy_mode": True}
     call = script(f"_npx_{function}", f"y = npx.{function}(x, at, w)", "x at w", **spelling)
     at = indices(fixed(1, 1), lambda r: r - 1, "int32")
@@ -96,6 +99,7 @@ def _at_a_row(function: str, expect: Formula) -> List[Probe]:
 OPERATORS = (
     _slice(
         "slice",
+        Formula(lambda call, x: x[formulas.slices(call)]),
         probes=lambda: [
             *closed_form(
                 "slice",
@@ -115,6 +119,7 @@ OPERATORS = (
     ),
     _slice(
         "slice_axis",
+        Formula(formulas.slice_axis),
         probes=lambda: closed_form(
             "slice_axis",
             nd("slice_axis", axis=1, begin=1, end=lambda r, c: c),
@@ -125,6 +130,7 @@ OPERATORS = (
     ),
     Operator(
         "slice_like",
+        Formula(formulas.slice_like),
         extent=moves,
         probes=lambda: closed_form(
             "slice_like",
@@ -135,9 +141,14 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    Operator("_slice_assign_scalar", extent=moves),
+    Operator(
+        "_slice_assign_scalar",
+        Formula(lambda call, x: formulas.assigned(x, formulas.slices(call), attribute(call, "scalar", 0))),
+        extent=moves,
+    ),
     Operator(
         "Embedding",
+        Formula(formulas.embedding),
         traits=Trait.WEIGHTED | Trait.RETURNS_FLOAT32,
         domains={0: _table_rows},
         extent=_embedding_extent,
@@ -178,11 +189,13 @@ OPERATORS = (
     ),
     Operator(
         "_contrib_SparseEmbedding",
+        Formula(formulas.embedding),
         domains={0: _table_rows},
         weights=Weights(fan_in=lambda *_: None, has_sparse_gradient=always),
     ),
     Operator(
         "take",
+        Formula(formulas.take),
         domains={1: index_along(0)},
         extent=_take_extent,
         launch=Launch(columns=lambda call: _row_width(call.inputs[0])),
@@ -218,6 +231,7 @@ OPERATORS = (
     ),
     Operator(
         "batch_take",
+        Formula(lambda _, x, ids: x[numpy.arange(len(x)), formulas.checked(ids, x.shape[1])]),
         domains={1: index_along(1)},
         probes=lambda: closed_form(
             "batch_take",
@@ -231,6 +245,7 @@ OPERATORS = (
     ),
     Operator(
         "pick",
+        Formula(formulas.pick),
         domains={1: index_along(-1)},
         extent=sums_nothing,
         probes=lambda: closed_form(
@@ -243,11 +258,20 @@ OPERATORS = (
         ),
     ),
     Operator("fill_element_0index", domains={2: index_along(1)}),
-    Operator("_sparse_retain", domains={1: index_along(0)}),
-    Operator("_npi_advanced_indexing", domains={1: index_along(0)}),
+    Operator(
+        "_sparse_retain",
+        Formula(lambda _, x, rows: formulas.assigned(numpy.zeros_like(x), integers(rows), x[integers(rows)])),
+        domains={1: index_along(0)},
+    ),
+    Operator(
+        "_npi_advanced_indexing",
+        Formula(lambda call, x, ids: x[ids.astype(call.inputs[1].dtype)]),
+        domains={1: index_along(0)},
+    ),
     Operator("_npi_delete", domains={1: index_along(0)}),
     Operator(
-        "gather_nd _npi_advanced_indexing_multiple",
+        "gather_nd",
+        Formula(lambda _, x, places: x[tuple(integers(places))]),
         domains={1: _any_places},
         probes=lambda: closed_form(
             "gather_nd",
@@ -258,8 +282,10 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
+    Operator("_npi_advanced_indexing_multiple", domains={1: _any_places}),
     Operator(
         "scatter_nd",
+        Formula(lambda call, x, places: formulas.scattered(numpy.zeros(sequence(call, "shape")), places, x)),
         domains={1: _scattered_places},
         probes=lambda: closed_form(
             "scatter_nd",
@@ -273,6 +299,7 @@ OPERATORS = (
     ),
     Operator(
         "one_hot",
+        Formula(formulas.one_hot),
         traits=Trait.RETURNS_FLOAT32,
         domains={0: lambda call: index_below(count(call.attributes, "depth"))},
         probes=lambda: closed_form(
@@ -286,6 +313,7 @@ OPERATORS = (
     ),
     Operator(
         "_contrib_index_copy",
+        Formula(lambda _, x, rows, new: formulas.scattered(x, rows[None], new)),
         domains={1: lambda call: Domain("distinct_index", call.inputs[0].shape[:1])},
         probes=lambda: closed_form(
             "index_copy",
@@ -311,6 +339,7 @@ OPERATORS = (
     ),
     Operator(
         "_ravel_multi_index",
+        Formula(lambda call, x: numpy.ravel_multi_index(tuple(integers(x)), sequence(call, "shape"))),
         domains={0: lambda call: index_below(*numbers(call.attributes, "shape"))},
         probes=lambda: closed_form(
             "ravel_multi_index",
@@ -326,6 +355,7 @@ OPERATORS = (
     ),
     Operator(
         "_unravel_index",
+        Formula(lambda call, x: numpy.stack(numpy.unravel_index(integers(x), sequence(call, "shape")))),
         domains={0: lambda call: index_below(element_count(numbers(call.attributes, "shape")))},
         probes=lambda: closed_form(
             "unravel_index",
@@ -339,17 +369,23 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    Operator("_contrib_boolean_mask", domains={1: mask}),
+    Operator(
+        "_contrib_boolean_mask",
+        Formula(lambda call, x, kept: x.compress(kept != 0, attribute(call, "axis", 0))),
+        domains={1: mask},
+    ),
     # What `x[...] = value` comes down to.
     Operator("_npi_boolean_mask_assign_scalar", traits=Trait.IN_PLACE, domains={1: mask}),
     Operator("_npi_boolean_mask_assign_tensor", traits=Trait.IN_PLACE),
     Operator(
         "_scatter_set_nd",
+        Formula(lambda _, x, values, places: formulas.scattered(x, places, values)),
         traits=Trait.IN_PLACE,
         domains={2: lambda call: Domain("distinct_index", _places(call, 2))},
     ),
     Operator(
         "_slice_assign",
+        Formula(lambda call, x, value: formulas.assigned(x, formulas.slices(call), value)),
         probes=lambda: closed_form(
             "setitem",
             script("_slice_assign", "x[r - 1 :, c - 4 :] = w\ny = x", "x w"),
@@ -360,6 +396,7 @@ OPERATORS = (
     ),
     Operator(
         "diag",
+        Formula(formulas.diag),
         probes=lambda: closed_form(
             "diag",
             nd("diag", k=lambda r, c: c - 1, axis1=1, axis2=2),
@@ -372,6 +409,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_diag _np_diag",
+        numpy_function("diag", k=0),
         probes=lambda: in_np(
             "diag",
             "x",
@@ -425,6 +463,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_diagonal _np_diagonal",
+        numpy_function("diagonal", offset=0, axis1=0, axis2=1),
         probes=lambda: rehearsed(
             "_npi_diagonal|_np_diagonal",
             lambda r, c: [(r, 32, 32)],
@@ -437,12 +476,14 @@ OPERATORS = (
     ),
     Operator(
         "_npi_tril",
+        numpy_function("tril", k=0),
         probes=lambda: rehearsed(
             "_npi_tril", lambda r, c: [(r, 32, 32)], width=1024, seconds=50, also_4g=True
         ),
     ),
     Operator(
         "_npi_triu",
+        numpy_function("triu", k=0),
         probes=lambda: rehearsed(
             "_npi_triu", lambda r, c: [(r, 32, 32)], width=1024, seconds=50, also_4g=True
         ),

@@ -7,6 +7,9 @@ from ...spec.tensor import element_count
 from ..attributes import Attributes, number, numbers
 from ..common import aligned, broadcasts, moves, multiplies_by, output_shape
 from ..entry import Extent, Inference, Launch, Operator, Shapes, Trait
+from ..formula import Formula, attribute, numpy_function, sequence
+from ..formulas import joining as formulas
+from ..lazy import numpy
 from ..probes import (
     COLUMN,
     IMAGES,
@@ -91,6 +94,7 @@ _HALVES: Keywords = {"x": _HALF, "w": _HALF, "multiple": 2}
 OPERATORS = (
     Operator(
         "Concat concat",
+        Formula(formulas.concatenate),
         extent=_joins,
         inference=_joined_along(1),
         probes=lambda: closed_form(
@@ -111,10 +115,11 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    Operator("_rnn_param_concat", extent=_joins, inference=_joined_along(1)),
-    Operator("_npi_concatenate", extent=_joins, inference=_joined_along(0)),
+    Operator("_rnn_param_concat", Formula(formulas.concatenate), extent=_joins, inference=_joined_along(1)),
+    Operator("_npi_concatenate", Formula(formulas.concatenate), extent=_joins, inference=_joined_along(0)),
     Operator(
         "stack _npi_stack",
+        Formula(lambda call, *parts: numpy.stack(parts, attribute(call, "axis", 0))),
         extent=_joins,
         probes=lambda: closed_form(
             "stack",
@@ -128,6 +133,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_hstack",
+        formulas.stacking("hstack"),
         inference=output_shape(_hstacked),
         probes=lambda: rehearsed(
             "_npi_hstack",
@@ -140,6 +146,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_vstack",
+        formulas.stacking("vstack"),
         inference=output_shape(_vstacked),
         probes=lambda: in_np(
             "vstack",
@@ -154,6 +161,7 @@ OPERATORS = (
     ),
     Operator(
         "SliceChannel",
+        Formula(lambda call, x: formulas.split(call, x, attribute(call, "num_outputs"))),
         subject="split",
         traits=Trait.KEEPS_VALUES,
         extent=moves,
@@ -176,9 +184,12 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    Operator("_split_v2", subject="split", traits=Trait.KEEPS_VALUES, extent=moves),
+    Operator(
+        "_split_v2", Formula(formulas.split_v2), subject="split", traits=Trait.KEEPS_VALUES, extent=moves
+    ),
     Operator(
         "tile",
+        numpy_function("tile", reps=None),
         traits=Trait.KEEPS_VALUES,
         extent=multiplies_by("reps"),
         inference=output_shape(_tiled),
@@ -194,10 +205,10 @@ OPERATORS = (
     ),
     Operator(
         "repeat",
+        Formula(formulas.repeat),
         traits=Trait.KEEPS_VALUES,
         extent=multiplies_by("repeats"),
         inference=output_shape(_repeated),
-        # np.repeat has its own kernel, whose time grows with the square of the axis: it would never end.
         probes=lambda: closed_form(
             "repeat",
             nd("repeat", repeats=2, axis=1),
@@ -208,9 +219,10 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    Operator("_npi_repeats", inference=output_shape(_repeated)),
+    Operator("_npi_repeats", Formula(formulas.repeat), inference=output_shape(_repeated)),
     Operator(
         "broadcast_to _npi_broadcast_to",
+        Formula(formulas.broadcast_to),
         extent=lambda call: broadcasts(call, numbers(call.attributes, "shape")),
         probes=lambda: [
             *closed_form(
@@ -232,6 +244,7 @@ OPERATORS = (
     ),
     Operator(
         "broadcast_like",
+        Formula(formulas.broadcast_like),
         extent=broadcasts,
         probes=lambda: closed_form(
             "broadcast_like", nd("broadcast_like", "b x"), lambda b, i: b[i, 0], b=COLUMN, also_4g=True
@@ -239,6 +252,7 @@ OPERATORS = (
     ),
     Operator(
         "broadcast_axis",
+        Formula(lambda call, x: formulas.broadcast(x, zip(sequence(call, "axis"), sequence(call, "size")))),
         extent=multiplies_by("size"),
         probes=lambda: closed_form(
             "broadcast_axis", _ALONG_ROWS, lambda b, i: b[i, 0], "elements", b=COLUMN, also_4g=True
@@ -246,6 +260,7 @@ OPERATORS = (
     ),
     Operator(
         "Pad",
+        Formula(formulas.pad),
         extent=_pad_extent,
         launch=Launch(_pad_blocks),
         inference=output_shape(_padded),
@@ -264,9 +279,10 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    Operator("_npi_pad", inference=output_shape(_padded)),
+    Operator("_npi_pad", Formula(formulas.pad), inference=output_shape(_padded)),
     Operator(
         "_npi_column_stack",
+        formulas.stacking("column_stack"),
         probes=lambda: rehearsed(
             "_npi_column_stack",
             lambda r, c: [(r, c // 2), (r, c // 2)],
@@ -278,6 +294,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_dstack",
+        formulas.stacking("dstack"),
         probes=lambda: rehearsed(
             "_npi_dstack",
             lambda r, c: [(r, c // 2), (r, c // 2)],

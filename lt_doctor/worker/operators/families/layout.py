@@ -8,6 +8,9 @@ from ...spec.tensor import Shape, element_count
 from ..attributes import Attributes, is_on, number, numbers
 from ..common import moves, output_shape
 from ..entry import Launch, Operator, Shapes, Trait
+from ..formula import Formula, attribute, axes_or_none, numpy_function, sequence
+from ..formulas import layout as formulas
+from ..lazy import numpy
 from ..probes import SIGNALS, STACKED, closed_form, fixed, nd, rehearsed
 
 _TRANSPOSE_ROWS = 8  # for each block of its GPU kernel
@@ -92,6 +95,7 @@ _reshaping = partial(Operator, traits=Trait.KEEPS_VALUES | Trait.RESHAPES, exten
 OPERATORS = (
     _reshaping(
         "Reshape reshape",
+        formulas.reshape(_reshaped),
         inference=output_shape(_reshaped),
         probes=lambda: closed_form(
             "reshape",
@@ -106,6 +110,7 @@ OPERATORS = (
     ),
     _reshaping(
         "_npx_reshape",
+        formulas.reshape(_npx_reshaped),
         inference=output_shape(_npx_reshaped),
         probes=lambda: rehearsed(
             "_npx_reshape",
@@ -116,9 +121,12 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    _reshaping("_np_reshape _npi_reshape", inference=output_shape(_np_reshaped)),
+    _reshaping(
+        "_np_reshape _npi_reshape", formulas.reshape(_np_reshaped), inference=output_shape(_np_reshaped)
+    ),
     Operator(
         "reshape_like",
+        formulas.reshape(_reshaped_like),
         traits=Trait.RESHAPES,
         extent=moves,
         inference=output_shape(_reshaped_like),
@@ -131,6 +139,7 @@ OPERATORS = (
     ),
     _rearranging(
         "Flatten flatten",
+        formulas.reshape(_flattened),
         inference=output_shape(_flattened),
         probes=lambda: closed_form(
             "flatten",
@@ -144,6 +153,7 @@ OPERATORS = (
     ),
     _rearranging(
         "expand_dims",
+        numpy_function("expand_dims", axis=None),
         probes=lambda: closed_form(
             "expand_dims",
             nd("expand_dims", axis=1),
@@ -155,6 +165,7 @@ OPERATORS = (
     ),
     _rearranging(
         "squeeze _npi_squeeze _np_squeeze",
+        Formula(lambda call, x: x.squeeze(axes_or_none(call))),
         probes=lambda: [
             *closed_form(
                 "squeeze", nd("squeeze", axis=1), lambda x, i, j: x[i, 0, j], x=SIGNALS, also_4g=True
@@ -164,6 +175,7 @@ OPERATORS = (
     ),
     _rearranging(
         "transpose _npi_transpose _np_transpose",
+        Formula(lambda call, x: x.transpose(sequence(call, "axes") or None)),
         launch=Launch(_transpose_blocks),
         probes=lambda: [
             *closed_form(
@@ -190,6 +202,7 @@ OPERATORS = (
     ),
     _rearranging(
         "SwapAxis",
+        Formula(lambda call, x: x.swapaxes(attribute(call, "dim1", 0), attribute(call, "dim2", 0))),
         subject="swapaxes",
         probes=lambda: closed_form(
             "swapaxes",
@@ -202,6 +215,7 @@ OPERATORS = (
     ),
     Operator(
         "reverse _npi_flip",
+        Formula(formulas.flip),
         subject="flip",
         extent=moves,
         probes=lambda: [
@@ -217,6 +231,7 @@ OPERATORS = (
     ),
     Operator(
         "shape_array",
+        Formula(lambda _, x: numpy.array(x.shape)),
         extent=moves,
         probes=lambda: closed_form(
             "shape_array",
@@ -229,6 +244,7 @@ OPERATORS = (
     ),
     Operator(
         "size_array",
+        Formula(lambda _, x: numpy.array([x.size])),
         extent=moves,
         probes=lambda: closed_form(
             "size_array",
@@ -253,6 +269,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_moveaxis _np_moveaxis",
+        numpy_function("moveaxis", source=None, destination=None),
         probes=lambda: rehearsed(
             "_npi_moveaxis|_np_moveaxis", source=(1,), destination=(2,), seconds=8, **STACKED, also_4g=True
         ),
@@ -266,6 +283,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_roll _np_roll",
+        numpy_function("roll", shift=None, axis=None),
         probes=lambda: rehearsed(
             "_npi_roll|_np_roll", shift=(1,), axis=(1,), workspace_bytes=16, seconds=30, also_4g=True
         ),

@@ -4,6 +4,12 @@ from functools import partial
 
 from ...spec.probe import Pattern
 from ..entry import Domain, Operator, Trait
+from ..formula import (
+    Formula,
+    attribute,
+)
+from ..formulas import linalg as formulas
+from ..lazy import numpy
 from ..probes import PER_ROW, Keywords, closed_form, nd, rehearsed, script
 
 # These get matrices that are symmetric and positive definite.
@@ -16,9 +22,14 @@ _TINY_MATRICES: Keywords = {"x": Pattern(lambda r, c: (c, 1, 1), fill=1), "secon
 _EIGENVALUES = "y = nd.linalg.syevd(x, out=[vectors, out])[1]"
 
 OPERATORS = (
-    _definite("_linalg_potrf", probes=lambda: rehearsed("_linalg_potrf", seconds=30, **_MATRICES)),
+    _definite(
+        "_linalg_potrf",
+        Formula(formulas.cholesky),
+        probes=lambda: rehearsed("_linalg_potrf", seconds=30, **_MATRICES),
+    ),
     _definite(
         "_linalg_potri",
+        Formula(formulas.inverse_from_factor),
         probes=lambda: closed_form(
             "linalg_potri",
             nd("linalg.potri", op="_linalg_potri"),
@@ -30,19 +41,27 @@ OPERATORS = (
     ),
     _definite(
         "_linalg_trsm",
+        Formula(formulas.triangular_solve),
         probes=lambda: rehearsed(
             "_linalg_trsm", lambda r, c: [(c, c), (r, c)], width=16, rightside=True, seconds=15
         ),
     ),
-    _definite("_linalg_inverse", probes=lambda: rehearsed("_linalg_inverse", seconds=60, **_MATRICES)),
+    _definite(
+        "_linalg_inverse",
+        Formula(lambda _, x: numpy.linalg.inv(formulas.well_conditioned(x))),
+        probes=lambda: rehearsed("_linalg_inverse", seconds=60, **_MATRICES),
+    ),
     _definite(
         "_linalg_det",
+        Formula(lambda _, x: numpy.linalg.det(formulas.well_conditioned(x))),
         probes=lambda: rehearsed("_linalg_det", out=PER_ROW, workspace_bytes=4.2, seconds=40, **_MATRICES),
     ),
-    _definite("_linalg_slogdet"),
-    _definite("_linalg_sumlogdiag"),
-    _definite("_npi_cholesky"),
-    _definite("_npi_solve"),
+    _definite(
+        "_linalg_slogdet", Formula(lambda _, x: tuple(numpy.linalg.slogdet(formulas.well_conditioned(x))))
+    ),
+    _definite("_linalg_sumlogdiag", Formula(lambda _, x: numpy.log(x.diagonal(0, -2, -1)).sum(-1))),
+    _definite("_npi_cholesky", Formula(formulas.cholesky)),
+    _definite("_npi_solve", Formula(lambda _, a, b: numpy.linalg.solve(formulas.well_conditioned(a), b))),
     _definite("_npi_eigvalsh"),
     _definite(
         "_linalg_syevd",
@@ -63,10 +82,15 @@ OPERATORS = (
     Operator("_npi_svd", traits=Trait.FREE_ORDER),
     Operator(
         "_linalg_trmm",
+        Formula(lambda call, a, b: formulas.times(call, formulas.triangle(call, a), b)),
         probes=lambda: rehearsed(
             "_linalg_trmm", lambda r, c: [(c, c), (r, c)], width=16, rightside=True, seconds=15
         ),
     ),
+    Operator(
+        "_linalg_extractdiag", Formula(lambda call, x: x.diagonal(attribute(call, "offset", 0), -2, -1))
+    ),
+    Operator("_linalg_makediag", Formula(formulas.make_diagonal)),
     Operator(
         "_linalg_gelqf",
         probes=lambda: rehearsed("_linalg_gelqf", lambda r, c: [(r, 2, c // 2)], width=1024, seconds=15),

@@ -10,9 +10,16 @@ from ...spec.tensor import element_count
 from ..attributes import Attributes, is_on
 from ..common import index_along, index_below, moves
 from ..entry import Domain, Extent, Gradients, Launch, Operator, Trait
+from ..formula import (
+    Formula,
+    attribute,
+    identity,
+    straight_through,
+)
+from ..formulas import losses as formulas
+from ..formulas import recurrent, special
 from ..lazy import numpy
 from ..probes import COLUMN, LOGITS, PER_ROW, SOFTMAX, closed_form, constant, fixed, indices, long_sum, nd
-from .activations import softmax_along
 
 
 def _class_labels(call: Call) -> Domain:
@@ -53,7 +60,7 @@ def _ctc_states(attributes: Attributes, x: Any, labels: Any) -> Any:
     blank = x.shape[2] - 1 if attributes.get("blank_label") == "last" else 0
     states = numpy.full((len(labels), 2 * labels.shape[1] + 1), blank)
     states[:, 1::2] = labels
-    return states, numpy.log(softmax_along(x, 2)[:, numpy.arange(len(labels))[:, None], states])
+    return states, numpy.log(special.softmax(x, 2)[:, numpy.arange(len(labels))[:, None], states])
 
 
 def _ctc_paths(states: Any, logs: Any) -> Any:
@@ -69,19 +76,13 @@ def _ctc_paths(states: Any, logs: Any) -> Any:
     return paths
 
 
-def _ctc_loss(attributes: Attributes, x: Any, labels: Any, *_: Any) -> Any:
-    """Return the loss of `x`, which is (steps, batch, classes), where all steps and all labels count."""
-    last = _ctc_paths(*_ctc_states(attributes, x, labels))[-1]
-    return -numpy.logaddexp(last[:, -1], last[:, -2])
-
-
 def _ctc_gradients(attributes: Attributes, head: Any, x: Any, labels: Any, *_: Any) -> List[Any]:
     states, logs = _ctc_states(attributes, x, labels)
     forward = _ctc_paths(states, logs)
     backward = _ctc_paths(states[:, ::-1], logs[::-1, :, ::-1])[::-1, :, ::-1]
     total = numpy.logaddexp(forward[-1, :, -1], forward[-1, :, -2])
     visits = numpy.exp(forward + backward - logs - total[:, None])
-    to_x = softmax_along(x, 2)
+    to_x = special.softmax(x, 2)
     numpy.subtract.at(to_x, (slice(None), numpy.arange(len(labels))[:, None], states), visits)
     return [to_x * head[:, None]]
 
@@ -95,6 +96,7 @@ _LAST_CLASS = indices(PER_ROW, lambda c: representable(c), "float32")
 OPERATORS = (
     _output(
         "SoftmaxOutput",
+        Formula(formulas.class_chances, formulas.cross_entropy),
         domains={1: _class_labels},
         extent=_sums_everything,
         launch=Launch(_rows),
@@ -110,14 +112,27 @@ OPERATORS = (
             backward={"seconds": 25},
         ),
     ),
-    _output("SVMOutput", domains={1: _class_labels}),
-    _output("LinearRegressionOutput MAERegressionOutput"),
-    _output("LogisticRegressionOutput"),
-    _output("MakeLoss", extent=_sums_everything),
-    _output("make_loss", extent=moves),
-    Operator("IdentityAttachKLSparseReg _contrib_gradientmultiplier", traits=Trait.NO_SLOPE),
+    _output("SVMOutput", Formula(identity, formulas.hinge), domains={1: _class_labels}),
+    _output("LinearRegressionOutput", Formula(identity, formulas.regression(lambda x, y: (x - y) ** 2 / 2))),
+    _output("MAERegressionOutput", Formula(identity, formulas.regression(lambda x, y: abs(x - y)))),
+    _output(
+        "LogisticRegressionOutput",
+        Formula(
+            lambda _, x, __: special.sigmoid(x), formulas.regression(lambda x, y: special.softplus(x) - x * y)
+        ),
+    ),
+    _output("MakeLoss", Formula(identity, formulas.own_loss), extent=_sums_everything),
+    _output("make_loss", Formula(identity, lambda _, heads, x: x.sum()), extent=moves),
+    _output("IdentityAttachKLSparseReg"),
+    _output(
+        "_contrib_gradientmultiplier",
+        Formula(
+            identity, lambda call, heads, x: attribute(call, "scalar") * straight_through(call, heads, x)
+        ),
+    ),
     Operator(
         "softmax_cross_entropy",
+        Formula(formulas.total_cross_entropy),
         domains={1: index_along(1)},
         extent=_sums_everything,
         launch=Launch(_rows),
@@ -137,7 +152,7 @@ OPERATORS = (
     ),
     Operator(
         "CTCLoss",
-        _ctc_loss,
+        Formula(recurrent.ctc_loss),
         domains={1: _ctc_labels, 2: partial(_ctc_lengths, slot=2), 3: partial(_ctc_lengths, slot=3)},
         gradients=Gradients(_ctc_gradients),
         probes=lambda: [

@@ -10,6 +10,10 @@ from ...spec.probe import ClosedForm, Pattern, Probe
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length
 from ..entry import Cures, Extent, Gradients, Memory, Misfit, Operator, Trait
+from ..formula import (
+    Formula,
+)
+from ..formulas import normalisation as formulas
 from ..lazy import numpy
 from ..probes import (
     GAUGES,
@@ -75,13 +79,6 @@ def _standardised(attributes: Attributes, x: Any, axes: Any) -> Any:
     return scores, spread
 
 
-def _scaled(scores: Any, gamma: Any, beta: Any) -> Any:
-    """Return the scores times gamma, plus beta. It works in place, since they may be large."""
-    scores *= _along_channels(gamma, scores)
-    scores += _along_channels(beta, scores)
-    return scores
-
-
 def _gradients(attributes: Attributes, head: Any, x: Any, gamma: Any, axes: Any) -> List[Any]:
     (scores, spread), others = _standardised(attributes, x, axes), (0, *range(2, x.ndim))
     along = head * scores
@@ -92,21 +89,8 @@ def _gradients(attributes: Attributes, head: Any, x: Any, gamma: Any, axes: Any)
     return [to_x, along.sum(others), head.sum(others)]
 
 
-def _instance_norm(attributes: Attributes, x: Any, gamma: Any, beta: Any) -> Any:
-    return _scaled(_standardised(attributes, x, tuple(range(2, x.ndim)))[0], gamma, beta)
-
-
 def _instance_norm_gradients(attributes: Attributes, head: Any, x: Any, gamma: Any, _: Any) -> List[Any]:
     return _gradients(attributes, head, x, gamma, tuple(range(2, x.ndim)))
-
-
-def _sync_batch_norm(attributes: Attributes, x: Any, gamma: Any, beta: Any, mean: Any, var: Any) -> Any:
-    if is_on(attributes, "train") and not is_on(attributes, "use_global_stats"):
-        scores = _standardised(attributes, x, (0, *range(2, x.ndim)))[0]
-    else:
-        spread = numpy.sqrt(var + float(attributes.get("eps", 1e-3)))
-        scores = (x - _along_channels(mean, x)) / _along_channels(spread, x)
-    return _scaled(scores, gamma * 0 + 1 if is_on(attributes, "fix_gamma", True) else gamma, beta)
 
 
 def _sync_batch_norm_gradients(attributes: Attributes, head: Any, x: Any, gamma: Any, *_: Any) -> List[Any]:
@@ -193,6 +177,7 @@ _CHANNEL_GRADIENT = lambda x, dy, i, k: standardised_gradient(
 OPERATORS = (
     _layer(
         "BatchNorm",
+        Formula(formulas.batch_norm, updates=formulas.running_statistics),
         traits=Trait.WEIGHTED | _STATISTICS,
         extent=by_channel,
         misfit=_WRONG_AXIS,
@@ -294,15 +279,29 @@ OPERATORS = (
             ),
         ],
     ),
-    Operator("BatchNorm_v1", traits=_STATISTICS, misfit=_WRONG_AXIS),
-    Operator("_contrib_BatchNormWithReLU", traits=_STATISTICS, extent=by_channel, misfit=_WRONG_AXIS),
+    Operator(
+        "BatchNorm_v1",
+        Formula(formulas.batch_norm, updates=formulas.running_statistics),
+        traits=_STATISTICS,
+        misfit=_WRONG_AXIS,
+    ),
+    Operator(
+        "_contrib_BatchNormWithReLU",
+        Formula(
+            lambda *given: numpy.maximum(formulas.batch_norm(*given), 0), updates=formulas.running_statistics
+        ),
+        traits=_STATISTICS,
+        extent=by_channel,
+        misfit=_WRONG_AXIS,
+    ),
     Operator(
         "_contrib_SyncBatchNorm",
-        _sync_batch_norm,
+        Formula(formulas.batch_norm, updates=formulas.running_statistics),
         gradients=Gradients(_sync_batch_norm_gradients, holds=_uses_batch_statistics),
     ),
     _layer(
         "LayerNorm",
+        Formula(formulas.layer_norm),
         extent=_layer_norm_extent,
         probes=lambda: [
             *closed_form(
@@ -326,7 +325,7 @@ OPERATORS = (
     ),
     _layer(
         "InstanceNorm",
-        _instance_norm,
+        Formula(formulas.instance_norm),
         extent=partial(by_channel, always_sums=True),
         gradients=Gradients(_instance_norm_gradients),
         cures=Cures(_normalise_by_hand),
@@ -349,6 +348,7 @@ OPERATORS = (
     ),
     _layer(
         "GroupNorm",
+        Formula(formulas.group_norm),
         probes=lambda: [
             *closed_form(
                 "group_norm",
@@ -368,6 +368,7 @@ OPERATORS = (
     ),
     Operator(
         "L2Normalization",
+        Formula(formulas.l2_normalization),
         extent=lambda call: Extent(terms=call.inputs[0].elements // call.inputs[0].shape[0]),
         probes=lambda: [
             *closed_form(
@@ -386,6 +387,7 @@ OPERATORS = (
     ),
     Operator(
         "LRN",
+        Formula(formulas.local_response),
         extent=lambda call: Extent(terms=count(call.attributes, "nsize")),
         probes=lambda: closed_form(
             "lrn",

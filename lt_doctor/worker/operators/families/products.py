@@ -7,6 +7,9 @@ from ...spec.tensor import Shape, element_count
 from ..attributes import Attributes, is_on
 from ..common import aligned, output_shape
 from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
+from ..formula import Formula, numpy_function
+from ..formulas import products as formulas
+from ..lazy import numpy
 from ..probes import (
     COLUMN,
     CORNERS,
@@ -64,6 +67,7 @@ _ROW_DOT = lambda x, w, i: x[i, :].dot(w[0, :])
 OPERATORS = (
     Operator(
         "FullyConnected",
+        Formula(formulas.fully_connected),
         traits=Trait.WEIGHTED,
         extent=_fully_connected_extent,
         inference=Inference(_fully_connected_shapes, from_data=True),
@@ -81,6 +85,7 @@ OPERATORS = (
     ),
     Operator(
         "dot",
+        Formula(formulas.dot),
         extent=lambda call: _matrices_extent(call) if len(call.inputs[0].shape) == 2 else None,
         weights=Weights(has_sparse_gradient=_multiplies_csr),
         memory=_OUT_OF_PLACE,
@@ -125,6 +130,7 @@ OPERATORS = (
     ),
     Operator(
         "batch_dot",
+        Formula(formulas.batch_dot),
         extent=_matrices_extent,
         memory=_OUT_OF_PLACE,
         probes=lambda: closed_form(
@@ -139,10 +145,13 @@ OPERATORS = (
             onednn=True,
         ),
     ),
-    Operator("_npi_dot _np_dot", memory=Memory(keeps_input=True)),
-    Operator("_npi_matmul", extent=_matrices_extent, memory=Memory(keeps_input=True)),
+    Operator("_npi_dot _np_dot", numpy_function("dot"), memory=Memory(keeps_input=True)),
+    Operator(
+        "_npi_matmul", numpy_function("matmul"), extent=_matrices_extent, memory=Memory(keeps_input=True)
+    ),
     Operator(
         "_linalg_gemm2",
+        Formula(formulas.gemm),
         extent=_matrices_extent,
         probes=lambda: closed_form(
             "linalg_gemm2",
@@ -153,14 +162,16 @@ OPERATORS = (
     ),
     Operator(
         "_npi_kron",
+        numpy_function("kron"),
         inference=output_shape(lambda _, inputs: [a * b for a, b in zip(*aligned(inputs))]),
         probes=lambda: rehearsed(
             "_npi_kron", lambda r, c: [(r, c // 2), (1, 2)], width=1024, out=MATRIX, seconds=90
         ),
     ),
-    Operator("khatri_rao", inference=output_shape(_khatri_rao_shape)),
+    Operator("khatri_rao", Formula(formulas.khatri_rao), inference=output_shape(_khatri_rao_shape)),
     Operator(
         "_linalg_gemm",
+        Formula(formulas.gemm),
         probes=lambda: closed_form(
             "linalg_gemm",
             nd("linalg.gemm", "x w b", transpose_b=True, op="_linalg_gemm"),
@@ -171,6 +182,7 @@ OPERATORS = (
     ),
     Operator(
         "_linalg_syrk",
+        Formula(formulas.gram_matrix),
         probes=lambda: closed_form(
             "linalg_syrk",
             nd("linalg.syrk", op="_linalg_syrk"),
@@ -182,6 +194,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_einsum",
+        Formula(lambda call, *inputs: numpy.einsum(call.attributes["subscripts"], *inputs, optimize=True)),
         probes=lambda: closed_form(
             "einsum",
             script(
@@ -198,6 +211,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_tensordot",
+        Formula(formulas.tensordot),
         probes=lambda: closed_form(
             "tensordot",
             np("tensordot", "x w", axes=((1,), (1,)), out=False),
@@ -206,6 +220,7 @@ OPERATORS = (
             **_ROWS_TIMES_ROW,
         ),
     ),
+    Operator("_npi_tensordot_int_axes", numpy_function("tensordot", axes=2)),
     Operator(
         "_npi_cross",
         probes=lambda: rehearsed(

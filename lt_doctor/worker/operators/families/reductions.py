@@ -7,7 +7,9 @@ from ...spec.probe import Pattern
 from ...spec.tensor import DTYPES, element_count
 from ..attributes import is_on, numbers
 from ..common import flat_without_axis, sums_nothing
-from ..entry import Cures, Extent, Operator
+from ..entry import Cures, Extent, Operator, Trait
+from ..formula import Formula, attribute, numpy_function
+from ..formulas import reductions as formulas
 from ..probes import (
     MATRIX,
     ONE_MATRIX,
@@ -41,6 +43,7 @@ _BY_ROW: Keywords = {"arguments": {"axis": 1}, "out": PER_ROW, "seconds": (30,)}
 OPERATORS = (
     _summing(
         "sum _npi_sum _np_sum",
+        formulas.reduction("sum"),
         probes=lambda: [
             *closed_form("sum", nd("sum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)),
             *rehearsed("_npi_sum|_np_sum", axis=1, out=PER_ROW, seconds=30),
@@ -50,6 +53,7 @@ OPERATORS = (
     ),
     _summing(
         "mean _npi_mean",
+        formulas.reduction("mean"),
         probes=lambda: [
             *closed_form("mean", nd("mean", axis=1), lambda x, i: x[i, :].mean(), out=PER_ROW, seconds=(30,)),
             *rehearsed("_npi_mean", axis=1, out=PER_ROW, seconds=30),
@@ -59,6 +63,7 @@ OPERATORS = (
     ),
     _summing(
         "norm",
+        Formula(formulas.norm),
         cures=Cures(safe_accumulation=tuple(DTYPES)),
         probes=lambda: [
             *closed_form("norm", nd("norm", axis=1), lambda x, i: x[i, :].norm(), out=PER_ROW, seconds=(30,)),
@@ -66,9 +71,10 @@ OPERATORS = (
             *in_float16("norm", "norm", size=2**12, out=fixed(1)),
         ],
     ),
-    _summing("_npi_norm"),
+    _summing("_npi_norm", Formula(formulas.np_norm)),
     _summing(
         "moments",
+        Formula(lambda call, x: tuple(formulas.reduced(call, name, x, "axes") for name in ("mean", "var"))),
         probes=lambda: closed_form(
             "moments",
             nd("moments", axes=(1,), out=False, part="[1]"),
@@ -79,10 +85,13 @@ OPERATORS = (
         ),
     ),
     _summing(
-        "_npi_var", probes=lambda: rehearsed("_npi_var", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90)
+        "_npi_var",
+        formulas.reduction("var", ddof=0),
+        probes=lambda: rehearsed("_npi_var", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90),
     ),
     _summing(
         "_npi_std",
+        formulas.reduction("std", ddof=0),
         probes=lambda: [
             *rehearsed("_npi_std", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90),
             *long_sum("std", "_npi_std", ONE_MATRIX, out=fixed(1)),
@@ -90,6 +99,7 @@ OPERATORS = (
     ),
     Operator(
         "max _npi_max _np_max",
+        formulas.reduction("max"),
         extent=sums_nothing,
         probes=lambda: [
             *closed_form(
@@ -100,6 +110,7 @@ OPERATORS = (
     ),
     Operator(
         "min _npi_min _np_min",
+        formulas.reduction("min"),
         extent=sums_nothing,
         probes=lambda: [
             *closed_form(
@@ -110,6 +121,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_cumsum _np_cumsum cumsum",
+        Formula(lambda call, x: formulas.summed_as(call, x).cumsum(attribute(call, "axis", None))),
         inference=flat_without_axis(None),
         probes=lambda: [
             *closed_form(
@@ -121,6 +133,7 @@ OPERATORS = (
     ),
     Operator(
         "prod",
+        formulas.reduction("prod"),
         probes=lambda: closed_form(
             "prod",
             nd("prod", axis=1),
@@ -132,12 +145,14 @@ OPERATORS = (
     ),
     Operator(
         "nansum",
+        formulas.reduction("nansum"),
         probes=lambda: closed_form(
             "nansum", nd("nansum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)
         ),
     ),
     Operator(
         "nanprod",
+        formulas.reduction("nanprod"),
         probes=lambda: closed_form(
             "nanprod",
             nd("nanprod", axis=1),
@@ -153,20 +168,30 @@ OPERATORS = (
     ),
     Operator(
         "_npi_trace _np_trace",
+        numpy_function("trace", offset=0, axis1=0, axis2=1),
         probes=lambda: rehearsed(
             "_npi_trace|_np_trace", lambda r, c: [(r, 32, 32)], width=1024, axis1=1, axis2=2, out=PER_ROW
         ),
     ),
-    Operator("_npi_diff", probes=lambda: rehearsed("_npi_diff", axis=1, seconds=60)),
+    Operator(
+        "_npi_diff",
+        numpy_function("diff", n=1, axis=-1),
+        probes=lambda: rehearsed("_npi_diff", axis=1, seconds=60),
+    ),
+    Operator("all_finite", Formula(formulas.are_finite)),
+    Operator(
+        "multi_all_finite", Formula(formulas.are_finite), traits=Trait.TENSOR_LIST | Trait.POSITIVE_INPUTS
+    ),
     Operator(
         "_npi_prod _np_prod",
-        # On ordinary data these would overflow, or give the same answer wherever they read.
+        formulas.reduction("prod"),
         probes=lambda: in_np(
             "prod", "x", lambda x, i: x[i, :].product(), x=_NEAR_ONE, other_operators=("_np_prod",), **_BY_ROW
         ),
     ),
     Operator(
         "_npi_all _np_all",
+        formulas.reduction("all"),
         probes=lambda: in_np(
             "all",
             "x",
@@ -179,6 +204,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_any _np_any",
+        formulas.reduction("any"),
         probes=lambda: in_np(
             "any",
             "x",
@@ -189,6 +215,7 @@ OPERATORS = (
             **_BY_ROW,
         ),
     ),
+    Operator("_square_sum", Formula(lambda call, x: formulas.reduced(call, "sum", x**2))),
     Operator(
         "_npi_ediff1d",
         probes=lambda: in_np(

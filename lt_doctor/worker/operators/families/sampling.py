@@ -7,6 +7,7 @@ from ...spec.call import Call
 from ...spec.probe import Probe
 from ..common import creates
 from ..entry import Domain, Operator, Trait, always
+from ..formulas import sampling as formulas
 from ..probes import MATRIX, PER_ROW, Keywords, closed_form, constant, in_np, nd, np, script
 
 
@@ -45,6 +46,7 @@ def _np_probes(
 OPERATORS = (
     _in_nd(
         "_random_uniform",
+        formulas.of_attributes(formulas.UNIFORM),
         extent=creates,
         probes=lambda: closed_form(
             "random_uniform",
@@ -57,9 +59,15 @@ OPERATORS = (
             seconds=(40,),
         ),
     ),
-    _in_nd("_random_normal", extent=creates, probes=lambda: _nd_probes("normal", 4, 6, 60, loc=5, scale=0.1)),
+    _in_nd(
+        "_random_normal",
+        formulas.of_attributes(formulas.NORMAL),
+        extent=creates,
+        probes=lambda: _nd_probes("normal", 4, 6, 60, loc=5, scale=0.1),
+    ),
     _in_nd(
         "_random_randint",
+        formulas.of_attributes(formulas.INTEGERS),
         probes=lambda: closed_form(
             "random_randint",
             nd("random.randint", "", low=3, high=6, shape=MATRIX, op="_random_randint"),
@@ -69,35 +77,76 @@ OPERATORS = (
             seconds=(60,),
         ),
     ),
-    _in_nd("_random_exponential", probes=lambda: _nd_probes("exponential", 0, 30, 60)),
-    _in_nd("_random_gamma", probes=lambda: _nd_probes("gamma", 1, 9, 130, alpha=100, beta=0.05)),
-    _in_nd("_random_poisson", probes=lambda: _nd_probes("poisson", 0, 20, 90, lam=1)),
-    _in_nd("_random_binomial"),
     _in_nd(
-        "_random_negative_binomial", probes=lambda: _nd_probes("negative_binomial", 0, 40, 220, k=1, p=0.5)
+        "_random_exponential",
+        formulas.of_attributes(formulas.EXPONENTIAL),
+        probes=lambda: _nd_probes("exponential", 0, 30, 60),
+    ),
+    _in_nd(
+        "_random_gamma",
+        formulas.of_attributes(formulas.GAMMA),
+        probes=lambda: _nd_probes("gamma", 1, 9, 130, alpha=100, beta=0.05),
+    ),
+    _in_nd(
+        "_random_poisson",
+        formulas.of_attributes(formulas.POISSON),
+        probes=lambda: _nd_probes("poisson", 0, 20, 90, lam=1),
+    ),
+    _in_nd("_random_binomial", formulas.of_attributes(formulas.BINOMIAL)),
+    _in_nd(
+        "_random_negative_binomial",
+        formulas.of_attributes(formulas.NEGATIVE_BINOMIAL),
+        probes=lambda: _nd_probes("negative_binomial", 0, 40, 220, k=1, p=0.5),
     ),
     _in_nd(
         "_random_generalized_negative_binomial",
+        formulas.of_attributes(formulas.GAMMA_POISSON),
         probes=lambda: _nd_probes("generalized_negative_binomial", 0, 40, 220, mu=1, alpha=1),
     ),
-    _in_nd(
-        "_random_uniform_like _random_normal_like _random_exponential_like _random_gamma_like"
-        " _random_poisson_like _random_negative_binomial_like _random_generalized_negative_binomial_like"
-    ),
+    *(_in_nd(f"_random_{name}_like", formulas.of_attributes(law)) for name, law in formulas.LAWS.items()),
     # Densities draw nothing. They are judged as loosely, since made-up data leaves their support.
     _in_nd(
         "_random_pdf_uniform _random_pdf_normal _random_pdf_exponential _random_pdf_gamma _random_pdf_poisson"
         " _random_pdf_dirichlet _random_pdf_negative_binomial _random_pdf_generalized_negative_binomial"
     ),
-    _sampler("_npi_uniform", extent=creates),
-    _sampler("_npi_normal", extent=creates, probes=lambda: _np_probes("normal", 4, 6, loc=5, scale=0.1)),
-    _sampler("_npi_exponential", probes=lambda: _np_probes("exponential", 0, 30)),
-    _sampler("_npi_gamma", probes=lambda: _np_probes("gamma", 1, 9, 40, shape=100, scale=0.05)),
-    _sampler("_npi_gumbel", probes=lambda: _np_probes("gumbel", 4, 6, loc=5, scale=0.03)),
-    _sampler("_npi_laplace", probes=lambda: _np_probes("laplace", 4, 6, loc=5, scale=0.03)),
-    _sampler("_npi_logistic", probes=lambda: _np_probes("logistic", 4, 6, loc=5, scale=0.03)),
+    _sampler("_npi_uniform", formulas.of_either(formulas.UNIFORM), extent=creates),
+    _sampler(
+        "_npi_normal",
+        formulas.of_either(formulas.NORMAL),
+        extent=creates,
+        probes=lambda: _np_probes("normal", 4, 6, loc=5, scale=0.1),
+    ),
+    _sampler(
+        "_npi_exponential",
+        formulas.of_either(formulas.SCALED_EXPONENTIAL),
+        probes=lambda: _np_probes("exponential", 0, 30),
+    ),
+    _sampler(
+        "_npi_gamma",
+        formulas.of_either(formulas.GAMMA, "shape", "scale"),
+        probes=lambda: _np_probes("gamma", 1, 9, 40, shape=100, scale=0.05),
+    ),
+    _sampler(
+        "_npi_gumbel",
+        formulas.of_either(formulas.GUMBEL),
+        probes=lambda: _np_probes("gumbel", 4, 6, loc=5, scale=0.03),
+    ),
+    _sampler(
+        "_npi_laplace",
+        formulas.of_either(formulas.LAPLACE),
+        probes=lambda: _np_probes("laplace", 4, 6, loc=5, scale=0.03),
+    ),
+    _sampler(
+        "_npi_logistic",
+        formulas.of_either(formulas.LOGISTIC),
+        probes=lambda: _np_probes("logistic", 4, 6, loc=5, scale=0.03),
+    ),
     _sampler("_npi_pareto", probes=lambda: _np_probes("pareto", 0, 0.5, a=100)),
-    _sampler("_npi_rayleigh", probes=lambda: _np_probes("rayleigh", 0, 8, scale=1)),
+    _sampler(
+        "_npi_rayleigh",
+        formulas.of_either(formulas.RAYLEIGH),
+        probes=lambda: _np_probes("rayleigh", 0, 8, scale=1),
+    ),
     _sampler("_npi_weibull", probes=lambda: _np_probes("weibull", 0.7, 1.3, a=100)),
     _sampler(
         "_npi_choice",
@@ -149,6 +198,7 @@ OPERATORS = (
     ),
     _sampler(
         "_sample_multinomial _sample_categorical",
+        formulas.random(formulas.categorical),
         domains={0: _probabilities},
         probes=lambda: closed_form(
             "sample_multinomial",
@@ -164,6 +214,7 @@ OPERATORS = (
     ),
     _sampler(
         "_sample_poisson",
+        formulas.of_arrays(formulas.POISSON),
         probes=lambda: closed_form(
             "sample_poisson",
             nd("_internal._sample_poisson", shape=lambda r, c: c, op="_sample_poisson"),
@@ -174,12 +225,16 @@ OPERATORS = (
             seconds=(110,),
         ),
     ),
-    _sampler(
-        "_sample_uniform _sample_normal _sample_exponential _sample_gamma _sample_binomial"
-        " _sample_negative_binomial _sample_generalized_negative_binomial _sample_unique_zipfian"
+    *(
+        _sampler(f"_sample_{name}", formulas.of_arrays(law))
+        for name, law in formulas.LAWS.items()
+        if name != "poisson"
     ),
+    _sampler("_sample_binomial", formulas.of_arrays(formulas.BINOMIAL)),
+    _sampler("_sample_unique_zipfian"),
     Operator(
         "_shuffle",
+        formulas.random(formulas.shuffled),
         is_random=always,
         probes=lambda: closed_form(
             "shuffle",

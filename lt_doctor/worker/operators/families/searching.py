@@ -10,6 +10,11 @@ from ...spec.probe import Pattern
 from ..attributes import Attributes, count, is_on, number
 from ..common import flat_without_axis, index_below, lengths_up_to, mask, sums_nothing
 from ..entry import Cures, Memory, Operator, Positions, Trait
+from ..formula import (
+    Formula,
+    numpy_function,
+)
+from ..formulas import searching as formulas
 from ..probes import (
     COLUMN,
     EXACT_INDEX,
@@ -80,6 +85,7 @@ _NO_OUT = {"out": False}
 OPERATORS = (
     _search(
         "argmax _npi_argmax",
+        formula=formulas.best_position("argmax"),
         extent=sums_nothing,
         probes=lambda: [
             *closed_form(
@@ -104,6 +110,7 @@ OPERATORS = (
     ),
     _search(
         "argmin _npi_argmin",
+        formula=formulas.best_position("argmin"),
         ascends=True,
         extent=sums_nothing,
         probes=lambda: closed_form(
@@ -112,11 +119,13 @@ OPERATORS = (
     ),
     _search(
         "argmax_channel",
+        formula=Formula(lambda _, x: x.argmax(1)),
         default_axis=1,
         probes=lambda: closed_form("argmax_channel", nd("argmax_channel", out=False), _PEAK, **_SEARCH),
     ),
     _sorting(
         "topk",
+        Formula(formulas.topk),
         traits=Trait.RETURNS_FLOAT32,
         positions=Positions(-1, _is_topk_positions),
         cures=_ASK_FOR_INTEGERS,
@@ -146,6 +155,7 @@ OPERATORS = (
     ),
     _sorting(
         "sort",
+        Formula(lambda call, x: formulas.ranked(call, x, "value", True)),
         inference=flat_without_axis(-1),
         probes=lambda: [
             *closed_form(
@@ -160,6 +170,7 @@ OPERATORS = (
     ),
     _sorting(
         "argsort",
+        Formula(lambda call, x: formulas.ranked(call, x, "indices", True)),
         traits=Trait.RETURNS_FLOAT32,
         positions=Positions(-1),
         inference=flat_without_axis(-1),
@@ -187,6 +198,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_bincount",
+        Formula(formulas.bincount),
         domains={0: lambda call: index_below(number(call.attributes, "minlength") or 100)},
         probes=lambda: in_np(
             "bincount", "x", case="axis", arguments=_NO_OUT, x=_ONES, dtype="int32", seconds=(10,), **_COUNTS
@@ -194,6 +206,7 @@ OPERATORS = (
     ),
     Operator(
         "_npx_nonzero",
+        numpy_function("argwhere"),
         domains={0: mask},
         probes=lambda: in_np(
             "nonzero",

@@ -8,6 +8,11 @@ from ...spec.tensor import Tensor
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length, lengths_up_to, sums_nothing
 from ..entry import Domain, Extent, Inference, Memory, Operator, Shapes, Weights
+from ..formula import (
+    Formula,
+)
+from ..formulas import recurrent
+from ..formulas import sequences as formulas
 from ..probes import Keywords, closed_form, fixed, indices, nd, rehearsed
 
 # A fused RNN's hidden buffers, for each layer, in sizes of its output: from an LSTM in training on oneDNN.
@@ -66,6 +71,7 @@ _RNN: Keywords = {
 OPERATORS = (
     _sequence(
         "SequenceMask",
+        formulas.on_sequences(formulas.mask),
         probes=lambda: closed_form(
             "sequence_mask",
             nd("SequenceMask", "x length", value=-1, use_sequence_length=True),
@@ -79,6 +85,7 @@ OPERATORS = (
     ),
     _sequence(
         "SequenceLast",
+        formulas.on_sequences(formulas.last, keeps_steps=False),
         probes=lambda: closed_form(
             "sequence_last",
             nd("SequenceLast", "x length", use_sequence_length=True),
@@ -92,6 +99,7 @@ OPERATORS = (
     ),
     _sequence(
         "SequenceReverse",
+        formulas.on_sequences(formulas.reverse),
         probes=lambda: closed_form(
             "sequence_reverse",
             nd("SequenceReverse"),
@@ -106,6 +114,7 @@ OPERATORS = (
     ),
     Operator(
         "RNN",
+        Formula(recurrent.rnn),
         is_random=lambda call: call.train and float(call.attributes.get("p", 0)) > 0,
         domains={-1: _rnn_lengths},
         extent=_rnn_extent,

@@ -2,13 +2,17 @@
 
 from functools import partial
 from math import sqrt
-from typing import List, Optional
+from typing import Any, List, Optional
 
 from ...spec.call import Call
 from ...spec.tensor import Tensor
 from ..attributes import number
 from ..common import moves
 from ..entry import Inference, Operator, Trait, Weights
+from ..formula import (
+    Formula,
+)
+from ..formulas import updates as formulas
 from ..probes import MATRIX, closed_form, nd
 
 
@@ -23,10 +27,6 @@ def _updated_weights(call: Call, shared: int) -> Optional[List[Tensor]]:
     ]
 
 
-def _updating_several(shared: int) -> Inference:
-    return Inference(outputs=partial(_updated_weights, shared=shared))
-
-
 _MIXED = Trait.UPDATES | Trait.MASTER_COPY
 # A list of tensors does not say which of them are variances.
 _LIST = Trait.TENSOR_LIST | Trait.POSITIVE_INPUTS
@@ -35,12 +35,25 @@ _update = partial(
     traits=Trait.UPDATES,
     weights=Weights(needs_every_row=lambda call, slot: call.inputs[slot].name != "grad"),
 )
-_several = partial(_update, traits=Trait.UPDATES | _LIST, inference=_updating_several(0))
-_several_mixed = partial(_several, traits=_MIXED | _LIST)
+_mixed = partial(_update, traits=_MIXED)
+
+
+def _several(
+    name: str, rule: formulas.Rule, shared: int = 0, traits: Trait = Trait.UPDATES, **fields: Any
+) -> Operator:
+    """Return the entry of an update of several weights, whose last `shared` inputs serve them all."""
+    inference = Inference(outputs=partial(_updated_weights, shared=shared))
+    return _update(name, formulas.several(rule, shared), traits=traits | _LIST, inference=inference, **fields)
+
+
+def _several_mixed(name: str, rule: formulas.Rule, **fields: Any) -> Operator:
+    return _several(name, formulas.mixed(rule), traits=_MIXED, **fields)
+
 
 OPERATORS = (
     _update(
         "sgd_update",
+        formulas.single(formulas.lazily(formulas.sgd)),
         extent=moves,
         probes=lambda: closed_form(
             "sgd_update", nd("sgd_update", "x g", lr=0.25), lambda x, g, i, j: x[i, j] - g[i, j] / 4, g=MATRIX
@@ -48,6 +61,7 @@ OPERATORS = (
     ),
     _update(
         "sgd_mom_update",
+        formulas.single(formulas.lazily(formulas.momentum)),
         extent=moves,
         probes=lambda: closed_form(
             "sgd_mom_update",
@@ -58,9 +72,10 @@ OPERATORS = (
             seconds=(6,),
         ),
     ),
-    _update("nag_mom_update", extent=moves),
+    _update("nag_mom_update", formulas.single(formulas.nesterov), extent=moves),
     _update(
         "adam_update",
+        formulas.single(formulas.lazily(formulas.adam)),
         extent=moves,
         probes=lambda: closed_form(
             "adam_update",
@@ -72,9 +87,10 @@ OPERATORS = (
             seconds=(12,),
         ),
     ),
-    _update("rmsprop_update", extent=moves),
+    _update("rmsprop_update", formulas.single(formulas.rmsprop), extent=moves),
     _update(
         "signsgd_update",
+        formulas.single(formulas.sign_sgd),
         probes=lambda: closed_form(
             "signsgd_update",
             nd("signsgd_update", "x g", lr=0.25),
@@ -83,19 +99,39 @@ OPERATORS = (
             seconds=(6,),
         ),
     ),
-    _update("signum_update rmspropalex_update ftml_update ftrl_update _adabelief_update"),
-    _update("_adamw_update _sparse_adagrad_update _contrib_group_adagrad_update"),
-    _update("mp_sgd_update mp_sgd_mom_update", traits=_MIXED, extent=moves),
-    _update("mp_nag_mom_update _mp_adamw_update _mp_adabelief_update", traits=_MIXED),
-    _several("multi_sgd_update multi_sgd_mom_update", extent=moves),
-    _several("_multi_lamb_update _multi_lans_update"),
-    _several("_multi_adamw_update _multi_adabelief_update", inference=_updating_several(1)),
-    _several("preloaded_multi_sgd_update preloaded_multi_sgd_mom_update", inference=_updating_several(2)),
-    _several_mixed("multi_mp_sgd_update multi_mp_sgd_mom_update", extent=moves),
-    _several_mixed("_multi_mp_lamb_update _multi_mp_lans_update"),
-    _several_mixed("_multi_mp_adamw_update _multi_mp_adabelief_update", inference=_updating_several(1)),
-    _several_mixed(
-        "preloaded_multi_mp_sgd_update preloaded_multi_mp_sgd_mom_update", inference=_updating_several(2)
-    ),
-    Operator("multi_all_finite multi_sum_sq multi_lars", traits=_LIST),
+    _update("signum_update", formulas.single(formulas.signum)),
+    _update("rmspropalex_update", formulas.single(formulas.centred_rmsprop)),
+    _update("ftml_update", formulas.single(formulas.ftml)),
+    _update("ftrl_update", formulas.single(formulas.lazily(formulas.ftrl, ["row_sparse"]))),
+    _update("_adabelief_update", formulas.single(formulas.adabelief, scale_is_input=True)),
+    _update("_adamw_update", formulas.single(formulas.adamw, scale_is_input=True)),
+    _update("_sparse_adagrad_update", formulas.single(formulas.adagrad)),
+    _update("_contrib_group_adagrad_update", formulas.single(formulas.group_adagrad)),
+    Operator("lamb_update_phase1", formulas.single(formulas.lamb_direction)),
+    Operator("lamb_update_phase2", formulas.single(formulas.lamb_step)),
+    _mixed("mp_sgd_update", formulas.single(formulas.mixed(formulas.sgd)), extent=moves),
+    _mixed("mp_sgd_mom_update", formulas.single(formulas.mixed(formulas.momentum)), extent=moves),
+    _mixed("mp_nag_mom_update", formulas.single(formulas.mixed(formulas.nesterov))),
+    _mixed("_mp_adamw_update", formulas.single(formulas.mixed(formulas.adamw), scale_is_input=True)),
+    _mixed("_mp_adabelief_update", formulas.single(formulas.mixed(formulas.adabelief), scale_is_input=True)),
+    Operator("mp_lamb_update_phase1", formulas.MIXED_LAMB_DIRECTION),
+    Operator("mp_lamb_update_phase2", formulas.MIXED_LAMB_STEP),
+    _several("multi_sgd_update", formulas.sgd, extent=moves),
+    _several("multi_sgd_mom_update", formulas.momentum, extent=moves),
+    _several("_multi_lamb_update", formulas.lamb),
+    _several("_multi_lans_update", formulas.lans),
+    _several("_multi_adamw_update", formulas.adamw, shared=1),
+    _several("_multi_adabelief_update", formulas.adabelief, shared=1),
+    _several("preloaded_multi_sgd_update", formulas.sgd, shared=2),
+    _several("preloaded_multi_sgd_mom_update", formulas.momentum, shared=2),
+    _several_mixed("multi_mp_sgd_update", formulas.sgd, extent=moves),
+    _several_mixed("multi_mp_sgd_mom_update", formulas.momentum, extent=moves),
+    _several_mixed("_multi_mp_lamb_update", formulas.lamb),
+    _several_mixed("_multi_mp_lans_update", formulas.lans),
+    _several_mixed("_multi_mp_adamw_update", formulas.adamw, shared=1),
+    _several_mixed("_multi_mp_adabelief_update", formulas.adabelief, shared=1),
+    _several_mixed("preloaded_multi_mp_sgd_update", formulas.sgd, shared=2),
+    _several_mixed("preloaded_multi_mp_sgd_mom_update", formulas.momentum, shared=2),
+    Operator("multi_sum_sq", Formula(formulas.sums_of_squares), traits=_LIST),
+    Operator("multi_lars", Formula(formulas.lars_rates), traits=_LIST),
 )
