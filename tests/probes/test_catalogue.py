@@ -19,7 +19,7 @@ from lt_doctor.worker.operators.catalogue import PROBES
 from lt_doctor.worker.operators.families import convolutions, images, indexing, joining, layout
 from lt_doctor.worker.spec.cure import Setting
 from lt_doctor.worker.spec.oracle import solve, solve_control
-from lt_doctor.worker.spec.probe import ClosedForm, Rehearsed, Scenario
+from lt_doctor.worker.spec.probe import ClosedForm, Rehearsed, Scenario, Schedule
 
 from ..marks import slow
 
@@ -140,9 +140,9 @@ def test_every_control_with_a_formula_passes_in_real_and_in_folded_memory(mxnet,
 def test_every_rehearsed_control_passes(mxnet, version, most_absent):
     patient = Patient(mxnet(version))
     with WorkerPool(patient, RunOptions(), {}, ALLOWANCE) as pool:
-        trials = (
-            Trial(each, min(each.control_size, each.size)) for each in distinct_controls(rehearsed=True)
-        )
+        # A probe that is slow at its own size would start a new worker.
+        quick = (each._replace(schedule=Schedule()) for each in distinct_controls(rehearsed=True))
+        trials = (Trial(each, min(each.control_size, each.size)) for each in quick)
         controls = {trial.probe.id: examine(pool, trial) for trial in trials}
     results = {name: result for name, result in controls.items() if result.skip_reason != "not_applicable"}
     assert {name: result.detail for name, result in results.items() if result.outcome != "passed"} == {}
