@@ -9,6 +9,7 @@ import select
 import socket
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
+from .spec.step import Source
 from .spec.compat import Literal, TypedDict
 
 SOCKET_NAME = "doctor"
@@ -27,6 +28,12 @@ class _Label(TypedDict):
 
 class Array(_Label, total=False):
     gradient: Literal["default", "csr", "row_sparse"]  # the storage of its gradient, if it has one attached
+    grad_req: str
+
+
+class TapedCall(TypedDict):
+    message: "Message"  # about a call, a function, a graph or a view
+    inputs: List[Source]
 
 
 class Message(TypedDict, total=False):
@@ -38,6 +45,9 @@ class Message(TypedDict, total=False):
         "call",
         "graph",
         "function",
+        "view",
+        "step",
+        "head_gradient",
         "copy",
         "ids",
         "fork",
@@ -72,6 +82,17 @@ class Message(TypedDict, total=False):
     names: List[str]
     trained: List[bool]  # which inputs get a gradient
     is_block: bool  # a hybridized block, and not a Module's executor
+    flags: List[Tuple[str, str]]
+    # view
+    rows: Optional[Tuple[int, int]]
+    shape: List[int]
+    # step
+    calls: List[TapedCall]
+    heads: List[Source]
+    head_gradients: List[Source]
+    has_backward: bool
+    # call, function, graph, step: where the values of the inputs are, once asked for; "" if they are not
+    values_file: str
     # function
     arguments: List[Any]
     # copy
@@ -98,6 +119,8 @@ class Answer(TypedDict, total=False):
     step_aside: bool
     steps: Optional[int]  # end the job after this many backward passes
     id_slots: List[int]  # the inputs that the call uses as indices
+    values_file: str  # save the values of the inputs there, and ask again
+    wants_the_step: bool  # the next backward pass through this call is to be asked about
     call: Message  # the operator that a function has turned out to be
     report: Dict[str, Any]  # for `guard()`, where there is something new to raise or to warn of
 

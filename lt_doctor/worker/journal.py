@@ -45,14 +45,14 @@ def create(folder: str) -> mmap.mmap:
 
 def entry(call: Message) -> bytes:
     """Return what goes into a slot. A call with too many inputs keeps only its name and its line."""
-    line = _line(call)
+    line = line_of(call)
     if len(line) > SLOT_BYTES:
-        line = _line({"about": "unseen", "operator": call["operator"][:50], "where": call["where"][-70:]})
+        line = line_of({"about": "unseen", "operator": call["operator"][:50], "where": call["where"][-70:]})
     return line
 
 
 def write_counters(pages: mmap.mmap, counters: Counters) -> None:
-    line = _line(counters)[:_COUNTERS_BYTES]
+    line = line_of(counters)[:_COUNTERS_BYTES]
     pages[_COUNTERS_AT : _COUNTERS_AT + len(line)] = line
 
 
@@ -63,7 +63,7 @@ def read_counters(folder: str, pid: int) -> Optional[Counters]:
 
 def write_failure(pages: mmap.mmap, text: str) -> None:
     """Note a fault of the guard here, since it may be that the doctor cannot be reached."""
-    line = _line(text.encode("ascii", "replace").decode()[:300])
+    line = line_of(text.encode("ascii", "replace").decode()[:300])
     pages[_FAILURE_AT : _FAILURE_AT + len(line)] = line
 
 
@@ -81,7 +81,7 @@ def read_calls(folder: str, pid: int) -> List[Message]:
     return list(filter(None, (_parse(data[start : start + SLOT_BYTES]) for start in starts)))
 
 
-def _line(value: object) -> bytes:
+def line_of(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode() + b"\n"
 
 

@@ -1,13 +1,21 @@
-"""Seeing backward passes."""
+"""Seeing backward passes, and asking the doctor about each new step before its backward pass is made."""
 
+import ctypes
+import functools
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, List, Optional, Sequence
 
-from .lines import users_line
+from ...guard_messages import Array, Message
+from . import labels
+from .labels import label_of
+from .lines import Line, users_line
+from .tape import Excerpt
 from .watcher import Watcher
 
+_WRITE, _ADD = 1, 3  # among MXNet's codes for grad_req
 
-def watching(backward: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
+
+def counting(backward: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
     """Return a stand-in for a function of the C API."""
 
     def watched(*arguments: Any) -> Any:
@@ -28,3 +36,87 @@ def watching(backward: Callable[..., Any], watcher: Watcher) -> Callable[..., An
         return backward(*arguments)
 
     return watched
+
+
+def watching(backward: Callable[..., Any], watcher: Watcher, gradients_name: str) -> Callable[..., Any]:
+    """Return a stand-in for a `backward` of Python's, which takes its heads, or their executor, first."""
+
+    @functools.wraps(backward)
+    def watched(*arguments: Any, **named: Any) -> Any:
+        if watcher.active and not watcher.thread.unwatched:
+            try:
+                owner = arguments[0] if arguments else named.get("heads")
+                given = arguments[1] if len(arguments) > 1 else named.get(gradients_name)
+                if isinstance(given, dict):
+                    given = [given[name] for name in owner._symbol.list_outputs()]
+                _see(watcher, _listed(getattr(owner, "outputs", owner)), _listed(given), sys._getframe(1))
+            except Exception as error:
+                watcher.handle(error)
+        return backward(*arguments, **named)
+
+    return watched
+
+
+def following_grad_req(mark_variables: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
+    """Return a stand-in for the function that attaches gradients, since MXNet cannot be asked how."""
+
+    def watched(count: Any, handles: Any, requests: Any, *rest: Any) -> Any:
+        try:
+            addresses = ctypes.cast(handles, ctypes.POINTER(ctypes.c_void_p))
+            codes = ctypes.cast(requests, ctypes.POINTER(ctypes.c_uint))
+            for at in range(getattr(count, "value", count)):
+                watcher.grad_reqs.pop(addresses[at], None)
+                if codes[at] != _WRITE:
+                    watcher.grad_reqs[addresses[at]] = "add" if codes[at] == _ADD else "null"
+        except Exception as error:
+            watcher.handle(error)
+        return mark_variables(count, handles, requests, *rest)
+
+    return watched
+
+
+def step_message(watcher: Watcher, excerpt: Excerpt, head_count: int, line: Line) -> Message:
+    """Describe a step. The first of the excerpt's targets are its heads, and any others their gradients."""
+    inputs: List[Array] = []
+    for array in excerpt.arrays:
+        grad_req = watcher.grad_reqs.get(array.handle.value, "write")
+        inputs.append(labels.described(array, None if grad_req == "null" else array.grad))
+        inputs[-1]["grad_req"] = grad_req
+    message: Message = {"about": "step", "calls": excerpt.calls, "inputs": inputs, "where": watcher.where(line)}
+    message["heads"], message["head_gradients"] = excerpt.targets[:head_count], excerpt.targets[head_count:]
+    return message
+
+
+def _see(watcher: Watcher, heads: List[Any], gradients: List[Any], caller: Any) -> None:
+    tape = watcher.thread.tape
+    tape.end_the_forward_pass()
+    if not heads or len(gradients) not in (0, len(heads)):  # MXNet is about to say so, or fills in ones
+        return
+    misfit = _misfit(heads, gradients)
+    if not (tape.has_new_calls or misfit):
+        return
+    line = users_line(caller)
+    if misfit and ("head gradient", line, *misfit) not in watcher.sites:
+        message: Message = {"about": "head_gradient", "operator": "backward", "where": watcher.where(line)}
+        message["inputs"] = list(map(labels.read, misfit))
+        watcher.learn(("head gradient", line, *misfit), message)
+    excerpt = tape.excerpt([*heads, *gradients]) if tape.has_new_calls and not misfit else None
+    tape.has_new_calls = False
+    if excerpt and excerpt.calls:
+        message = step_message(watcher, excerpt, len(heads), line)
+        message["has_backward"] = True
+        watcher.ask(message, excerpt.arrays)
+
+
+def _misfit(heads: Sequence[Any], gradients: Sequence[Any]) -> Optional[List[str]]:
+    """Return the labels of a head and of its gradient, if those hold different numbers of bytes."""
+    for pair in ([label_of(head), label_of(gradient)] for head, gradient in zip(heads, gradients)):
+        sizes = set(map(labels.dense_bytes, pair))
+        if len(sizes) > 1 and all(labels.read(each)["storage"] == "default" for each in pair):
+            return pair
+    return None
+
+
+def _listed(arrays: Any) -> List[Any]:
+    given = arrays if isinstance(arrays, (list, tuple)) else [arrays]
+    return [each for each in given if isinstance(each, sys.modules["mxnet"].nd.NDArray)]

@@ -39,7 +39,7 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
         name = getattr(function, "__name__", "_")
         if name[0] == "_" or name in _OTHERS or thread.unwatched or not watcher.active:
             return call(function, *arguments)
-        site = None
+        site, arrays, free_numbers = None, [], []
         try:
             line = users_line(sys._getframe(2))
             parts: List[object] = [name, line, thread.mode]
@@ -48,23 +48,31 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
                     parts.append(None)
                 elif isinstance(argument, array_type):
                     parts.append(label_of(argument))
+                    arrays.append(argument)
                 elif name in _ARITHMETIC:
+                    if isinstance(argument, numbers.Real):
+                        free_numbers.append((len(parts) - 3, argument))
                     parts.append(type(argument))
                 else:
                     parts.append(str(argument))
             key = tuple(parts)
             site = sites.get(key)
             if site is None:
-                site = _learn(watcher, key, function, arguments, line)
+                site = _learn(watcher, key, function, arguments, arrays, line)
             if watcher.rounded and site.id_slots:
-                rounding.check_use(watcher, site, _arrays_among(arguments))
+                rounding.check_use(watcher, site, arrays)
             enter(site)
         except Exception as error:
             watcher.handle(error)
         result = call(function, *arguments)
-        if site is not None and site.is_marked and isinstance(result, array_type):
+        if site is not None and isinstance(result, array_type):
             try:
-                if not hasattr(result.handle, "lt_label"):  # else it is the `out` that was passed
+                is_out = hasattr(result.handle, "lt_label")
+                if site.is_taped:
+                    thread.tape.add(site, free_numbers, arrays, result)
+                if is_out:
+                    thread.tape.overwrite(result, keeps_its_mark=site.is_taped)
+                elif site.is_marked:
                     mark(site, result)
             except Exception as error:
                 watcher.handle(error)
@@ -73,21 +81,17 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
     return __call__
 
 
-def _learn(watcher: Watcher, key: Hashable, function: Any, arguments: Sequence[Any], line: Line) -> Site:
-    name, arrays = function.__name__, _arrays_among(arguments)
+def _learn(watcher: Watcher, key: Hashable, function: Any, arguments: Sequence[Any], arrays: List[Any], line: Line) -> Site:
+    name = function.__name__
     is_extension = vars(sys.modules["mxnet.ndarray.numpy._api_internal"]).get(name) is not function
     message = describe(watcher, f"{'npx' if is_extension else 'np'}.{name}", {}, arrays, line)
     try:
         message["about"], message["arguments"] = "function", [_plain(each) for each in arguments]
     except _NotPlainError:
         message["about"] = "unseen"
-    site = watcher.learn(key, message)
+    site = watcher.learn(key, message, arrays)
     site.is_marked = message["about"] == "function" and not DATA_DEPENDENT.search(name)
     return site
-
-
-def _arrays_among(arguments: Sequence[Any]) -> List[Any]:
-    return [each for each in arguments if isinstance(each, sys.modules["mxnet"].nd.NDArray)]
 
 
 def _plain(argument: Any, is_nested: bool = False) -> Any:

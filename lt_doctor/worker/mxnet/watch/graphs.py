@@ -10,6 +10,7 @@ from ...guard_messages import Message
 from . import custom_operators, labels, rounding
 from .labels import label_of
 from .lines import Line, users_line
+from .operators import uses_numpy_shapes
 from .sites import Site
 from .watcher import Watcher
 
@@ -47,6 +48,8 @@ def watching_blocks(call: Callable[..., Any], watcher: Watcher) -> Callable[...,
         if site is not None and more.get("out") is None:
             try:
                 watcher.mark(site, result)
+                if site.is_taped:
+                    watcher.thread.tape.add(site, None, arrays, result)
             except Exception as error:
                 watcher.handle(error)
         return result
@@ -59,14 +62,21 @@ def watching_executors(forward: Callable[..., Any], watcher: Watcher) -> Callabl
 
     @functools.wraps(forward)
     def watched(executor: Any, is_train: bool = False, **inputs: Any) -> Any:
+        site = None
         if watcher.active:
             try:
                 arrays, line = [*executor.arg_arrays, *executor.aux_arrays], users_line(sys._getframe(1))
                 mode = bool(is_train), bool(is_train)
-                _see(watcher, executor, lambda: _of_executor(executor), arrays, mode, line)
+                site = _see(watcher, executor, lambda: _of_executor(executor), arrays, mode, line)
             except Exception as error:
                 watcher.handle(error)
-        return forward(executor, is_train, **inputs)
+        outputs = forward(executor, is_train, **inputs)
+        try:
+            if site is not None and site.is_taped:
+                watcher.thread.tape.add(site, None, arrays, list(outputs))
+        except Exception as error:
+            watcher.handle(error)
+        return outputs
 
     return watched
 
@@ -94,8 +104,15 @@ def _see(
             question["is_block"] = not hasattr(owner, "arg_arrays")
             gradients = [array.grad for array in arrays] if question["is_block"] else owner.grad_arrays or []
             question["inputs"] = [labels.described(*pair) for pair in zip_longest(arrays, gradients)]
+            question["numpy"] = uses_numpy_shapes()
+            if question["is_block"]:
+                flags = getattr(owner.handle, "lt_source", (None, ()))[1]
+                question["flags"] = [(name, str(value)) for name, value in flags]
+            else:
+                for name, array in zip(question["names"], question["inputs"]):
+                    array["grad_req"] = _grad_req(owner, name)
             custom_operators.cut_out(symbol, question)
-        site = watcher.learn(key, call, question)
+        site = watcher.learn(key, call, arrays, question)
         site.has_fixed_results = False
     if watcher.rounded and site.id_slots:
         rounding.check_use(watcher, site, arrays)
@@ -122,3 +139,11 @@ def _of_executor(executor: Any) -> _Graph:
     arguments, statistics = symbol.list_arguments(), symbol.list_auxiliary_states()
     trained = [gradient is not None for gradient in executor.grad_arrays or [None] * len(arguments)]
     return symbol, arguments + statistics, trained + [False] * len(statistics)
+
+
+def _grad_req(executor: Any, name: str) -> str:
+    """Return it as the executor was bound: one for all, or by name, or by the place of the argument."""
+    given = executor._grad_req
+    if isinstance(given, list):
+        given = dict(zip(executor._symbol.list_arguments(), given))
+    return str(given.get(name, "null") if isinstance(given, dict) else given)

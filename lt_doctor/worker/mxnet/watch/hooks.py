@@ -6,7 +6,7 @@ import sys
 from typing import Any, Callable, List, Tuple
 
 from ...spec.error_text import short_error
-from . import backward, functions, graphs, numpy_copies, operators, settings
+from . import backward, functions, graphs, numpy_copies, operators, settings, views
 from .lines import users_line
 from .watcher import Watcher
 
@@ -37,6 +37,7 @@ class Hooks:
     def remove(self) -> None:
         self._watcher.active = False  # for a stand-in that the job has taken a reference to
         self._watcher.stopper.give_up()
+        self._watcher.thread.tape.restart()
         while self._replaced:
             setattr(*self._replaced.pop())
 
@@ -61,12 +62,19 @@ class Hooks:
             replace(sys.modules["mxnet._ffi.function"]._FunctionBase, "__call__", functions.watching)
         else:  # from MXNet 2, an executor is a CachedOp
             replace(mxnet.executor.Executor, "forward", graphs.watching_executors)
+            replace(mxnet.executor.Executor, "backward", backward.watching, "out_grads")
         library = mxnet.base._LIB
         for name in _WAITS:
             replace(library, name, _counting_waits)
         for name in _BACKWARD_PASSES:
             if hasattr(library, name):
-                replace(library, name, backward.watching)
+                replace(library, name, backward.counting)
+        for name in views.FUNCTIONS:
+            if hasattr(library, name):
+                replace(library, name, views.watching, name)
+        replace(library, "MXAutogradMarkVariables", backward.following_grad_req)
+        replace(mxnet.ndarray.NDArray, "backward", backward.watching, "out_grad")
+        replace(mxnet.autograd, "backward", backward.watching, "head_grads")
         replace(library, "MXGetLastError", _following_errors)
         setters = [(type(os.environ), "__setitem__"), (type(os.environ), "__delitem__")]
         for owner, name in [*setters, (os, "putenv"), (os, "unsetenv"), (library, "MXSetEnv")]:

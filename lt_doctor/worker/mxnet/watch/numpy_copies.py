@@ -25,6 +25,7 @@ def watching_array(array: Callable[..., Any], watcher: Watcher, order: Sequence[
         try:
             line = users_line(sys._getframe(1))
             if _is_large(source):
+                thread.tape.drop_orphans()
                 given = {**dict(zip(order, arguments[1:])), **named}
                 device = given.get("ctx") or given.get("device") or sys.modules["mxnet"].current_context()
                 dtype = sys.modules["numpy"].dtype(given.get("dtype") or "float32").name
@@ -62,6 +63,7 @@ def watching_copies(copy: Callable[..., Any], watcher: Watcher) -> Callable[...,
                     label = labels.read(labels.label_of(target))
                     _ask_about_the_copy(watcher, source_array, label, line, is_new=False)
                 rounding.check_copy(watcher, source_array, target, line)
+                watcher.thread.tape.overwrite(target)
             except Exception as error:
                 watcher.handle(error)
         return copy(target, source_array)

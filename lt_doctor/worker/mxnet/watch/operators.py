@@ -50,18 +50,22 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
             if site is None:
                 site = _learn(watcher, key, operator, inputs, dict(zip(names, map(str, values))), out, line)
             if site.narrows_integers:
-                with watcher.looking_away():
-                    source = inputs[0].asnumpy()
-                rounding.check_copy(watcher, source, out, line)
+                rounding.check_copy(watcher, watcher.read(inputs[0].asnumpy), out, line)
             if watcher.rounded and site.id_slots:
                 rounding.check_use(watcher, site, inputs)
             enter(site)
         except Exception as error:
             watcher.handle(error)
         result = invoke(operator, inputs, names, values, out, *rest)
-        if out is None and site is not None and site.is_marked:
+        if site is not None:
             try:
-                mark(site, result)
+                if site.is_taped:
+                    thread.tape.add(site, (names, values), inputs, result if type(result) is not tuple else list(result))
+                if out is not None:
+                    for array in out if isinstance(out, (list, tuple)) else (out,):
+                        thread.tape.overwrite(array, keeps_its_mark=site.is_taped)
+                elif site.is_marked:
+                    mark(site, result)
             except Exception as error:
                 watcher.handle(error)
         return result
@@ -72,7 +76,6 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
 def describe(
     watcher: Watcher, operator: str, attributes: Dict[str, str], inputs: Sequence[Any], line: Line
 ) -> Message:
-    mxnet = sys.modules["mxnet"]
     return {
         "about": "call",
         "operator": operator,
@@ -80,9 +83,13 @@ def describe(
         "inputs": [labels.described(array, array.grad) for array in inputs],
         "train": watcher.thread.mode[0],
         "train_mode": watcher.thread.mode[1],
-        "numpy": hasattr(mxnet, "is_np_shape") and bool(mxnet.is_np_shape()),
+        "numpy": uses_numpy_shapes(),
         "where": watcher.where(line),
     }
+
+
+def uses_numpy_shapes() -> bool:
+    return bool(getattr(sys.modules["mxnet"], "is_np_shape", bool)())
 
 
 def _learn(
@@ -100,7 +107,7 @@ def _learn(
         attributes = {"op_type": attributes.get("op_type", "")}
     call = describe(watcher, name, attributes, inputs, line)
     target = call["out"] = labels.read(label_of(out)) if hasattr(out, "handle") else None
-    site = watcher.learn(key, call)
+    site = watcher.learn(key, call, inputs)
     site.is_marked = not DATA_DEPENDENT.search(call["operator"])
     site.has_fixed_results = POSITIONS.isdisjoint(attributes)
     # This is how a Module gets its batch.

@@ -62,8 +62,8 @@ def check_use(watcher: "Watcher", site: Site, inputs: Sequence[Any]) -> None:
     """Tell the doctor if the indices of a call are such numbers, whatever dtype they have by now."""
     numpy = sys.modules["numpy"]
     for slot in site.id_slots:
-        with watcher.looking_away():
-            ids = inputs[slot].asnumpy().ravel().astype("float64")
+        values = watcher.read(inputs[slot].asnumpy)
+        ids = numpy.ravel(() if values is None else values).astype("float64")
         for line, rounded in list(watcher.rounded.items()):
             places = numpy.searchsorted(rounded.stored, ids).clip(max=rounded.stored.size - 1)
             matches = places[rounded.stored[places] == ids]

@@ -18,6 +18,11 @@ class Site:
         "has_fixed_results",
         "id_slots",
         "is_marked",
+        "is_new",
+        "is_recorded",
+        "is_taped",
+        "message",
+        "result_bytes",
         "maker",
         "narrows_integers",
         "results",
@@ -26,6 +31,10 @@ class Site:
 
     def __init__(self, entry: bytes, maker: Maker) -> None:
         self.entry, self.maker = entry, maker
+        self.message = entry  # all that the doctor was told of it, which the journal may have no room for
+        self.is_new = False  # the doctor wants to see the step that it is part of
+        self.is_recorded = self.is_taped = False
+        self.result_bytes = 0  # of its first result, once that is known
         self.has_fixed_results = True  # they have the same shapes each time
         self.id_slots: Sequence[int] = ()  # the inputs that are used as indices
         self.is_marked = True  # not where the data decides their shapes: to ask would be to wait

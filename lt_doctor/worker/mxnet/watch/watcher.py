@@ -10,7 +10,7 @@ import threading
 import time
 import traceback
 import weakref
-from typing import Any, Callable, Dict, Hashable, Iterator, MutableMapping, Optional, Sequence, Set
+from typing import Any, Callable, Dict, Hashable, Iterator, MutableMapping, Optional, Sequence, Set, TypeVar
 
 from ... import guard_messages, journal
 from ...guard_messages import Answer, Message
@@ -19,7 +19,11 @@ from . import labels, lines, settings, signals
 from .labels import LiveArray, Maker
 from .lines import Line
 from .sites import Site, Sites
+from .tape import Tape
+from .. import array_files
 from .stopping import Stopper, StopStyle
+
+T = TypeVar("T")
 
 # A job has work to lose after more backward passes than this. Until it trains, the other three count.
 _FIRST_STEPS = 5
@@ -39,6 +43,9 @@ class Thread(threading.local):
     unwatched = False  # calls are traced and not run, or they are our own
     converting = False
 
+    def __init__(self) -> None:
+        self.tape = Tape()
+
 
 class Watcher:
     def __init__(self, folder: str, manner: StopStyle) -> None:
@@ -51,6 +58,8 @@ class Watcher:
         self.steps: Optional[int] = None
         self.trains = False  # it has recorded gradients
         self.rounded: Dict[Line, Any] = {}  # what rounding.py has seen at each line
+        self.grad_reqs: Dict[int, str] = {}  # by the address of a handle, where it is not "write"
+        self._owed_error: Optional[BaseException] = None
         self.errors_told: Set[Hashable] = set()  # since the last new call
         self._folder, self._numbers = folder, itertools.count(1)
         self._origin, self._home = os.getpid(), os.getcwd()
@@ -84,15 +93,40 @@ class Watcher:
                 give_up=lambda: not self._hurried_until < time.monotonic() < deadline,
             )
 
-    def ask(self, message: Message, before_obeying: Callable[[Answer], None] = lambda _: None) -> None:
-        """Ask the doctor, and do as it says: this may raise the exception that stops the job."""
+    def ask(
+        self, message: Message, arrays: Sequence[Any] = (), before_obeying: Callable[[Answer], None] = lambda _: None
+    ) -> None:
+        """Ask the doctor, and do as it says: this may raise the exception that stops the job.
+
+        `arrays` are the message's inputs, whose values the doctor may ask for.
+        """
         answer = self.exchange(message)
+        if "values_file" in answer:
+            path = answer["values_file"]
+            is_saved = arrays and self.read(lambda: array_files.save(path, arrays) or True)  # type: ignore[func-returns-value]
+            answer = self.exchange({**message, "values_file": path if is_saved else ""})
         self.steps = answer.get("steps", self.steps)
         before_obeying(answer)
         if answer.get("step_aside"):
             self.active = False
         elif "stop" in answer or "report" in answer:
             self.stopper.obey(answer, sys.exc_info()[1])
+
+    def read(self, reader: Callable[[], T]) -> Optional[T]:
+        """Return what `reader` makes of some of the job's arrays, or None if they cannot be read.
+
+        MXNet reports a queued call's error once, to whoever looks first. If that is us, the job gets the
+        error at its own next wait.
+        """
+        with self.looking_away():
+            try:
+                return reader()
+            except sys.modules["mxnet"].base.MXNetError as error:
+                self._owed_error = error.with_traceback(None)
+            except (OSError, MemoryError) as error:
+                if not self._is_ours(error):
+                    raise
+        return None
 
     def where(self, line: Line) -> str:
         return lines.as_text(line, self._home)
@@ -110,26 +144,34 @@ class Watcher:
             site.runs = -sys.maxsize
         return site
 
-    def learn(self, key: Hashable, call: Message, question: Optional[Message] = None) -> Site:
+    def learn(self, key: Hashable, call: Message, arrays: Sequence[Any] = (), question: Optional[Message] = None) -> Site:
         """Ask about a new call. `question` is the longer form, where the journal has no room for that."""
         self.errors_told.clear()
         self.trains = self.trains or call.get("train", False)
         if question:
             call["number"] = question["number"] = next(self._numbers)
         site = self.site_for(call)
+        told = question or call
+        self.thread.tape.drop_orphans()  # its result may be large
+        site.is_recorded = call.get("train", False)
+        # The result of any other call enters the step as an array, so a random one is replayed as it was drawn.
+        site.is_taped = told["about"] != "unseen" and bool(told.get("inputs")) and call["operator"] != "Custom"
+        if site.is_taped:
+            whole = journal.line_of(told)
+            site.message = site.entry if whole == site.entry else whole
         self._new_calls += 1
         self._new_parameters += lines.is_called_from("mxnet.gluon.parameter")
-        if any(array["gpu"] is not None for array in (question or call).get("inputs", ())):
+        if any(array["gpu"] is not None for array in told.get("inputs", ())):
             self.gpu_first_used = self.gpu_first_used or call["where"]
 
         def adopt(answer: Answer) -> None:
-            site.id_slots = answer.get("id_slots", ())
+            site.id_slots, site.is_new = answer.get("id_slots", ()), answer.get("wants_the_step", False)
             if "call" in answer:
                 traced = answer["call"]
                 del traced["settings"]
                 site.entry = journal.entry(traced)
 
-        self.ask(question or call, adopt)
+        self.ask(told, arrays, adopt)
         self.sites.add(key, site)
         return site
 
@@ -137,6 +179,7 @@ class Watcher:
         """Note a call that is about to be made."""
         if self.stopper.is_due:
             self.stopper.try_again(sys._getframe())
+        self.thread.tape.before(site.is_recorded, site.result_bytes)
         self._calls = count = self._calls + 1
         slot, entry, pages = count % CALLS, site.entry, self._journal
         start = slot * SLOT_BYTES
@@ -160,6 +203,7 @@ class Watcher:
         arrays: Sequence[Any] = result if type(result) is list else (result,)
         if known is None:
             known = [(label, labels.dense_bytes(label)) for label in map(labels.label_of, arrays)]
+            site.result_bytes = known[0][1] if known else 0
             if site.has_fixed_results:
                 site.results = known
             # Not before the call: a script may ask for a GPU only to learn whether there is one.
@@ -173,6 +217,12 @@ class Watcher:
         """Wait for the engine. A long queue is noted first, since it may exhaust memory meanwhile."""
         if self._calls - self._calls_at_wait > _SHORT_QUEUE and self.active:
             self.counters()
+        if self.thread.unwatched:
+            return for_engine(*arguments)
+        if self._owed_error is not None:
+            error, self._owed_error = self._owed_error, None
+            raise error
+        self.thread.tape.after_a_wait()
         started = time.monotonic()
         try:
             return for_engine(*arguments)
@@ -223,6 +273,7 @@ class Watcher:
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self.backward_passes = 0
         self._makers = weakref.WeakValueDictionary()
         self.stopper.give_up()
+        self.thread.tape.restart()
         self.tell({"about": "start"})
 
     @contextlib.contextmanager
@@ -239,16 +290,13 @@ class Watcher:
         All else does: the stop; an error of MXNet's, which it reports once, to whoever looks first; and what
         a signal handler or another thread has raised here.
         """
-        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        is_ours = lines.serves_the_guard(sys.modules.get(type(error).__module__)) and all(
-            lines.serves_the_guard(sys.modules.get(frame.f_globals.get("__name__", ""))) for frame in frames
-        )
-        if not is_ours or isinstance(error, sys.modules["mxnet"].base.MXNetError):
+        if not self._is_ours(error) or isinstance(error, sys.modules["mxnet"].base.MXNetError):
             raise error
         self.step_aside(f"{type(error).__name__}: {error}")
 
     def step_aside(self, reason: str) -> None:
         self.active = False
+        self.thread.tape.restart()
         journal.write_failure(self._journal, reason)
 
     def end_if_steps_are_done(self) -> None:
@@ -256,6 +304,10 @@ class Watcher:
         if self.steps is not None and self.backward_passes >= self.steps and not self.stopper.has_stopped:
             sys.modules["mxnet"].nd.waitall()  # what is queued may still fail
             self.stopper.obey({"stop": "now", "fault": guard_messages.LAST_STEP}, None)
+
+    def _is_ours(self, error: BaseException) -> bool:
+        names = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+        return all(lines.serves_the_guard(sys.modules.get(name)) for name in (type(error).__module__, *names))
 
     def _hurry(self) -> None:
         self._hurried_until = time.monotonic() + _HURRY_SECONDS
