@@ -10,7 +10,7 @@ ENTERING = -1
 Source = Tuple[int, int]
 
 
-class Input(NamedTuple):
+class StepInput(NamedTuple):
     """An array that enters the step, such as the batch or a weight. Its values travel apart, in a file."""
 
     tensor: Tensor  # with the storage of its gradient, if it has one
@@ -43,7 +43,7 @@ class Head(NamedTuple):
 
 
 class Step(NamedTuple):
-    inputs: Tuple[Input, ...]
+    inputs: Tuple[StepInput, ...]
     nodes: Tuple[Node, ...]
     heads: Tuple[Head, ...] = ()  # none stands for all the outputs of the last node
     has_backward: bool = False

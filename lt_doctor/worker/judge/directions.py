@@ -1,0 +1,61 @@
+"""Gradients against the slope of a formula along random directions, so that no backward pass is written."""
+
+from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence
+
+import numpy
+
+_STEP = 1e-6
+_SCREEN = 0.01  # a first look that is no further off than this settles it
+_DIRECTIONS = 3
+
+# From changed inputs, by how much the number rises whose gradient was taken.
+Rise = Callable[[Sequence[Any]], float]
+
+
+class OffSlope(NamedTuple):
+    slot: int
+    error: float  # relative to the 2-norm of the slope's terms, so that a sum that cancels is no fault
+
+
+def off_slope(
+    rise: Rise, inputs: Sequence[Any], gradients: Dict[int, Any], tolerance: float, rounding: float
+) -> Optional[OffSlope]:
+    """Return the first input whose gradient is not the slope. An error under `rounding` does not count.
+
+    Each input moves in proportion to its values, so a zero stays on its side of a kink.
+    """
+
+    def direction(slot: int, seed: int) -> Any:
+        signs = numpy.random.RandomState(seed * 100 + slot).standard_normal(min(inputs[slot].size, 2**16 + 1))
+        return inputs[slot] * numpy.resize(signs, inputs[slot].shape)
+
+    def slope(directions: Dict[int, Any], step: float) -> float:
+        return rise([x + step * directions[at] if at in directions else x for at, x in enumerate(inputs)]) / step
+
+    def error(found: float, terms: Sequence[Any]) -> float:
+        size = max(float(numpy.sqrt(sum(norm(each) ** 2 for each in terms))), abs(found), 1e-300)
+        return max(0.0, abs(found - sum(float(each.sum()) for each in terms)) - rounding) / size
+
+    # One look along all the inputs at once, each scaled to count about as much as the others.
+    together = {slot: direction(slot, 0) for slot in gradients}
+    sizes = {slot: norm(gradients[slot] * each) for slot, each in together.items()}
+    least = min(filter(None, sizes.values()), default=0.0)
+    together = {slot: each * max(least / sizes[slot], 0.01) for slot, each in together.items() if sizes[slot]}
+    if not together or error(slope(together, _STEP), [gradients[at] * d for at, d in together.items()]) <= _SCREEN:
+        return None
+    for slot in together:
+        errors = []
+        for seed in range(1, _DIRECTIONS + 1):
+            along = direction(slot, seed)
+            terms, ahead, behind = gradients[slot] * along, slope({slot: along}, _STEP), slope({slot: along}, -_STEP)
+            # At a kink, such as a tie for a maximum, the two sides differ and any gradient between is right.
+            is_smooth = abs(ahead - behind) <= _SCREEN * max(norm(terms), abs(ahead))
+            errors.append(error((ahead + behind) / 2, [terms]) if is_smooth else 0.0)
+        if min(errors) > 0 and numpy.mean(errors) > tolerance:
+            return OffSlope(slot, float(numpy.mean(errors)))
+    return None
+
+
+def norm(values: Any) -> float:
+    flat = numpy.ravel(values)
+    return float(numpy.sqrt(numpy.dot(flat, flat)))

@@ -1,0 +1,93 @@
+"""Which references a call is set against, and whose word counts where they disagree.
+
+NumPy has the last word. MXNet's own float64 still judges what is too large for NumPy, and measures the
+error of a long sum more finely, but only for an operator whose float64 kernel NumPy agrees with.
+"""
+
+from typing import Optional, Sequence
+
+import mxnet as mx
+
+from ...memory.folding import FoldingError
+from ...operators import sampling, table
+from ...spec.call import Call
+from ...spec.rehearsal import Judged, Reference
+from . import inputs, opinion, references, resizing
+from .inputs import DataSet
+from .judging import Judge, UnjudgedError
+from .running import Maker, Site
+
+_CONTROL_ELEMENTS = 2**14
+_SHORTENED_ELEMENTS = 2**22
+
+
+def when_tiny(call: Call, site: Site, avoid: Sequence[Reference]) -> Judged:
+    return _by_numpy(call, site, avoid, None) or by_mxnet(call, site, avoid, None)
+
+
+def on_one_data_set(call: Call, data_set: DataSet, site: Site, maker: Optional[Maker]) -> Judged:
+    fits = sampling.fits_numpy(call, resizing.largest(call).elements)
+    return (fits and opinion.judge(call, data_set, site.gpu, maker)) or {"unjudged": "NumPy has no verdict"}
+
+
+def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]) -> Judged:
+    first = by_mxnet(call, site, avoid, maker)
+    if "unjudged" in first and first["folded"]:  # it is asked again in other memory
+        return first
+    control = resizing.shrunk(call, _CONTROL_ELEMENTS)
+    twin = references.wide_twin(control) if "wrong" in first else None
+    if twin and "wrong" in (_by_numpy(twin, Site(), avoid, None) or ()):
+        first = {**first, "unjudged": "MXNet's float64 is wrong for this operator, and it is too large for NumPy"}
+        del first["wrong"]
+    fits = sampling.fits_numpy(call, resizing.largest(call).elements)
+    if "wrong" in first and not first.get("at_any_size"):
+        return first
+    second = _by_numpy(call if fits else control, site, avoid, maker)
+    if second is None:
+        is_undecided = first.get("symptom") == "value" and first.get("at_any_size")
+        if is_undecided:
+            first["undecided"] = first.pop("wrong")
+        return first
+    if "wrong" in second or "changed_scalar" in second:
+        return {**second, "at_any_size": not fits}
+    if fits and ("wrong" in first or "unjudged" in first):
+        return second
+    if "wrong" in first:  # when tiny, it differs from MXNet's float64 but not from NumPy
+        return {**first, "at_any_size": False}
+    if "unjudged" in first:
+        return _shortened(call, site, avoid, maker) or first
+    return {**first, "detail": f"{second['detail']}, and {first['detail']}", "by_numpy": True} if fits else first
+
+
+def by_mxnet(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker], once: bool = False) -> Judged:
+    judge = Judge(call, site, avoid, maker)
+    try:
+        return judge.judge_once() if once else judge.judge()
+    except (UnjudgedError, FoldingError) as error:
+        return {"unjudged": str(error), "folded": isinstance(error, FoldingError)}
+
+
+def _by_numpy(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]) -> Optional[Judged]:
+    """Judge it on positive data and on centred data, unless the operator refuses the second."""
+    if "formula" in avoid or not sampling.fits_numpy(call, resizing.largest(call).elements):
+        return None
+    first = opinion.judge(call, inputs.POSITIVE, site.gpu, maker)
+    if (first and "wrong" in first) or table.lookup(call.operator).is_random(call) or not call.inputs:
+        return first
+    try:
+        second = opinion.judge(call, inputs.CENTRED, site.gpu, maker)
+    except (mx.base.MXNetError, ValueError):
+        references.forget_errors()
+        return first
+    return second if second and (first is None or "wrong" in second) else first
+
+
+def _shortened(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]) -> Optional[Judged]:
+    """Return the fault of a giant with no reference, if its sums go wrong at a fraction of their length."""
+    shorter = resizing.shrunk(call, _SHORTENED_ELEMENTS)
+    if shorter == call or resizing.largest(shorter).elements > 2 * _SHORTENED_ELEMENTS:
+        return None
+    found = by_mxnet(shorter, Site(site.gpu), avoid, maker)
+    if "wrong" not in found or not found.get("sums"):
+        return None
+    return {**found, "wrong": f"already on {resizing.largest(shorter).shape}, {found['wrong']}"}
