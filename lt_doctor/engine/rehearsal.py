@@ -11,13 +11,14 @@ from ..units import INT32_MAX_ELEMENTS
 from ..worker.operators import domains
 from ..worker.spec.call import Call
 from ..worker.spec.cure import Cast
-from ..worker.spec.rehearsal import IN_THE_CALL, Judged, Reference, Workspace
+from ..worker.spec.rehearsal import IN_THE_CALL, Judged, Manner, Reference, Workspace
 from ..worker.spec.tensor import DTYPES, element_count
 from . import controls, verdicts
 from .pool import UNLIMITED, WorkerPool
 from .trial import Depth, Observation, Trial
 from .verdicts import Verdict
 
+_MANNERS: dict[Depth, Manner] = {Depth.TINY: "tiny", Depth.OWN_SHAPE: "own_shape"}
 _CONTROL_ELEMENTS = 2**24  # a call that cannot be shrunk is its own control up to here
 
 
@@ -88,7 +89,7 @@ def with_its_control(pool: WorkerPool, trial: Trial, failed: Observation) -> Obs
             other != control and _runs(pool, other) for other in others
         ):
             return Observation(
-                result if result.is_fault else replace(result, outcome="raised"), Symptom.AT_ANY_SIZE
+                result if result.is_fault else replace(result, outcome="raised"), Symptom.REFUSED_AT_ANY_SIZE
             )
     except _DisturbedError as disturbed:
         return Observation(trial.result(*verdicts.verdict(disturbed.args[0])))
@@ -112,9 +113,9 @@ def _run(pool: WorkerPool, trial: Trial, call: Call) -> Observation:
             "fold": fold,
             "real_output_bytes": real_output_bytes,
             "avoid": avoid,
-            "tiny": trial.depth is Depth.TINY,
+            "manner": _MANNERS.get(trial.depth, "full") if trial.is_users_call else "once",
+            "saved": trial.saved,
             "cure": trial.cure,
-            "once": not trial.is_users_call,
         }
         room_bytes = pool.room_bytes(
             folded=pool.can_fold and (trial.is_users_call or pool.options.gpu is None)
@@ -142,7 +143,7 @@ def _run(pool: WorkerPool, trial: Trial, call: Call) -> Observation:
 
 def _observation(trial: Trial, reply: Reply, said: Judged) -> Observation:
     if "rejected" in said:
-        return Observation(trial.result("raised", said["rejected"]), Symptom.AT_ANY_SIZE)
+        return Observation(trial.result("raised", said["rejected"]), Symptom.REFUSED_AT_ANY_SIZE)
     if unjudged := said.get("absent") or said.get("unjudged"):
         return Observation(trial.result("broken", unjudged))
     verdict = verdicts.verdict(reply)
@@ -157,11 +158,16 @@ def _observation(trial: Trial, reply: Reply, said: Judged) -> Observation:
         peak_bytes=reply.peak_bytes or None,
         workspace_bytes=said.get("workspace_bytes"),
         relative_error=float(f"{error:.3g}") if error < 1e100 else None,
+        reference=("numpy" if said.get("by_numpy") else "mxnet") if trial.is_users_call and said else None,
     )
     if trial.is_users_call and "largest" in said:
         result = replace(result, shape=tuple(said["largest"]), elements=element_count(said["largest"]))
     if verdict.outcome == "passed" and "surplus" in said:
         return Observation(replace(result, detail=said["surplus"]), Symptom.MISFIT_PARAMETER)
+    if verdict.outcome == "passed" and "wraps" in said and trial.is_users_call:
+        return Observation(replace(result, outcome="wrong_result", detail=said["wraps"]), Symptom.WRAPPED_SUM)
+    if verdict.outcome == "passed" and (doubt := said.get("changed_scalar") or said.get("undecided")):
+        return Observation(replace(result, detail=doubt), Symptom.WRONG_AT_ANY_SIZE)
     if verdict.outcome == "passed":
         return Observation(replace(result, detail=f"right against {said['detail']}"))
     if "wrong" not in said:
@@ -174,8 +180,8 @@ def _observation(trial: Trial, reply: Reply, said: Judged) -> Observation:
 def _symptom(said: Judged) -> Symptom:
     if said.get("symptom") == "index":
         return Symptom.ROUNDED_INDEX
-    if said.get("at_any_size"):
-        return Symptom.AT_ANY_SIZE
+    if said.get("at_any_size") or said.get("by_numpy"):
+        return Symptom.WRONG_AT_ANY_SIZE
     return Symptom.LONG_SUM if said.get("symptom") == "value" and said.get("sums") else Symptom.OTHER
 
 
@@ -186,11 +192,11 @@ def _mismatched(pool: WorkerPool, trial: Trial, call: Call, mismatch: str) -> Ob
     if reply.was_disturbed:
         return Observation(trial.result(*verdicts.verdict(reply)))
     verdict = verdicts.verdict(reply) if reply.status in ("died", "raised") else None
+    is_read_past = verdict is None or verdict.outcome == "crashed"
+    symptom = Symptom.EMPTY_INPUT if is_read_past and not all(each.elements for each in call.inputs) else Symptom.MISFIT_PARAMETER
     if verdict is None or verdict.is_open:
-        return Observation(trial.result("wrong_result", mismatch), Symptom.MISFIT_PARAMETER)
-    return Observation(
-        trial.result(verdict.outcome, f"{mismatch}: {verdict.detail}"), Symptom.MISFIT_PARAMETER
-    )
+        return Observation(trial.result("wrong_result", mismatch), symptom)
+    return Observation(trial.result(verdict.outcome, f"{mismatch}: {verdict.detail}"), symptom)
 
 
 def _runs(pool: WorkerPool, control: Call) -> bool:

@@ -1,6 +1,7 @@
-"""The one sequence that every trial goes through: control, call, judge, cause, and then its cures.
+"""The one sequence that every trial goes through: the call and its control, the verdict, its cause, its cures.
 
-A rehearsal or a closed form makes the control and the call, and judges the result. The rest is here.
+A rehearsal or a closed form makes the call and judges the result. A probe's control comes first, while a
+user's call needs one only if it fails.
 """
 
 from __future__ import annotations
@@ -48,7 +49,7 @@ def examine(pool: WorkerPool, trial: Trial) -> ProbeResult:
     if trial.depth is Depth.FULL and _may_have_wrapped(pool, trial, seen):
         pool.retire()  # MXNet keeps its scratch memory from one call to the next
         result = _with_workspace(pool, result, judge.weigh_workspace(pool, trial))
-    has_a_cause = result.is_fault or seen.symptom is Symptom.MISFIT_PARAMETER
+    has_a_cause = result.is_fault or (result.outcome == "passed" and seen.symptom is not Symptom.UNKNOWN)
     return replace(result, cause=cause_of(probe, result, pool.facts, seen.symptom)) if has_a_cause else result
 
 

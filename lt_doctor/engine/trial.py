@@ -14,6 +14,7 @@ from ..worker.operators import domains, small
 from ..worker.spec.call import Call
 from ..worker.spec.cure import Cast, Cure, Setting, SliceBatch
 from ..worker.spec.probe import Probe, Rehearsed
+from ..worker.spec.rehearsal import SavedInputs
 from ..worker.spec.tensor import Tensor
 from . import cost, naming
 
@@ -25,6 +26,7 @@ class Depth(enum.Enum):
     """How far the trial of a user's call goes."""
 
     TINY = enum.auto()  # whether it passes when it is shrunk
+    OWN_SHAPE = enum.auto()  # whether NumPy agrees, on one set of inputs
     QUICK = enum.auto()  # whether it passes
     FULL = enum.auto()  # and if it does not, why
 
@@ -44,6 +46,7 @@ class Trial:
     cure: Cure | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     depth: Depth = Depth.FULL
+    saved: SavedInputs | None = None  # the job's own values, in place of made-up data
 
     @classmethod
     def of_call(cls, call: Call, depth: Depth = Depth.FULL) -> Trial:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable
 
 from ..report.lookup import described
-from ..units import byte_range, format_bytes, format_shape
+from ..units import byte_range, format_bytes, format_shape, plural
 
 _MOST_DECLARED_LINES = 10
 
@@ -43,10 +43,19 @@ def _calls(workload: dict[str, Any]) -> str:
     calls = workload["calls"]
     words = {
         "rehearsed": "rehearsed",
-        "small": "small (tried at a lesser size)",
+        "small": "small",
         "unjudged": "with no verdict",
     }
     return ", ".join(f"{calls[key]:,} {text}" for key, text in words.items() if calls[key])
+
+
+def _references(workload: dict[str, Any]) -> str:
+    counts = workload["references"]
+    real = f" ({counts['real_inputs']:,} on the job's own values)" if counts.get("real_inputs") else ""
+    parts = [f"{plural(counts['numpy'], 'call')} against NumPy{real}", f"{counts['mxnet']:,} only against MXNet"]
+    if counts.get("too_large"):
+        parts.append(f"{counts['too_large']:,} too large to copy, so only rehearsed")
+    return ", ".join(parts) if counts["numpy"] or counts["mxnet"] else ""
 
 
 def _largest(workload: dict[str, Any]) -> str:
@@ -80,6 +89,7 @@ _ROWS: dict[str, Callable[[dict[str, Any]], str]] = {
     "largest": _largest,
     "memory": _memory,
     "calls": _calls,
+    "judged": _references,
     "max batch": _batches,
     "use batch": lambda workload: f"{workload['safe_batch']:,}, which clears every finding",
 }

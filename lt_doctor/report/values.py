@@ -105,6 +105,8 @@ class ProbeResult:
     cached: bool = False
     cause: str | None = None  # the id of the finding that it gives rise to
     workspace_bytes: int | None = None  # real memory that the call took beside its inputs and outputs
+    reference: Literal["numpy", "mxnet"] | None = None  # what a user's call was set against
+    real_inputs: bool | None = None  # whether that was on the job's own values, where it has any
 
     @property
     def is_fault(self) -> bool:

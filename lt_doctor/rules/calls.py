@@ -7,12 +7,13 @@ from typing import Sequence
 from ..report import Facts, Finding, Measured, ProbeResult, Remedy
 from ..units import format_bytes, format_shape, plural
 from ..worker.operators import table
-from ..worker.spec.call import GRAPH
-from ..worker.spec.probe import Probe
+from ..worker.spec.call import GRAPH, Call
+from ..worker.spec.tensor import DTYPES
 from . import faults, sizes
 from .registry import CAUSES
 
 _MOST_EVIDENCE = 4
+_SMALL_ELEMENTS = 2**16
 _VERBS = {"crashed": "crashes the process", "raised": "raises an error", "refused": "refuses"}
 _STAY_SMALL = (
     "Make this call on smaller tensors. `lt-doctor probe --call … --find-limit` finds where it turns."
@@ -27,19 +28,29 @@ def findings(measured: Sequence[Measured], facts: Facts) -> list[Finding]:
             groups.setdefault((each.result.cause or "result.wrong", each.probe.subject), []).append(each)
     errors = [_finding(cause, subject, group, facts) for (cause, subject), group in groups.items()]
     passed = (each for each in measured if each.result.outcome == "passed" and each.probe.case == "call")
-    return errors + [_surplus(each, facts) for each in passed if each.result.cause]
+    return errors + [_caution(each, facts) for each in passed if each.result.cause]
 
 
-def _surplus(measured: Measured, facts: Facts) -> Finding:
-    """Return the warning about a parameter that is too long, which is harmless unless the axis is wrong."""
-    probe, result = measured
-    return faults.SHAPE_MISMATCH.finding(
+def _caution(measured: Measured, facts: Facts) -> Finding:
+    """Return the warning about a call that has passed, but may not do what its script means."""
+    (probe, result), name = measured, _name(measured.probe.call)
+    if result.cause == faults.SHAPE_MISMATCH.id:  # harmless, unless the axis is wrong
+        summary, remedies = f"{name} uses only a part of its parameters", _advice(result.cause, measured, facts)
+    elif probe.subject == GRAPH:
+        summary, remedies = "Running statistics stand still in training", list(result.cures)
+    elif result.reference == "numpy":
+        summary = f"{name} silently changes a scalar to fit {result.dtype}"
+        remedies = [Remedy('Cast the array first to a dtype that holds the scalar, as in x.astype("float32").')]
+    else:
+        summary = f"{name} gives other values in {result.dtype} than in float64, and one of the two is wrong"
+        remedies = [Remedy("Check its result on a small input by hand. lt-doctor has no formula for it.")]
+    return CAUSES[result.cause or ""].finding(
         severity="warning",
         basis="measured",
         subject=probe.subject,
-        summary=f"{probe.call.operator} uses only a part of its parameters",
+        summary=summary,
         evidence=[result.detail],
-        remedies=_advice(faults.SHAPE_MISMATCH.id, probe, facts),
+        remedies=remedies,
         probes=[probe.id],
     )
 
@@ -62,21 +73,20 @@ def _finding(cause: str, subject: str, group: list[Measured], facts: Facts) -> F
         evidence=evidence,
         remedies=[
             *tried,
-            *([] if any(cure.verified for cure in tried) else _advice(cause, first.probe, facts)),
+            *([] if any(cure.verified for cure in tried) else _advice(cause, first, facts)),
         ],
         probes=[probe.id for probe, _ in group],
     )
 
 
-def _advice(cause: str, probe: Probe, facts: Facts) -> list[Remedy]:
-    entry = table.lookup(probe.call.operator)
-    if cause == "call.unsupported" and (own := entry.cures.unverifiable(probe.call)):
-        return [Remedy(own.text, code=own.code(probe.call))]
+def _advice(cause: str, measured: Measured, facts: Facts) -> list[Remedy]:
+    (probe, result), entry = measured, table.lookup(measured.probe.call.operator)
     if cause in (sizes.OVERFLOW.id, sizes.INT32_SIZES.id):
         return sizes.overflow_remedies(facts)
     if probe.subject == GRAPH:
-        return [Remedy("Run the model without hybridizing it, or change the layers that the error names.")]
-    if cause in ("crash.native", "result.wrong", "precision.accumulation"):  # their own speak of other sizes
+        return [] if result.cures else [Remedy("Run the model without hybridizing it, or change the layers that are named above.")]
+    is_of_its_size = result.reference != "numpy" and (result.elements or 0) > _SMALL_ELEMENTS
+    if cause in ("crash.native", "result.wrong", "precision.accumulation") and is_of_its_size:
         return [Remedy(_STAY_SMALL)]
     if cause == "shape.mismatch" and entry.misfit:
         return [Remedy(entry.misfit.advice)]
@@ -86,13 +96,17 @@ def _advice(cause: str, probe: Probe, facts: Facts) -> list[Remedy]:
 def _summary(cause: str, measured: Measured) -> str:
     call, result = measured.probe.call, measured.result
     if measured.probe.subject == GRAPH:
+        if result.outcome == "wrong_result":
+            return "The whole step is silently wrong, though each of its calls is right alone"
         return f"The whole model {_VERBS[result.outcome]}, though each of its calls runs alone"
-    name, mode = call.operator.replace("_npi_", "np.").lstrip("_"), " in training" * call.train
-    if "act_type" in call.attributes:  # one operator stands for several activations
-        name += f" ({call.attributes['act_type']})"
+    name, mode = _name(call), " in training" * call.train
     on = f"on {format_shape(result.shape or ())}"
     if cause == "shape.mismatch":
         return f"The parameters of {name} do not fit its data"
+    if cause == "crash.zero-size":
+        return f"{name} reads past the end of an empty array"
+    if cause == "precision.accumulation" and not DTYPES[result.dtype or "float32"].is_float:
+        return f"The sum of {name} silently wraps in {result.dtype} {on}"
     if cause == "precision.index":
         return f"{name} silently rounds indices {on}"
     if cause == "size.workspace":
@@ -101,6 +115,12 @@ def _summary(cause: str, measured: Measured) -> str:
     if cause == "call.unsupported":
         return f"{name} {verb} in {result.dtype}{mode}, on small tensors too"
     return f"{name} {verb} in {result.dtype}{mode} {on}"
+
+
+def _name(call: Call) -> str:
+    name = call.operator.replace("_npi_", "np.").lstrip("_")
+    # One operator stands for several activations.
+    return f"{name} ({call.attributes['act_type']})" if "act_type" in call.attributes else name
 
 
 def _how_far_off(error: float | None) -> str:

@@ -16,18 +16,29 @@ class Symptom(enum.Enum):
     UNKNOWN = enum.auto()
     ROUNDED_INDEX = enum.auto()
     LONG_SUM = enum.auto()
-    AT_ANY_SIZE = enum.auto()
+    REFUSED_AT_ANY_SIZE = enum.auto()
+    WRONG_AT_ANY_SIZE = enum.auto()
+    WRAPPED_SUM = enum.auto()
+    EMPTY_INPUT = enum.auto()
     MISFIT_PARAMETER = enum.auto()
     OTHER = enum.auto()
 
 
 def cause_of(probe: Probe, result: ProbeResult, facts: Facts, symptom: Symptom = Symptom.UNKNOWN) -> str:
     """Return the id of the finding."""
+    if result.outcome == "crashed" and probe.case == "call" and any(not each.elements for each in probe.call.inputs):
+        return faults.CRASH_ZERO_SIZE.id
     if symptom is Symptom.MISFIT_PARAMETER:
         return faults.SHAPE_MISMATCH.id
+    if symptom is Symptom.EMPTY_INPUT:
+        return faults.CRASH_ZERO_SIZE.id
+    if symptom is Symptom.WRONG_AT_ANY_SIZE:
+        return faults.RESULT_WRONG.id
+    if symptom is Symptom.WRAPPED_SUM:
+        return faults.PRECISION_ACCUMULATION.id
     if sizes.is_workspace_limit(result):
         return sizes.WORKSPACE.id
-    if symptom is Symptom.AT_ANY_SIZE:
+    if symptom is Symptom.REFUSED_AT_ANY_SIZE:
         return faults.CALL_UNSUPPORTED.id
     if sizes.is_build_limit(result, facts):
         return sizes.INT32_SIZES.id if result.outcome == "refused" else sizes.OVERFLOW.id

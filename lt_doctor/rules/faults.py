@@ -47,14 +47,14 @@ CRASH_NATIVE = FAMILY.cause(
     "crash.native",
     "MXNet crashes in native code",
     "The process dies by a segmentation fault or an abort, which Python cannot catch.",
-    ("Keep this operator's tensors, and each of their axes, under 2^31 elements.",),
+    ("Reach the same result by another operator or in another dtype, or use another release of MXNet.",),
 )
 RESULT_WRONG = FAMILY.cause(
     "result.wrong",
-    "An operator is wrong on a large tensor",
-    "The operator is right on a small tensor, and on a large one returns wrong values or raises an error. "
-    "The cause is not known; `probe --find-limit` finds the size at which it turns.",
-    ("Keep this operator's tensors, and each of their axes, under 2^31 elements.",),
+    "MXNet computes wrong numbers",
+    "An operator's result, or a whole step's, is not what its formula gives, and no error says so. Some "
+    "kernels are wrong only for certain attributes or shapes; `probe --find-limit` finds whether size matters.",
+    ("Reach the same result by another operator or in another dtype, or use another release of MXNet.",),
 )
 CALL_UNSUPPORTED = FAMILY.cause(
     "call.unsupported",
@@ -66,7 +66,7 @@ CALL_UNSUPPORTED = FAMILY.cause(
 CRASH_ZERO_SIZE = FAMILY.cause(
     "crash.zero-size",
     "MXNet crashes on an empty array",
-    "A kernel divides by the length of an axis, and that is 0. The process dies of a floating-point "
-    "exception (SIGFPE). Typical sources are a last batch, or a selection, that holds nothing.",
+    "A kernel divides by the length of an axis that is 0, or reads from an array that holds nothing. The "
+    "process dies, often of a floating-point exception (SIGFPE). Typical sources are a last batch, or a selection, that holds nothing.",
     ("Skip the call where an array has no elements: test `x.size == 0` first.",),
 )

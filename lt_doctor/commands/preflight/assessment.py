@@ -108,6 +108,7 @@ class _Assessment:
         session, train = self._session, self._request.train
         measured = rehearsing.rehearse(session, sizing, train, cannot_run)
         self._workload["calls"] = rehearsing.counts(measured)
+        self._workload["references"] = rehearsing.references(measured)
         workspaces = (result.workspace_bytes or 0 for _, result in measured if result.outcome == "passed")
         self._check_memory(self._demands(sizing, True, max(workspaces, default=0)), True)
         if sizing.obstacle or sizing.rejection or sizing.mismatches:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import Callable, Iterable, Sequence
 
-from ...engine import whole_graph
-from ...engine.calls import left_out, measure, was_small
+from ...engine import steps
+from ...engine.calls import at_its_shape, left_out, measure, was_small
 from ...engine.options import Progress
 from ...engine.session import Session
 from ...report import Measured
@@ -32,7 +32,7 @@ def rehearse(session: Session, sizing: Sizing, train: bool, cannot_run: bool) ->
     for done, call in enumerate(calls):
         session.progress(Progress(f"rehearsing {call.where}", done, len(calls)))
         why_not = _why_not(session, call, sizing, cannot_run)
-        measured.append(left_out(call, why_not) if why_not else measure(session, call))
+        measured.append(left_out(call, why_not) if why_not else at_its_shape(session, measure(session, call)))
         session.measured.append(measured[-1])
     if unjudged := [each for each in measured if not each.result.is_conclusive]:
         session.mark_incomplete(_name_them(unjudged))
@@ -45,8 +45,13 @@ def counts(measured: Sequence[Measured]) -> dict[str, int]:
     return {"rehearsed": len(measured) - spared - unjudged, "small": spared, "unjudged": unjudged}
 
 
+def references(measured: Sequence[Measured]) -> dict[str, int]:
+    """Count what the verdicts stand on."""
+    return {name: sum(result.reference == name for _, result in measured) for name in ("numpy", "mxnet")}
+
+
 def run_the_graph(session: Session, graph: Graph, sizing: Sizing, train: bool) -> None:
-    """Run the whole graph once, at its least batch, where that fits."""
+    """Set the whole graph against its calls, at its least batch, where that fits."""
     share = min(1, sizing.least_batch / sizing.batch) if sizing.batch and not sizing.fixed_batch else 1
     sizes = [int(tensor.dense_bytes * share**tensor.growth) for tensor in sizing.tensors]
     # oneDNN copies the weights, and in training each tensor has a gradient.
@@ -60,7 +65,8 @@ def run_the_graph(session: Session, graph: Graph, sizing: Sizing, train: bool) -
     if rest is None:  # it has nothing but the script's own operators
         return
     session.progress(Progress("running the whole graph"))
-    measured = whole_graph.measure(session, *rest, train)
+    step = steps.of_model(session, *rest, train)
+    measured = left_out(Call(GRAPH), step) if isinstance(step, str) else steps.measure(session, step)
     session.measured.append(measured)
     if not measured.result.is_conclusive:
         session.mark_incomplete(

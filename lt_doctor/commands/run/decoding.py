@@ -42,8 +42,18 @@ def computes(message: Message) -> bool:
     return message["operator"] != "Custom" and not is_sparse_zeros
 
 
-def call_of(message: Message) -> Call:
-    """Some operators learn from `out` what a rehearsal, which has none, must be told."""
+def names_a_parameter(name: str) -> bool:
+    return bool(_PARAMETER.search(name))
+
+
+def slots_of(call: Message, message: Message) -> list[int]:
+    """Return where each input of a call is among those of the message that it was traced from."""
+    places = {id(array): slot for slot, array in enumerate(message["inputs"])}
+    return [places[id(array)] for array in call["inputs"]]
+
+
+def as_made(message: Message) -> Call:
+    """Return the call in the job's training mode. What an operator learns from `out` becomes an attribute."""
     operator, inputs, out = message["operator"], tuple(map(tensor_of, message["inputs"])), message.get("out")
     attributes = {name: value for name, value in message["attributes"].items() if name != "ctx"}
     if out and operator == "_copyto":
@@ -59,10 +69,15 @@ def call_of(message: Message) -> Call:
         if table.has(operator, Trait.FILLS_OUT):
             attributes.update(shape=str(tuple(out["shape"])), dtype=out["dtype"])
     spelling = Spelling(numpy_mode=message["numpy"])
-    call = Call(operator, attributes, inputs, message["train"] and bool(inputs), message["where"], spelling)
+    return Call(operator, attributes, inputs, message["train_mode"], message["where"], spelling)
+
+
+def call_of(message: Message) -> Call:
+    """Return the call as it is rehearsed."""
+    call = as_made(message)._replace(train=message["train"] and bool(message["inputs"]))
     # An input with no buffer of its own may still pass a gradient on, so each input gets one.
     inputs = tuple(
-        each._replace(gradient=domains.gradient_storage(call, slot)) for slot, each in enumerate(inputs)
+        each._replace(gradient=domains.gradient_storage(call, slot)) for slot, each in enumerate(call.inputs)
     )
     return in_its_mode(call._replace(inputs=inputs), message)
 
@@ -80,7 +95,7 @@ def graph_of(message: Message) -> Graph:
     inputs, parameters = [], []
     for name, array, is_trained in zip(message["names"], message["inputs"], message["trained"]):
         tensor = tensor_of(array, name)._replace(batch_axis=None)  # no batch is searched for
-        if is_trained or _PARAMETER.search(name):
+        if is_trained or names_a_parameter(name):
             has_gradient = is_trained and not name.endswith(("mean", "var"))
             gradient = (tensor.gradient or "default") if has_gradient else None
             parameters.append(tensor._replace(role="parameter", gradient=gradient))

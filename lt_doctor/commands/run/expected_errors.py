@@ -24,6 +24,7 @@ class ExpectedError:
     words: str = ""  # what MXNet said in the rehearsal; without them, any error at that line will do
     findings: Callable[[], list[Finding]] = list  # is called only once needed, since cures take long to try
     unjudged: str = ""  # what has no verdict if the job does not meet the error
+    is_certain: bool = False  # the call's forward pass raises it, whatever the job does next
     is_met: bool = False
 
 
@@ -31,6 +32,11 @@ class ExpectedErrors:
     def __init__(self, results: JobResults) -> None:
         self._results = results
         self._errors: deque[ExpectedError] = deque()
+
+    @property
+    def is_any_awaited(self) -> bool:
+        """Whether a call that has been made holds an error that the job has yet to meet."""
+        return any(error.is_certain and not error.is_met for error in self._errors)
 
     def add(self, error: ExpectedError) -> None:
         if len(self._errors) >= _MOST:

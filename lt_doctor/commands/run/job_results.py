@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from typing import Iterable, Literal
+from typing import Iterable
 
 from ...engine.results import Results
 from ...report import SEVERITIES, Finding, Measured, Report
-from ...rules.faults import SHAPE_MISMATCH, SPARSE_DENSIFIED
+from ...rules.faults import CRASH_ZERO_SIZE, SHAPE_MISMATCH, SPARSE_DENSIFIED
 from ...rules.gpu import FORK
 from ...rules.memory import HOST
 from ...units import plural
@@ -17,17 +17,17 @@ _MOST_PROBES, _MOST_NOTES, _MOST_PLACES = 500, 12, 5
 _MOST_UNJUDGED_NAMED = 5
 _MOST_TOLD_APART = 20_000  # calls: past that, one may be counted twice
 # Parameters that do not fit damage the heap, whether or not a worker has died of that.
-_FATAL_CAUSES = (HOST.id, SPARSE_DENSIFIED.id, FORK.id, SHAPE_MISMATCH.id)
+_FATAL_CAUSES = (HOST.id, SPARSE_DENSIFIED.id, FORK.id, SHAPE_MISMATCH.id, CRASH_ZERO_SIZE.id)
 
 
 class JobResults(Results):
     def __init__(self, ignore: Iterable[str] = ()) -> None:
         super().__init__()
         self.calls = Counter(rehearsed=0, small=0, unjudged=0)
+        self.references = Counter(numpy=0, mxnet=0, real_inputs=0, too_large=0)
         self.spared_calls = 0
-        self.unfinished: list[
-            Finding
-        ] = []  # of a graph that is being rehearsed, for a report that is cut short
+        # Those of a graph that is being rehearsed, for a report that is cut short.
+        self.unfinished: list[Finding] = []
         self._ignore = frozenset(ignore)
         self._counted: set[int] = set()
         self._places: dict[tuple[str, str | None], list[str]] = {}
@@ -61,10 +61,10 @@ class JobResults(Results):
         """Note a finding that has no probe as one whose call kills a process."""
         self._crashes.add((finding.id, finding.subject))
 
-    def count(self, kind: Literal["rehearsed", "small", "unjudged"], call: str) -> None:
-        """Count a call, unless it has been counted before."""
+    def count(self, kind: str, call: str) -> None:
+        """Count a call under a key of `calls` or `references`, unless it has been counted there before."""
         if hash((kind, call)) not in self._counted:
-            self.calls[kind] += 1
+            (self.calls if kind in self.calls else self.references)[kind] += 1
         if len(self._counted) < _MOST_TOLD_APART:
             self._counted.add(hash((kind, call)))
 
@@ -91,7 +91,7 @@ class JobResults(Results):
 
     def so_far(self) -> Report:
         """Return the report, in which nothing is redacted or ignored yet."""
-        report = self.report("run", workload={"calls": dict(self.calls)})
+        report = self.report("run", workload={"calls": dict(self.calls), "references": dict(self.references)})
         unfinished = (each for each in self.unfinished if (each.id, each.subject) not in self._places)
         report = replace(report, findings=(*report.findings, *unfinished))
         if count := self.calls["unjudged"]:

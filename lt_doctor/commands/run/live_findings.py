@@ -8,7 +8,7 @@ from typing import Iterator
 from ...facts import memory
 from ...patient import footprint
 from ...report import Finding, Remedy
-from ...rules.faults import PRECISION_INDEX, SPARSE_DENSIFIED
+from ...rules.faults import PRECISION_INDEX, SHAPE_MISMATCH, SPARSE_DENSIFIED
 from ...rules.gpu import FORK
 from ...rules.memory import HOST
 from ...units import MIB, format_bytes, format_shape
@@ -36,6 +36,24 @@ def rounded_ids(message: Message) -> Finding:
             *[f"{message['where']}: it is used as an index"] * is_used,
             f"{dtype} holds every whole number only up to {DTYPES[dtype].exact_up_to:,}.",
         ],
+    )
+
+
+def misfit_head_gradient(message: Message) -> Finding:
+    """MXNet does not check its size. It reads past the end of a short one, and ignores the rest of a long one."""
+    head, gradient = (Tensor(shape=tuple(each["shape"]), dtype=each["dtype"]) for each in message["inputs"])
+    is_short = gradient.dense_bytes < head.dense_bytes
+    sizes = [f"{format_shape(each.shape)} {each.dtype}" for each in (gradient, head)]
+    return SHAPE_MISMATCH.finding(
+        severity="error" if is_short else "warning",
+        basis="observed",
+        subject="backward",
+        summary=f"The head gradient is too {'small' if is_short else 'large'} for the array that it belongs to",
+        evidence=[
+            f"{message['where']}: backward() is given {sizes[0]} for a result of {sizes[1]}",
+            "MXNet does not broadcast it, and reads past its end." if is_short else "MXNet uses only a part of it.",
+        ],
+        remedies=[Remedy("Give it the result's shape and dtype.", code="y.backward(dy.broadcast_to(y.shape).astype(y.dtype))" if is_short else None)],
     )
 
 

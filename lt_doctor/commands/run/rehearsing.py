@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
-from ...engine import whole_graph
-from ...engine.calls import measure, was_small
+from ...engine import steps as engine_steps
+from ...engine.calls import at_its_shape, has_wrapped, is_open_to_numpy, left_out, measure, was_small
 from ...engine.plan import find
 from ...engine.session import Session
 from ...engine.trial import Trial
@@ -17,16 +18,19 @@ from ...rules.faults import CALL_UNSUPPORTED
 from ...rules.outcomes import from_probes
 from ...units import GIB, INT32_MAX_ELEMENTS
 from ...worker.guard_messages import Message
-from ...worker.operators import domains
-from ...worker.spec.call import Call
+from ...worker.operators import domains, sampling
+from ...worker.spec.call import GRAPH, Call
 from ...worker.spec.probe import PAST_4G
+from ...worker.spec.rehearsal import SavedInputs
 from ...worker.spec.sizing import Sizing
+from ...worker.spec.step import Step
 from ...worker.spec.tensor import DTYPES, Tensor
 from ..preflight.calls import of_model
 from ..preflight.findings import faults, sizes
-from . import decoding, live_findings
+from . import decoding, live_findings, steps
 from .expected_errors import ExpectedError, ExpectedErrors, as_warnings, says
 from .job_results import JobResults
+from .own_values import OwnValues
 from .sessions import size_of
 
 _TINY_ELEMENTS = 2**21
@@ -37,10 +41,10 @@ class Rehearsing:
     """Rehearses one message. What is measured, and what is left unjudged, goes into the results."""
 
     def __init__(
-        self, session: Session, results: JobResults, expected: ExpectedErrors, message: Message
+        self, session: Session, results: JobResults, expected: ExpectedErrors, message: Message, values: OwnValues
     ) -> None:
         self._session, self._results, self._expected = session, results, expected
-        self.message, self._where = message, message["where"]
+        self.message, self._where, self._values = message, message["where"], values
         self.id_slots: list[int] = []  # the inputs of a graph that it uses as indices
 
     def findings(self) -> list[Finding]:
@@ -68,14 +72,24 @@ class Rehearsing:
             return []
         return self._findings_of(measured)
 
-    def _whole_graph(self) -> Measured:
-        """Run it whole, since some faults lie between operators."""
-        measured = whole_graph.measure(
-            self._session, decoding.graph_of(self.message), None, self.message["train"]
-        )
+    def _whole_graph(self, compares: bool = False) -> Measured:
+        """Run it whole, since some faults lie between operators. Only the forward pass `compares`."""
+        session, message = self._session, self.message
+        if compares or not message["train"]:
+            step: Step | str = steps.of_graph(message)
+        else:
+            step = engine_steps.of_model(session, decoding.graph_of(message), None, train=True)
+        if isinstance(step, str):
+            return left_out(Call(GRAPH), step)
+        values_file = self._values_file if compares else str
+        measured = engine_steps.measure(session, step, values_file, compares=compares and not message["train"])
         if measured.result.call:
             measured.result.call["where"] = self._where
         return measured
+
+    def _values_file(self, working_bytes: int = 0) -> str:
+        # To read the job's arrays would bring a queued error out too early.
+        return "" if self._expected.is_any_awaited else self._values.file(working_bytes)
 
     def _findings_of(self, measured: Measured) -> list[Finding]:
         self._results.add_probe(measured)
@@ -83,7 +97,7 @@ class Rehearsing:
 
     def _expect(self, findings: list[Finding], words: str, unjudged: str = "") -> list[Finding]:
         """Return them as warnings: MXNet will raise an error with these words, and the job may catch it."""
-        self._expected.add(ExpectedError(self._where, words, lambda: findings, unjudged))
+        self._expected.add(ExpectedError(self._where, words, lambda: findings, unjudged, is_certain=True))
         return as_warnings(findings)
 
     def _expect_quietly(self, call: Call, words: str, unjudged: str = "") -> None:
@@ -106,10 +120,12 @@ class Rehearsing:
         if measured is None:
             return found
         if _raises(measured):
+            self._count(measured)
             return found + self._expect(self._findings_of(measured), measured.result.detail)
+        measured = self._second_opinion(measured, lambda: self._values.of_call(self.message) if self._values_file() else None)
         if measured.result.outcome == "passed" and not decoding.touches_a_gpu(self.message):
             found += live_findings.too_large_a_result(self.message, measured.result.shape or ())
-        return found + call_rules.findings([measured], self._session.facts)
+        return found + self._as_live([measured])
 
     def _of_sparse(self, call: Call) -> Iterator[Finding]:
         sparse = [tensor for tensor in call.inputs if tensor.storage != "default"]
@@ -140,31 +156,59 @@ class Rehearsing:
         found = list(self._densified(sizing))
         if self._results.has_error(found):
             return found
-        faulty: list[Measured] = []
+        rehearsed: list[Measured] = []
         for call in of_model(sizing, message["train"]):
             placed = decoding.in_its_mode(call, message)._replace(where=f"{self._where}, {call.where}")
             measured = self._rehearse(placed)
             if measured and _raises(measured):  # so no numbers come out of the graph, right or wrong
+                for each in (*rehearsed, measured):
+                    self._count(each)
                 fatal = filter(self._results.is_fatal, self._results.unfinished)
                 return [
                     *found,
                     *fatal,
                     *self._expect(self._findings_of(measured), measured.result.detail, rest),
                 ]
-            if measured and measured.result.cause:
-                faulty.append(measured)
-                self._results.unfinished = call_rules.findings(faulty, facts)
-        found += call_rules.findings(faulty, facts)
-        fits = sum(each.dense_bytes for each in sizing.tensors) <= _MOST_WHOLE_BYTES
-        if fits and message["is_block"] and not (sizing.obstacle or self._results.has_error(found)):
-            whole = self._whole_graph()
+            rehearsed += [measured] if measured else []
+            if measured and measured.result.is_fault and not has_wrapped(measured.result):
+                self._results.add_probe(measured)
+                self._results.unfinished = call_rules.findings(rehearsed, facts)
+        inside_bytes = sum(each.dense_bytes for each in sizing.tensors if each.role == "activation")
+        can_run = inside_bytes <= _MOST_WHOLE_BYTES and not (sizing.obstacle or self._results.unfinished)
+        saved = functools.lru_cache(lambda: self._saved_inputs(rehearsed) if can_run else {})
+        found += self._as_live(
+            [self._second_opinion(each, lambda it=each: saved().get(it.probe.call.where)) for each in rehearsed]  # type: ignore[misc]
+        )
+        if can_run and not self._results.has_error(found):
+            whole = self._whole_graph(compares=True)
             if _raises(whole):
-                self._expected.add(
-                    ExpectedError(self._where, whole.result.detail, lambda: self._findings_of(whole))
-                )
+                self._expected.add(ExpectedError(self._where, whole.result.detail, lambda: self._findings_of(whole)))
             elif whole.result.is_fault:
                 found += self._findings_of(whole)
         return found
+
+    def _saved_inputs(self, rehearsed: Sequence[Measured]) -> dict[str | None, SavedInputs]:
+        """Have a worker make the graph's forward pass on the job's values, and save what each call is given."""
+        calls = [each.probe.call for each in rehearsed if is_open_to_numpy(each, has_real_values=True)]
+        path = self._values_file(sum(tensor.dense_bytes for call in calls for tensor in call.inputs))
+        if not path:
+            return {}
+        request = {"step": steps.of_graph(self.message), "values_file": path, "gpu": self._session.options.gpu}
+        self._session.pool.use({})
+        reply = self._session.pool.ask("steps.requests.save_inputs", {**request, "places": [each.where for each in calls]})
+        return {where: SavedInputs(path, ()) for where, path in reply.value.items()} if reply.status == "returned" else {}
+
+    def _second_opinion(self, measured: Measured, saved: Callable[[], SavedInputs | None]) -> Measured:
+        """Return its result once NumPy has judged it at its own shape, and count it."""
+        measured = at_its_shape(self._session, measured, saved)
+        self._count(measured)
+        return measured
+
+    def _as_live(self, measured: Sequence[Measured]) -> list[Finding]:
+        """Return the findings. That a sum wraps on made-up data says only that it may on the job's."""
+        guessed = [each for each in measured if has_wrapped(each.result) and not each.result.real_inputs]
+        warnings = (replace(each, severity="warning") for each in call_rules.findings(guessed, self._session.facts))
+        return [*call_rules.findings([each for each in measured if each not in guessed], self._session.facts), *warnings]
 
     def _of_copy(self) -> Iterator[Finding]:
         session, tensor = self._session, decoding.tensor_of(self.message["inputs"][0], "the array")
@@ -224,12 +268,21 @@ class Rehearsing:
             words = "" if _is_rejected(measured) else result.detail
             self._expect_quietly(call, words, "" if is_small else named)
             return None
-        results.add_probe(measured)
-        if result.is_conclusive:
-            results.count("small" if was_small(result) else "rehearsed", result.id)
-        else:
-            results.leave_unjudged(named, result.id)
         return measured
+
+    def _count(self, measured: Measured) -> None:
+        results, call, result = self._results, measured.probe.call, measured.result
+        results.add_probe(measured)
+        if not result.is_conclusive:
+            results.leave_unjudged(f"{call.operator} at {call.where} ({result.detail.rstrip('.')})", result.id)
+            return
+        results.count("small" if was_small(result) else "rehearsed", result.id)
+        if result.reference:
+            results.count(result.reference, result.id)
+        if result.real_inputs:
+            results.count("real_inputs", result.id)
+        elif result.reference == "numpy" and result.outcome == "passed" and sampling.depends_on_its_shape(call, False):
+            results.count("too_large", result.id)
 
     def _densified(self, sizing: Sizing) -> Iterator[Finding]:
         for step in sizing.steps:

@@ -97,7 +97,7 @@ class GuardServer:
         self._on_news, self._on_stopping = on_news, on_stopping
         self._forgotten = Counter(calls=0, backward_passes=0)
         self._sessions = Sessions(options.options, self.results, say, folder if on_stopping else None)
-        self.triage = Triage(self._sessions, self.results, stops=options.stops)
+        self.triage = Triage(self._sessions, self.results, folder, stops=options.stops)
         self._busy_seconds = 0.0
         self._busy_since: float | None = None
         self._last_work: Callable[[], None] = lambda: None

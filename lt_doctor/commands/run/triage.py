@@ -14,9 +14,11 @@ from ...worker.operators.small import is_small
 from . import decoding, live_findings, packed_functions
 from .expected_errors import ExpectedError, ExpectedErrors
 from .job_results import JobResults
+from .own_values import OwnValues, ValuesNeededError
 from .rehearsing import Rehearsing, only_has_to_run
 from .sessions import Sessions
 from .shape_buckets import BucketKey, ShapeBuckets, bucket_key
+from .whole_steps import WholeSteps
 
 _MOST_GRAPHS_KEPT = 16
 _MOST_REMEMBERED = 20_000
@@ -28,10 +30,11 @@ class Judgement(NamedTuple):
 
 
 class Triage:
-    def __init__(self, sessions: Sessions, results: JobResults, *, stops: bool) -> None:
+    def __init__(self, sessions: Sessions, results: JobResults, folder: str, *, stops: bool) -> None:
         """`stops` says that a job does not make a call that would end it."""
         self._sessions, self._results, self._stops = sessions, results, stops
         self.expected_errors = ExpectedErrors(results)
+        self._folder, self._steps = folder, WholeSteps(results, self.expected_errors)
         self._buckets: ShapeBuckets[Message] = ShapeBuckets()
         self._gpu_forkers: set[int] = set()
         self._graphs: deque[Message] = deque(maxlen=_MOST_GRAPHS_KEPT)
@@ -39,7 +42,19 @@ class Triage:
         self._errors: dict[BucketKey, list[Finding]] = {}
 
     def findings(self, message: Message) -> Judgement:
+        """Return what is known of the message, or else an answer that asks the job for its values."""
+        values = OwnValues(message, self._folder)
+        try:
+            judgement = self._judge(message, values)
+        except ValuesNeededError as needed:
+            return Judgement([], {"values_file": needed.args[0]})
+        values.remove()
+        return judgement
+
+    def _judge(self, message: Message, values: OwnValues) -> Judgement:
         about = message["about"]
+        if about == "head_gradient":
+            return Judgement([live_findings.misfit_head_gradient(message)], {})
         if about == "ids":
             return Judgement([live_findings.rounded_ids(message)], {})
         if about == "fork":
@@ -50,16 +65,20 @@ class Triage:
             return Judgement([live_findings.gpu_in_a_fork(message)], {})
         if about == "unseen":
             return self._untraced(message)
-        if about == "graph":
+        if about == "step":
+            session = self._sessions.of(message, decoding.gpu_of(message))
+            return Judgement([] if isinstance(session, str) else self._steps.findings(session, message, values), {})
+        is_asked_again = "values_file" in message
+        if about == "graph" and not is_asked_again:
             self._graphs.append(message)
         key = _bucket_key(message)
         known: Answer = {"id_slots": self._id_slots.get(key.family, [])}
         if self._buckets.is_known(key):
             return Judgement(self._errors.get(key, []), known)
-        if self._buckets.spares(key, message):
+        if not is_asked_again and self._buckets.spares(key, message):
             self._results.spared_calls += 1
             return Judgement([], known)
-        found, answer = self.in_full(message)
+        found, answer = self.in_full(message, values)
         errors = [each for each in found if self._results.has_error([each])]
         if not (self._stops and any(map(self._results.is_fatal, errors))):
             self._buckets.add(key)
@@ -69,19 +88,17 @@ class Triage:
             self._id_slots[key.family] = answer["id_slots"]
         return Judgement(found, answer)
 
-    def in_full(self, message: Message) -> Judgement:
+    def in_full(self, message: Message, values: OwnValues | None = None) -> Judgement:
         """Rehearse it, whatever has been rehearsed before."""
-        rehearsing = self._rehearsing(message)
+        rehearsing = self._rehearsing(message, values)
         if isinstance(rehearsing, Judgement):
             return rehearsing
         found, call = rehearsing.findings(), rehearsing.message
         answer: Answer = {"id_slots": rehearsing.id_slots}
+        answer["wants_the_step"] = call.get("train", False) and not self._results.has_error(found)
         if call["about"] == "call":
-            made = decoding.call_of(call)
-            given = [each for slot, each in enumerate(call["inputs"]) if domains.counts(made, slot)]
-            answer["id_slots"] = [
-                slot for slot, array in enumerate(message["inputs"]) if any(array is each for each in given)
-            ]
+            made, slots = decoding.call_of(call), decoding.slots_of(call, message)
+            answer["id_slots"] = [given for slot, given in enumerate(slots) if domains.counts(made, slot)]
         if call is not message:
             answer["call"] = call
         return Judgement(found, answer)
@@ -101,20 +118,21 @@ class Triage:
             return rehearsing.findings
         return rehearsing.after_a_death(last_words, was_differentiated=was_differentiated)
 
-    def _rehearsing(self, message: Message) -> Rehearsing | Judgement:
+    def _rehearsing(self, message: Message, values: OwnValues | None = None) -> Rehearsing | Judgement:
         """Return what rehearses it or, where there can be no rehearsal, all that is known of it."""
         # A copy is tried on the host, and a function is traced there, whichever device they are for.
         on_the_host = message["about"] in ("copy", "function")
+        values = values or OwnValues(message, None)
         session = self._sessions.of(message, None if on_the_host else decoding.gpu_of(message))
         if isinstance(session, str):
             unjudged = f"{_named(message)} ({session})"
             self.expected_errors.add(ExpectedError(message["where"], unjudged=unjudged))
             return Judgement([], {})
         if message["about"] != "function":
-            return Rehearsing(session, self._results, self.expected_errors, message)
+            return Rehearsing(session, self._results, self.expected_errors, message, values)
         call = packed_functions.as_call(session, message)
         if not isinstance(call, packed_functions.Untraced):
-            return self._rehearsing(call)
+            return self._rehearsing(call, values)
         if not call.crash:
             return self._untraced(message)
         finding = packed_functions.crash_finding(message, call)

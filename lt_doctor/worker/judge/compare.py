@@ -93,3 +93,7 @@ def _distance(got: Any, right: Any) -> float:
     low, high = (numpy.searchsorted(got, points + side * slack, "right") / len(got) for side in (-1, 1))
     below, up_to = (numpy.searchsorted(right, points, side) / len(right) for side in ("left", "right"))
     return float(numpy.maximum(below - high, numpy.where(slack > 0, low - up_to, abs(low - up_to))).max())
+
+
+def in_words(value: float) -> str:
+    return f"{int(value):,}" if 1 <= abs(value) < 2**63 and value == int(value) else f"{value:.4g}"

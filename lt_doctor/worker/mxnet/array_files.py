@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterable, List, Sequence, Tuple
 
 from ..spec.tensor import Tensor
 
-_PARTS = {"default": (), "row_sparse": ("data", "indices"), "csr": ("data", "indices", "indptr")}
+PARTS = {"default": (), "row_sparse": ("data", "indices"), "csr": ("data", "indices", "indptr")}
 
 
 def save(path: str, arrays: Iterable[Any]) -> None:
@@ -17,18 +17,18 @@ def save(path: str, arrays: Iterable[Any]) -> None:
     numpy = sys.modules["numpy"]
     with zipfile.ZipFile(path, "w") as archive:
         for number, array in enumerate(arrays):
-            parts = [(f"{number}.{name}", getattr(array, name)) for name in _PARTS[array.stype]]
+            parts = [(f"{number}.{name}", getattr(array, name)) for name in PARTS[array.stype]]
             for key, part in parts or [(str(number), array)]:
                 with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
                     numpy.lib.format.write_array(file, part.asnumpy(), allow_pickle=False)
 
 
-def load(path: str, tensors: Sequence[Tensor]) -> List[Any]:
+def load(path: str, tensors: Sequence[Tensor], numbers: Sequence[int] = ()) -> List[Any]:
     """Return a NumPy array for each dense tensor, and the tuple of its parts for each sparse one."""
     with sys.modules["numpy"].load(path, allow_pickle=False) as archive:
         return [
-            tuple(archive[f"{number}.{name}"] for name in _PARTS[tensor.storage]) or archive[str(number)]
-            for number, tensor in enumerate(tensors)
+            tuple(archive[f"{number}.{name}"] for name in PARTS[tensor.storage]) or archive[str(number)]
+            for number, tensor in zip(numbers or range(len(tensors)), tensors)
         ]
 
 

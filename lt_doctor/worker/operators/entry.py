@@ -153,8 +153,8 @@ class Cures(NamedTuple):
     # What to try in place of this cast to a wider dtype, where a cast of the arguments will not do.
     for_values: Callable[[Call, Cast], Cure] = lambda _, cast: cast
     for_positions: Callable[[Call, Cast], List[Cure]] = lambda _, cast: [cast]  # that a float has rounded
-    # For a call that is wrong in every dtype, so that no run can verify the cure.
-    unverifiable: Callable[[Call], Optional[OtherCall]] = lambda _: None
+    # For a call that is known to be wrong in every dtype.
+    other_call: Callable[[Call], Optional[OtherCall]] = lambda _: None
     # The dtypes whose sums MXNET_SAFE_ACCUMULATION may widen.
     safe_accumulation: Tuple[str, ...] = ("float16",)
     # layer(mxnet, call, parameters) makes the Gluon block that a cure's code calls `layer`.

@@ -1,6 +1,6 @@
 """What a worker says of a rehearsal."""
 
-from typing import List
+from typing import List, NamedTuple, Tuple
 
 from .compat import Literal, TypedDict
 
@@ -8,6 +8,15 @@ from .compat import Literal, TypedDict
 Reference = Literal["pieces", "whole", "formula", "itself", "slope"]
 # A worker notes which of these it is in, since only a failure in the call is the call's.
 IN_THE_CALL = "the call"
+# How a call is run: shrunk; at its own shape on one data set; once, for a probe; or on every data set.
+Manner = Literal["tiny", "own_shape", "once", "full"]
+
+
+class SavedInputs(NamedTuple):
+    """The real values of a call's inputs, in a file that array_files.py has written."""
+
+    path: str
+    numbers: Tuple[int, ...]  # of each input's array in the file
 
 
 class Judged(TypedDict, total=False):
@@ -20,11 +29,15 @@ class Judged(TypedDict, total=False):
     mismatch: str  # a parameter that MXNet refuses, or reads past the end of
 
     surplus: str  # a parameter of which MXNet uses only a part
+    wraps: str  # a sum of integers that its dtype cannot hold
+    changed_scalar: str  # a scalar that MXNet has changed to fit the dtype, and the result with it
+    undecided: str  # two dtypes disagree even when small, and no formula says which is right
+    by_numpy: bool  # its formula has judged it
     detail: str  # what it was set against
     error: float  # relative
     # Of a wrong result: positions or ids that a float has rounded; a value; an output that was not written;
-    # a gradient that is not the forward pass's slope.
-    symptom: Literal["index", "value", "unwritten", "slope"]
+    # a gradient that is not the forward pass's slope; running statistics that stand still.
+    symptom: Literal["index", "value", "unwritten", "slope", "statistics"]
     at_any_size: bool
     sums: bool  # the operator adds values up, or its error is spread over the result as a sum's is
     folded: bool

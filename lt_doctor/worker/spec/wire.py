@@ -4,8 +4,10 @@ from typing import Any, Dict
 
 from .call import Call, Spelling
 from .cure import Cast, OtherAttributes, OtherCall, Setting, SliceBatch
+from .rehearsal import SavedInputs
 from .sizing import Graph, Mismatch, Rejection, SizedCall, Sizing
 from .solution import Input, Script, Solution, Target
+from .step import Block, Head, Node, Step, StepInput
 from .tensor import Origin, Tensor
 
 _TAG = "@"
@@ -13,7 +15,8 @@ _CALLS = (Call, Spelling, Tensor, Origin)
 _CURES = (Cast, OtherAttributes, OtherCall, Setting, SliceBatch)
 _PROBES = (Input, Script, Solution, Target)
 _MODELS = (Graph, Mismatch, Rejection, Sizing, SizedCall)
-_RECORDS: Dict[str, Any] = {kind.__name__: kind for kind in (*_CALLS, *_CURES, *_PROBES, *_MODELS)}
+_STEPS = (Block, Head, Node, SavedInputs, Step, StepInput)
+_RECORDS: Dict[str, Any] = {kind.__name__: kind for kind in (*_CALLS, *_CURES, *_PROBES, *_MODELS, *_STEPS)}
 
 
 def encode(value: Any) -> Any:

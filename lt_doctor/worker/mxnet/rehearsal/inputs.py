@@ -1,6 +1,8 @@
 """Which values each input of a call gets."""
 
-from typing import Any, Dict, List, NamedTuple, Optional
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+import numpy
 
 from ...judge import data
 from ...judge.data import PERIOD, Recipe
@@ -19,12 +21,36 @@ class DataSet(NamedTuple):
     is_positive: bool
     scale: float = 1
     seed: int = 0
+    values: Tuple[Any, ...] = ()  # the job's own, by input; None where made-up data takes their place
+    samples: Tuple[int, ...] = ()  # if there are any, only these samples of the batch get a head gradient
+
+    @property
+    def is_everyday(self) -> bool:
+        """Whether its integers are such as jobs have, like pixels, and not chosen to be extreme."""
+        return self.is_positive or bool(self.values)
 
 
 POSITIVE = DataSet("positive data", is_positive=True)
 CENTRED = DataSet("centred data", is_positive=False)
 # For where most right values of the positive data are no numbers, or overflow the dtype.
 SMALL = DataSet("small positive data", is_positive=True, scale=2**-6)
+
+
+def of_the_job(call: Call, values: Sequence[Any]) -> DataSet:
+    """Return the job's own values, as far as they can show a fault of the kernel."""
+    kept = tuple(each if _is_telling(call, slot, each) else None for slot, each in enumerate(values))
+    return DataSet("the job's own values", is_positive=False, values=kept)
+
+
+def _is_telling(call: Call, slot: int, values: Any) -> bool:
+    """A constant, such as a new bias, hides faults. NaN, and an id out of range, have no right result."""
+    if call.inputs[slot].storage != "default" or not values.size:
+        return False
+    least, most, domain = float(values.min()), float(values.max()), domains.domain(call, slot)
+    if domain and domains.counts(call, slot):
+        return domain.least <= least and most < max(domain.limits) + (domain.kind == "length")
+    is_free = domain is None and DTYPES[call.inputs[slot].dtype].is_float
+    return bool(numpy.isfinite([least, most]).all()) and not (is_free and least == most and values.size > 1)
 
 
 def trained_slots(call: Call) -> List[int]:
@@ -43,12 +69,18 @@ def trained_slots(call: Call) -> List[int]:
 
 def recipe(call: Call, slot: int, data_set: DataSet) -> Recipe:
     tensor, domain = call.inputs[slot], domains.domain(call, slot)
+    if data_set.values and data_set.values[slot] is not None:
+        return Recipe(numpy.ravel, {"a": data_set.values[slot]})
+    data_set = POSITIVE if data_set.values else data_set
     has_copies = table.has(call.operator, Trait.MASTER_COPY)
     common = {"count": min(tensor.elements, PERIOD), "seed": data_set.seed + slot * (not has_copies)}
     if domain is not None and tensor.elements:
         return _in_its_domain(tensor, domain, common)
     if not DTYPES[tensor.dtype].is_float:
-        return _whole_numbers(tensor, data_set, common)
+        numbers = _whole_numbers(tensor, data_set, common)
+        # Few values make many ties, which would hide a wrong position.
+        is_searched = slot == 0 and data_set.is_positive and table.lookup(call.operator).positions and tensor.dtype != "bool"
+        return numbers._replace(marks=_at_the_far_end(tensor, 127, 0)) if is_searched else numbers
     is_positive = tensor.name in _POSITIVE or table.has(call.operator, Trait.POSITIVE_INPUTS)
     scale = _weight_scale(call, tensor, data_set) or (1 if is_positive else data_set.scale)
     mean = 3 * scale if data_set.is_positive or is_positive else 0

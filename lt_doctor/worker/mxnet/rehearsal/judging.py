@@ -1,7 +1,7 @@
 """A call on each data set, against its reference, and the checks that keep an error from being our own."""
 
 import contextlib
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set
 
 import mxnet as mx
 import numpy
@@ -9,7 +9,7 @@ import numpy
 from ...judge import compare
 from ...judge.compare import GROSS, Comparison
 from ...memory.folding import FoldingError
-from ...operators import domains, table
+from ...operators import domains, small, table
 from ...operators.common import length_along
 from ...operators.entry import Trait
 from ...protocol import note
@@ -18,7 +18,7 @@ from ...spec.error_text import short_error
 from ...spec.oracle import POISON, unflatten
 from ...spec.rehearsal import IN_THE_CALL, Judged, Reference
 from ...spec.tensor import DTYPES
-from . import gradients, inputs, references, resizing
+from . import gradients, inputs, positions, references, resizing
 from .inputs import DataSet
 from .references import ReferencePlan, ReferenceValues
 from .running import Maker, Result, Site, Stage, Values
@@ -28,7 +28,6 @@ _FAR_WORSE, _HOPELESS = 5, 0.25
 # On centred data a sum cancels. On positive data it is this many times the size of its terms.
 _POSITIVE_TO_TERMS = 4
 _CONTROL_SEEDS = (0, 100, 200, 300)
-_MOST_TIES = 2**16
 
 
 class UnjudgedError(Exception):
@@ -50,6 +49,7 @@ class Judge:
         self._terms: Dict[int, float] = {}
         self._judged_share = 1.0
         self._is_random = False
+        self._whole_numbers: Set[int] = set()  # the parts of the result that have to be exact
         self.answer: Judged = {"error": 0.0, "workspace_bytes": 0, "folded": False}
 
     def judge(self) -> Judged:
@@ -174,9 +174,13 @@ class Judge:
                 if self._maker:
                     return [_Found(Comparison(float("inf"), True, 0, 1, 0), at)]
                 raise UnjudgedError("the shape of its result depends on the dtype")
-            is_position = not part.is_gradient and domains.returns_positions(self._call, at)
+            is_position = not part.is_gradient and positions.are_whole_numbers(stage, at, part.tensor.dtype, values)
             if is_position:
-                values = _allowing_ties(stage, part, values)
+                self._whole_numbers.add(at)
+            if is_position and domains.returns_positions(self._call, at):
+                values = positions.ties_aside(stage, part, values)
+            elif stage.data_set.is_everyday and positions.has_wrapped(self._call, part.tensor.dtype, part.values, values):
+                self.answer["wraps"] = positions.wrap_in_words(part, values, stage.data_set)
             if table.has(self._call.operator, Trait.FREE_ORDER) and not part.is_gradient:
                 has_other_outputs |= compare.compare(part.values, values, "float64").is_wrong
                 values = compare.arranged_as(part.values, values)
@@ -195,9 +199,7 @@ class Judge:
         return found
 
     def _is_exact(self, got: Result, at: int) -> bool:
-        part = got.parts[at]
-        is_position = not part.is_gradient and domains.returns_positions(self._call, at)
-        return is_position or self._rounds_ids() or not DTYPES[part.tensor.dtype].is_float
+        return at in self._whole_numbers or self._rounds_ids() or not DTYPES[got.parts[at].tensor.dtype].is_float
 
     def _rounds_ids(self) -> bool:
         return self._maker is None and any(
@@ -263,41 +265,17 @@ class Judge:
             return
         value, expected = float(part.values[comparison.worst]), float(right[comparison.worst])
         index = list(unflatten(int(part.positions[comparison.worst]), part.tensor.shape))
-        is_position = not part.is_gradient and domains.returns_positions(self._call, found.at)
         is_unwritten = (
             value == POISON and abs(expected - POISON) > 1 and (part.values == POISON).mean() > 0.02
         )
-        said = "never written" if is_unwritten else f"{_number(value)}, not {_number(expected)}"
+        said = "never written" if is_unwritten else f"{compare.in_words(value)}, not {compare.in_words(expected)}"
         place = f"{_title(part)}{index if part.tensor.elements > 1 else ''}"
         self.answer["wrong"] = f"{place} is {said}, on {data_set.words}, against {self.answer['detail']}"
         self.answer["error"] = comparison.error
         known = self._entry.extent(self._call)
-        self.answer["sums"] = known.terms > 1 if known else bool((part.values != right).mean() > 0.5)
-        is_index = self._rounds_ids() or (is_position and abs(value - expected) <= 1 + abs(expected) / 500)
+        self.answer["sums"] = known.terms > small.MOST_TERMS.get(domains.data_dtype(self._call), 1) if known else bool((part.values != right).mean() > 0.5)
+        is_index = self._rounds_ids() or (found.at in self._whole_numbers and positions.symptom(self._call, found.at, part.tensor.dtype, value, expected) == "index")
         self.answer["symptom"] = "index" if is_index else "unwritten" if is_unwritten else "value"
-
-
-def _allowing_ties(stage: Stage, part: Values, right: Any) -> Any:
-    """Return the right positions, but the call's own where those point to an equal value."""
-    differing = numpy.flatnonzero(part.values != right)[: _MOST_TIES * 64]
-    call, right = stage.call, right.astype("float64")
-    if not len(differing):
-        return right
-    axis, shape = domains.searched_axis(call), call.inputs[0].shape
-    length = length_along(call, axis)
-    inner = 1 if axis is None else int(numpy.prod(shape[axis % len(shape) + 1 :], dtype="int64"))
-    per_line = part.tensor.elements // (call.inputs[0].elements // length)
-    outer, within = divmod(part.positions[differing], per_line * inner)
-    given = numpy.nan_to_num(part.values[differing].astype("float64"))
-    with Stage(call, stage.data_set, stage.site._replace(gpu=None)) as source:
-        flat = source.input(0, call.inputs[0].dtype).reshape(-1)
-        ours, theirs = (
-            flat[(outer * length + numpy.clip(each, 0, length - 1).astype("int64")) * inner + within % inner]
-            for each in (given, right[differing])
-        )
-    tied = differing[(ours == theirs) & (given >= 0) & (given < length)]
-    right[tied] = part.values[tied]
-    return right
 
 
 def _is_partly_unwritten(part: Values) -> bool:
@@ -310,7 +288,3 @@ def _is_partly_unwritten(part: Values) -> bool:
 
 def _title(part: Values) -> str:
     return f"{part.tensor.name}.grad" if part.is_gradient else part.tensor.name
-
-
-def _number(value: float) -> str:
-    return f"{int(value):,}" if 1 <= abs(value) < 2**63 and value == int(value) else f"{value:.4g}"

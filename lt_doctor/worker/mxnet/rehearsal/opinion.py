@@ -91,9 +91,8 @@ class _Opinion:
                     symptom = positions.symptom(call, at, dtype, got[found.worst], expected[found.worst])
                     return {**self._wrong(part, got, expected, found), "symptom": symptom}
                 continue
-            if positions.has_wrapped(call, dtype, expected):
-                found = compare.compare(got, expected, "float64")
-                return {**self._wrong(part, got, expected, found), "sums": True}
+            if self._stage.data_set.is_everyday and positions.has_wrapped(call, dtype, got, expected):
+                return {"wraps": positions.wrap_in_words(part._replace(values=got), expected, self._stage.data_set)}
             # An optimizer's step is a small change of a large weight.
             base = self._inputs[0].ravel() if at == 0 and table.has(call.operator, Trait.UPDATES) else None
             found = compare.compare(got, expected, dtype, least_size=0)

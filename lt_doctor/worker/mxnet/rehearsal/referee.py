@@ -4,7 +4,7 @@ NumPy has the last word. MXNet's own float64 still judges what is too large for 
 error of a long sum more finely, but only for an operator whose float64 kernel NumPy agrees with.
 """
 
-from typing import Optional, Sequence
+from typing import Any, Optional, Sequence
 
 import mxnet as mx
 
@@ -25,8 +25,15 @@ def when_tiny(call: Call, site: Site, avoid: Sequence[Reference]) -> Judged:
     return _by_numpy(call, site, avoid, None) or by_mxnet(call, site, avoid, None)
 
 
-def on_one_data_set(call: Call, data_set: DataSet, site: Site, maker: Optional[Maker]) -> Judged:
-    fits = sampling.fits_numpy(call, resizing.largest(call).elements)
+def at_its_shape(
+    call: Call, values: Optional[Sequence[Any]], site: Site, avoid: Sequence[Reference], maker: Optional[Maker]
+) -> Judged:
+    """Judge the call by NumPy alone, on the job's own values, or else on made-up data."""
+    if values is None and sampling.samples(call):  # only that many would be judged anyway
+        data = call.inputs[0]
+        call = call._replace(inputs=(data._replace(shape=(2, *data.shape[1:])), *call.inputs[1:]))
+    data_set = inputs.CENTRED if values is None else inputs.of_the_job(call, values)
+    fits = "formula" not in avoid and sampling.fits_numpy(call, resizing.largest(call).elements)
     return (fits and opinion.judge(call, data_set, site.gpu, maker)) or {"unjudged": "NumPy has no verdict"}
 
 
@@ -49,11 +56,11 @@ def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[
             first["undecided"] = first.pop("wrong")
         return first
     if "wrong" in second or "changed_scalar" in second:
-        return {**second, "at_any_size": not fits}
+        return second
     if fits and ("wrong" in first or "unjudged" in first):
         return second
     if "wrong" in first:  # when tiny, it differs from MXNet's float64 but not from NumPy
-        return {**first, "at_any_size": False}
+        return first
     if "unjudged" in first:
         return _shortened(call, site, avoid, maker) or first
     return {**first, "detail": f"{second['detail']}, and {first['detail']}", "by_numpy": True} if fits else first

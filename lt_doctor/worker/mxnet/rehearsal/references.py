@@ -20,7 +20,7 @@ _LARGEST_PIECE = 2**26
 _PIECES_FROM = 2**23
 # Up to here no sum is long enough to go wrong in float32, and past there an index may wrap.
 _SHORT_ELEMENTS, _WRAPS_FROM = small.MOST_TERMS["float32"], 2**31 - 1
-_SCALARS = ("scalar", "a_min", "a_max")
+_SCALARS = ("scalar", "a_min", "a_max", "value")
 
 
 class ReferenceValues(NamedTuple):
@@ -134,14 +134,20 @@ def _widened(call: Call, dtype: str, all_of_it: bool) -> Call:
     )
     if has_dtype and is_chosen and all_of_it:
         attributes["dtype"] = dtype
-    own = (resizing.outputs_of(call) or call.inputs or [Tensor()])[0].dtype
-    own = call.inputs[0].dtype if own == "bool" and call.inputs else own
-    for key in _SCALARS:  # as the call itself rounds them
-        with contextlib.suppress(KeyError, ValueError, OverflowError):
-            if not DTYPES[own].is_float or abs(float(attributes[key])) < numpy.finfo(own).max:
-                number = numpy.array(float(attributes[key])).astype(own if DTYPES[own].is_float else "int64")
-                attributes[key] = attributes[key] if number == float(attributes[key]) else repr(float(number))
+    attributes.update((key, text) for key, text in with_its_scalars_rounded(call).attributes.items() if key in _SCALARS)
     return call._replace(attributes=attributes, inputs=tuple(wide(*each) for each in enumerate(call.inputs)))
+
+
+def with_its_scalars_rounded(call: Call) -> Call:
+    """Return the call with each scalar as its kernel takes it: in the dtype of its result."""
+    attributes, own = dict(call.attributes), (resizing.outputs_of(call) or call.inputs or [Tensor()])[0].dtype
+    own = call.inputs[0].dtype if own == "bool" and call.inputs else own
+    for key in _SCALARS:
+        with contextlib.suppress(KeyError, ValueError, OverflowError):
+            given = numpy.array(float(attributes[key]))
+            taken = (given if DTYPES[own].is_float else given.astype("int64")).astype(own)
+            attributes[key] = attributes[key] if taken == given else repr(float(taken))
+    return call._replace(attributes=attributes)
 
 
 def forget_errors() -> None:

@@ -13,13 +13,14 @@ from ...protocol import note
 from ...spec.call import Call, Spelling
 from ...spec.cure import Cast, Cure
 from ...spec.error_text import short_error
-from ...spec.rehearsal import IN_THE_CALL, Judged, Reference
+from ...spec.rehearsal import IN_THE_CALL, Judged, Manner, Reference, SavedInputs
 from ...spec.sizing import Graph, Sizing
 from ...spec.tensor import Tensor
+from .. import array_files
 from ..arrays import classic
 from ..shapes import sizing
 from ..shapes.inference import RejectedError, UnknownOperatorError
-from . import c_api, inputs, references, resizing
+from . import c_api, inputs, referee, references, resizing
 from .judging import Judge, UnjudgedError
 from .running import Code, Maker, Site, Stage
 
@@ -34,11 +35,11 @@ def rehearse(
     fold: bool,
     real_output_bytes: int,
     avoid: Sequence[Reference] = (),
-    tiny: bool = False,
+    manner: Manner = "full",
     cure: Optional[Cure] = None,
-    once: bool = False,
+    saved: Optional[SavedInputs] = None,
 ) -> Judged:
-    """Judge the call, or what its cure makes of it. `tiny` shrinks it first."""
+    """Judge the call, or what its cure makes of it. Without `saved` inputs, its data is made up."""
     note(where=IN_THE_CALL)
     try:
         call = named(call)
@@ -60,15 +61,20 @@ def rehearse(
     if as_taken and as_taken != call.inputs:
         # MXNet uses only what it needs of a parameter. So the call has to run, and that part is judged.
         attempt(call, gpu)
-        call = call._replace(inputs=as_taken)
-    if tiny:
+        call, saved = call._replace(inputs=as_taken), None
+    if manner == "tiny":
         call = resizing.shrunk(call, _TINY_ELEMENTS)
-    judge = Judge(call, Site(gpu, fold, real_output_bytes), avoid, _maker(call, cure, gpu) if cure else None)
-    try:
-        with numpy.errstate(all="ignore"):
-            answer = judge.judge_once() if once else judge.judge()
-    except (UnjudgedError, FoldingError) as error:
-        answer = {"unjudged": str(error), "folded": isinstance(error, FoldingError)}
+    site, maker = Site(gpu, fold, real_output_bytes), _maker(call, cure, gpu) if cure else None
+    with numpy.errstate(all="ignore"):
+        if manner == "own_shape":
+            values = array_files.load(saved.path, call.inputs, saved.numbers) if saved else None
+            answer = referee.at_its_shape(call, values, site, avoid, maker)
+        elif manner == "full":
+            answer = referee.in_full(call, site, avoid, maker)
+        elif manner == "tiny":
+            answer = referee.when_tiny(call, site, avoid)
+        else:
+            answer = referee.by_mxnet(call, site, avoid, maker, once=True)
     answer["largest"] = list(resizing.largest(call).shape)
     return {**answer, **surplus}
 

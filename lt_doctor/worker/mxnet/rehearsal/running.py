@@ -57,6 +57,7 @@ class Result(NamedTuple):
     folded_inputs: bool = False
     folded_outputs: bool = False
     workspace_bytes: int = 0
+    inputs: Sequence[Any] = ()  # as NDArrays after the call, where the whole result was asked for
 
 
 def windows(tensor: Tensor) -> List[Window]:
@@ -97,10 +98,23 @@ class Stage:
             tensor._replace(dtype=dtype), inputs.recipe(self.call, slot, self.data_set), rounded_to
         )
 
+    def dense_input(self, slot: int) -> Any:
+        """Return an input in numpy, with the zeros that a sparse one does not store."""
+        tensor = self.call.inputs[slot]
+        if tensor.storage == "default":
+            return self.input(slot, tensor.dtype)
+        (stored, places), dense = self._any_input(slot, tensor), numpy.zeros(tensor.shape, tensor.dtype)
+        (dense if tensor.storage == "row_sparse" else dense.reshape(-1))[places] = stored
+        return dense
+
     def head(self, output: Tensor, dtype: str) -> Any:
-        return self.filled(
-            output._replace(dtype=dtype), inputs.head_recipe(output, self.data_set), output.dtype
-        )
+        recipe, samples = inputs.head_recipe(output, self.data_set), list(self.data_set.samples)
+        if not samples:
+            return self.filled(output._replace(dtype=dtype), recipe, output.dtype)
+        some = output._replace(shape=(len(samples), *output.shape[1:]), dtype=dtype)
+        head = numpy.zeros(output.shape, dtype)
+        head[samples] = self.filled(some, inputs.head_recipe(some, self.data_set), output.dtype)
+        return head
 
     def filled(self, tensor: Tensor, recipe: Recipe, rounded_to: str) -> Any:
         return self._memory.numpy_array(tensor.shape, self._contents(tensor, recipe, rounded_to))
@@ -197,11 +211,12 @@ class Stage:
         trained = [(self.call if cast_back else call).inputs[slot] for slot in slots if heads]
         if cast_back:
             outputs = [y._replace(dtype=cast_back(at, y)) for at, y in enumerate(outputs)]
+        kept = list(made) if whole else []
         made.clear()  # reading copies the results, so make room
         heads.clear()
         parts = [self._values(_read, *pair, whole) for pair in zip(outputs, results)]
         parts += [self._values(_read_gradient, *pair, whole) for pair in zip(trained, gradients)]
-        return Result(parts, bool(self._memory.tile_bytes), fold, workspace_bytes)
+        return Result(parts, bool(self._memory.tile_bytes), fold, workspace_bytes, kept)
 
     def _values(self, read: Callable[..., Values], tensor: Tensor, array: Any, whole: bool) -> Values:
         """Read a result in the tensor's dtype, to which MXNet casts it if it has another."""
@@ -295,7 +310,9 @@ def _read_gradient(tensor: Tensor, array: Any, whole: bool) -> Values:
 
 
 def _read(tensor: Tensor, array: Any, whole: bool) -> Values:
-    if array.stype != "default":  # its stored values stand for it
+    if array.stype != "default" and whole:
+        array = array.tostype("default")
+    elif array.stype != "default":  # its stored values stand for it
         # A sum of two csr arrays keeps the room that it might have needed, and never writes the spare part.
         stored = int(array.indptr[-1].asscalar()) if array.stype == "csr" else 0
         array = array.data[:stored] if stored else array.data

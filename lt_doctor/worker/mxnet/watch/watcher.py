@@ -171,7 +171,8 @@ class Watcher:
                 del traced["settings"]
                 site.entry = journal.entry(traced)
 
-        self.ask(told, arrays, adopt)
+        # A graph whose Custom operators were cut out has other inputs than the job gives it.
+        self.ask(told, arrays if len(arrays) == len(told.get("inputs", ())) else (), adopt)
         self.sites.add(key, site)
         return site
 

@@ -96,7 +96,7 @@ OPERATORS = (
         traits=Trait.WEIGHTED,
         is_random=formulas.draws_slopes,
         extent=_leaky_relu_extent,
-        cures=Cures(unverifiable=_selu_as_elu),
+        cures=Cures(other_call=_selu_as_elu),
         probes=lambda: closed_form(
             "leaky_relu",
             nd("LeakyReLU", act_type="leaky", slope=0.25),

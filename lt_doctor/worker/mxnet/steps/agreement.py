@@ -1,0 +1,181 @@
+"""The whole step against the same step call by call: its results, gradients and running statistics."""
+
+import json
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+
+import numpy
+
+from ...judge.directions import norm
+from ...operators import domains, table
+from ...operators.attributes import is_on
+from ...operators.entry import Trait
+from ...protocol import note
+from ...spec.call import Call
+from ...spec.rehearsal import IN_THE_CALL, Judged
+from ...spec.step import ENTERING, Node, Step
+from ..rehearsal import c_api, references
+from .flattening import flattened
+from .interpreter import Interpreter
+from .whole import WholeStep
+
+_AGAINST = "the same step, call by call"
+_TOLERANCE = {"float16": 0.1, "float32": 0.02, "float64": 0.02}
+# What is this small beside the largest of its kind is rounding, as the gradient of a bias before BatchNorm.
+_NEGLIGIBLE = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-5}
+# The two ways round differently. A difference is no fault if inputs that move this little make one as large.
+_JITTER = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-5}
+_JITTERS, _JITTERS_ALLOWED = 2, 5
+
+
+class _Part(NamedTuple):
+    kind: str  # "result", "gradient" or "statistics"
+    at: int  # which head, or which input
+
+
+_Results = Dict[_Part, Any]
+
+
+def judge(step: Step, values: Sequence[Any], gpu: Optional[int], is_made_up: bool) -> Judged:
+    """Return the verdict. An error of the whole step is raised."""
+    step = _without_dropout(step)
+    note(where=IN_THE_CALL)
+    whole = WholeStep(step, values, gpu).run()
+    runs = [_read(step, whole.heads, whole.gradients, whole.inputs)]
+    # A second pass shows what is added to, and what the first has left behind.
+    if whole.gradients or any(node.block for node in step.nodes):
+        runs.append(_read(step, whole.run().heads, whole.gradients, ()))
+    del whole
+    note(where="interpreter")
+    try:
+        flat = flattened(step)
+        if any(table.lookup(node.call.operator).is_random(node.call) for node in flat.nodes):
+            return {"detail": "it draws random numbers, so it was only run"}
+        found = _difference(flat, values, gpu, runs) or _unmoved_statistics(flat, values, runs[0], is_made_up)
+    except Exception:  # each call has its own verdict
+        references.forget_errors()
+        return {"detail": "it cannot be made call by call, so it was only run"}
+    return {"detail": f"right against {_AGAINST}", **(found or {})}
+
+
+def _difference(step: Step, values: Sequence[Any], gpu: Optional[int], runs: List[_Results]) -> Optional[Judged]:
+    right = _by_calls(step, values, gpu)
+    largest = {kind: max((_size(each) for part, each in right.items() if part.kind == kind), default=0) for kind, _ in right}
+    dtype = min({each.dtype.name for each in right.values()} & set(_TOLERANCE), default="float32")
+    jittered: List[_Results] = []
+    for times, run in enumerate(runs, 1):
+        for part in (part for part in right if part in run and numpy.isfinite(right[part]).all()):
+            is_added = part.kind == "gradient" and step.inputs[part.at].grad_req == "add"
+            scale = times if is_added else 1
+            before = values[part.at] if part.kind == "statistics" else 0
+            off, size = norm(run[part].astype("float64") / scale - right[part]), norm(right[part].astype("float64") - before)
+            least = _NEGLIGIBLE[dtype] * largest[part.kind] * numpy.sqrt(right[part].size)
+            if off <= _TOLERANCE[dtype] * size + least or (part.kind == "statistics" and not size):
+                continue
+            jittered = jittered or [_by_calls(step, _jittered(step, values, dtype, seed), gpu) for seed in range(_JITTERS)]
+            noise = max(norm(each[part].astype("float64") - right[part]) for each in jittered)
+            if not off <= _JITTERS_ALLOWED * noise and numpy.isfinite(noise):
+                error = off / (size or off)
+                how = f"{error:.0%} off" if error < 100 else "far off"
+                when = f" with grad_req='add', after {times} passes" if is_added and times > 1 else " in the second pass" * (times > 1)
+                return {"wrong": f"{_title(step, part)} is {how}{when}, against {_AGAINST}", "error": error}
+    return None
+
+
+def _unmoved_statistics(step: Step, values: Sequence[Any], run: _Results, is_made_up: bool) -> Optional[Judged]:
+    """Look for a layer in training whose running statistics stand still, as on the CPU without a gradient."""
+    for node, mean in _running_means(step) if step.has_backward else ():
+        attributes, part = node.call.attributes, _Part("statistics", mean)
+        if float(attributes.get("momentum", 0.9)) == 1 or is_on(attributes, "use_global_stats"):
+            continue
+        if not node.call.train or not node.is_recorded or (run[part] != values[mean]).any() or _gets_a_gradient(step, node):
+            continue
+        said = f"{_title(step, part)} never moves in training, since no gradient passes through that layer"
+        # Statistics that a frozen layer has learnt before are still of use.
+        is_unlearnt = not values[mean].any() and (not is_made_up or is_on(attributes, "fix_gamma"))
+        return {"wrong": said, "symptom": "statistics"} if is_unlearnt else {"undecided": said}
+    return None
+
+
+def _gets_a_gradient(step: Step, node: Node) -> bool:
+    trained = {(ENTERING, at) for at, each in enumerate(step.inputs) if each.tensor.gradient}
+    fed = set()
+    for position, each in enumerate(step.nodes):
+        is_fed = any(source in trained or source[0] in fed for source in each.inputs)
+        if each is node:
+            return is_fed
+        if is_fed and each.is_recorded and not table.has(each.call.operator, Trait.STOPS_GRADIENT):
+            fed.add(position)
+    return False
+
+
+def _running_means(step: Step) -> Iterator[Tuple[Node, int]]:
+    for node in step.nodes:
+        if table.has(node.call.operator, Trait.RUNNING_STATISTICS) and node.inputs[-2][0] == ENTERING:
+            yield node, node.inputs[-2][1]
+
+
+def _by_calls(step: Step, values: Sequence[Any], gpu: Optional[int]) -> _Results:
+    done = Interpreter(step, values, gpu).run()
+    gradients = {at: array for (kind, at), array in done.gradients.items() if kind == ENTERING}
+    entered = [done.arrays[ENTERING, at] for at in range(len(values))]
+    return _read(step, [done.arrays[head.source] for head in done.step.heads], gradients, entered)
+
+
+def _read(step: Step, heads: Sequence[Any], gradients: Dict[int, Any], inputs: Sequence[Any]) -> _Results:
+    """Copy what is compared. Running statistics are vectors that get no gradient."""
+    c_api.use_numpy_shapes(True)
+    arrays = {_Part("result", at): each for at, each in enumerate(heads)}
+    arrays.update((_Part("gradient", at), each) for at, each in gradients.items())
+    for at, (array, (tensor, _)) in enumerate(zip(inputs, step.inputs)):
+        if len(tensor.shape) == 1 and not tensor.gradient and tensor.storage == "default":
+            arrays[_Part("statistics", at)] = array
+    return {part: array.asnumpy() for part, array in arrays.items()}
+
+
+def _jittered(step: Step, values: Sequence[Any], dtype: str, seed: int) -> List[Any]:
+    random = numpy.random.RandomState(seed)
+
+    def moved(each: Any) -> Any:
+        if isinstance(each, tuple) or each.dtype.kind != "f" or (each == numpy.round(each)).all():  # perhaps ids
+            return each
+        noise = numpy.resize(random.standard_normal(min(each.size, 2**16 + 1)), each.shape)
+        return (each * (1 + _JITTER[dtype] * noise)).astype(each.dtype)
+
+    return list(map(moved, values))
+
+
+def _size(values: Any) -> float:
+    return norm(numpy.nan_to_num(values.astype("float64"))) / float(numpy.sqrt(max(1, values.size)))
+
+
+def _title(step: Step, part: _Part) -> str:
+    """Name a part by the call that makes it, or that is the first to take it."""
+    if part.kind == "result":
+        position = step.heads[part.at].source[0]
+        return f"the result of {_named(step.nodes[position].call)}" if position != ENTERING else "the result"
+    node = next(node for node in step.nodes if (ENTERING, part.at) in node.inputs)
+    slot, names = node.inputs.index((ENTERING, part.at)), c_api.describe(node.call.operator).inputs
+    name = names[slot] if slot < len(names) else f"input {slot + 1}"
+    return f"{'the gradient of ' * (part.kind == 'gradient')}{name} in {_named(node.call)}"
+
+
+def _named(call: Call) -> str:
+    return f"{call.operator} at {call.where}" if call.where else call.operator
+
+
+def _without_dropout(step: Step) -> Step:
+    """Return the step with no value dropped, since the two ways would not draw the same masks."""
+
+    def kept(operator: str, attributes: Dict[str, str]) -> Dict[str, str]:
+        drops = table.has(operator, Trait.KNOWS_MODE) and table.lookup(operator).is_random(Call(operator, attributes, train=True))
+        return {**attributes, "p": "0"} if drops and "p" in c_api.describe(operator).attributes else attributes
+
+    def calmed(node: Node) -> Node:
+        if node.block is None:
+            return node._replace(call=node.call._replace(attributes=kept(node.call.operator, node.call.attributes)))
+        symbol = json.loads(node.block.symbol)
+        for each in symbol["nodes"]:
+            each["attrs"] = kept(each["op"], each.get("attrs", {}))
+        return node._replace(block=node.block._replace(symbol=json.dumps(symbol)))
+
+    return step._replace(nodes=tuple(map(calmed, step.nodes)))
