@@ -48,7 +48,10 @@ def measure(
 def is_open_to_numpy(measured: Measured, has_real_values: bool) -> bool:
     """Return whether `at_its_shape` could change that result."""
     call, result = measured.probe.call, measured.result
-    if not (sampling.depends_on_its_shape(call, has_real_values) and sampling.fits_numpy(call, result.elements or 0)):
+    if not (
+        sampling.depends_on_its_shape(call, has_real_values)
+        and sampling.fits_numpy(call, result.elements or 0)
+    ):
         return False
     if result.outcome == "passed":
         return not result.cause and (has_real_values or was_small(result))
@@ -60,7 +63,9 @@ def has_wrapped(result: ProbeResult) -> bool:
     return result.cause == PRECISION_ACCUMULATION.id and not DTYPES[result.dtype or "float32"].is_float
 
 
-def at_its_shape(session: Session, measured: Measured, saved: Callable[[], SavedInputs | None] | None = None) -> Measured:
+def at_its_shape(
+    session: Session, measured: Measured, saved: Callable[[], SavedInputs | None] | None = None
+) -> Measured:
     """Return the result once NumPy has judged the call at its own shape too.
 
     `saved` gives the job's own values, if it can. It is called only where the cache has no verdict.
@@ -84,24 +89,32 @@ def at_its_shape(session: Session, measured: Measured, saved: Callable[[], Saved
     if result.outcome == "passed":
         detail = result.detail + " on the job's own values" * bool(result.real_inputs and not result.cause)
         kept = replace(before, outcome="passed", cures=(), cached=result.cached and before.cached)
-        result = replace(kept, detail=detail, cause=result.cause, reference="numpy", real_inputs=result.real_inputs)
+        result = replace(
+            kept, detail=detail, cause=result.cause, reference="numpy", real_inputs=result.real_inputs
+        )
     elif result.outcome not in ("wrong_result", "crashed"):  # the job will show whether it raises an error
         return measured
     elif (rehearsed := measure(session, call, whole=True)).result.is_fault and not has_wrapped(result):
         return rehearsed
     else:
-        result = _confirmed(session, replace(trial, saved=saved() if saved and result.real_inputs else None), before)
+        result = _confirmed(
+            session, replace(trial, saved=saved() if saved and result.real_inputs else None), before
+        )
     return Measured(measured.probe, replace(result, call=naming.as_json(call)))
 
 
 def _confirmed(session: Session, trial: Trial, otherwise: ProbeResult) -> ProbeResult:
-    """Return a fault that only this one set of inputs shows, if a fresh worker shows it too, with its cures."""
+    """Return a fault of this one set of inputs, with its cures, if a fresh worker shows it too."""
     session.pool.retire()
     result = _examine(session, trial)
     if result.outcome not in ("wrong_result", "crashed"):
         return otherwise
     *_, cured = sequence.with_cures(session.pool, trial, result, lambda each: _examine(session, each))
-    return replace(cured, real_inputs=bool(trial.saved) or None, cures=tuple(each for each in cured.cures if each.verified))
+    return replace(
+        cured,
+        real_inputs=bool(trial.saved) or None,
+        cures=tuple(each for each in cured.cures if each.verified),
+    )
 
 
 def _has_no_fault(result: ProbeResult) -> bool:

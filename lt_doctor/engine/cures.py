@@ -67,7 +67,9 @@ def _for_a_call(call: Call, cause: str | None) -> list[Cure]:
     cures: list[Cure] = [SAFE_ACCUMULATION] if is_a_sum and dtype in own.safe_accumulation else []
     cures += filter(None, [own.other_call(call)])
     if is_a_sum and not DTYPES[dtype].is_float:
-        return [_cast("Add them up in int64.", call, "int64")._replace(back_to="")] if dtype != "int64" else []
+        return (
+            [_cast("Add them up in int64.", call, "int64")._replace(back_to="")] if dtype != "int64" else []
+        )
     if dtype != "float64" and cause != sizes.OVERFLOW.id:
         wide = "float32" if dtype in ("float16", "int8", "uint8", "bool") else "float64"
         cures.append(own.for_values(call, _cast(f"Compute it in {wide}.", call, wide)))
@@ -104,7 +106,11 @@ def _for_indices(call: Call) -> list[Cure]:
         return [OtherCall(text, call.spelled(script=source(call._replace(inputs=tuple(inputs)))))]
     if not domains.returns_positions(call, 0) and not domains.returns_positions(call, 1):
         wider = (OtherAttributes(f"Count in {dtype}.", {"dtype": dtype}) for dtype in ("int64", "float64"))
-        return list(wider) if "dtype" in call.attributes or not call.inputs else [_cast("Count in float64.", call, "float64")._replace(back_to="")]
+        return (
+            list(wider)
+            if "dtype" in call.attributes or not call.inputs
+            else [_cast("Count in float64.", call, "float64")._replace(back_to="")]
+        )
     is_short = length_along(call, domains.searched_axis(call)) <= DTYPES["float32"].exact_up_to
     wide = "float32" if DTYPES[call.inputs[0].dtype].item_bytes < 4 and is_short else "float64"
     return table.lookup(call.operator).cures.for_positions(call, _cast(f"Search in {wide}.", call, wide))

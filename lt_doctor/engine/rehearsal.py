@@ -193,7 +193,11 @@ def _mismatched(pool: WorkerPool, trial: Trial, call: Call, mismatch: str) -> Ob
         return Observation(trial.result(*verdicts.verdict(reply)))
     verdict = verdicts.verdict(reply) if reply.status in ("died", "raised") else None
     is_read_past = verdict is None or verdict.outcome == "crashed"
-    symptom = Symptom.EMPTY_INPUT if is_read_past and not all(each.elements for each in call.inputs) else Symptom.MISFIT_PARAMETER
+    symptom = (
+        Symptom.EMPTY_INPUT
+        if is_read_past and not all(each.elements for each in call.inputs)
+        else Symptom.MISFIT_PARAMETER
+    )
     if verdict is None or verdict.is_open:
         return Observation(trial.result("wrong_result", mismatch), symptom)
     return Observation(trial.result(verdict.outcome, f"{mismatch}: {verdict.detail}"), symptom)

@@ -1,4 +1,4 @@
-"""The one sequence that every trial goes through: the call and its control, the verdict, its cause, its cures.
+"""The one sequence of every trial: the call and its control, the verdict, its cause, and its cures.
 
 A rehearsal or a closed form makes the call and judges the result. A probe's control comes first, while a
 user's call needs one only if it fails.

@@ -19,8 +19,8 @@ from .trial import Trial
 
 _STATIC_FLAGS = ("static_alloc", "static_shape")
 _STATISTICS_CURE = Remedy(
-    "Let a gradient pass through the layer: train its beta (center=True), or call attach_grad() on its input. "
-    "To keep its statistics as they are, give it use_global_stats=True."
+    "Let a gradient pass through the layer: train its beta (center=True), or call attach_grad() on its "
+    "input. To keep its statistics as they are, give it use_global_stats=True."
 )
 
 
@@ -32,9 +32,13 @@ class _Variant(NamedTuple):
     settings: Mapping[str, str] = {}
 
 
-def measure(session: Session, step: Step, values_file: Callable[[], str] = str, *, compares: bool = True) -> Measured:
-    """Return the step's result. `values_file` is called if the cache has none, and gives "" for made-up values."""
-    bare = step._replace(nodes=tuple(each._replace(call=each.call._replace(where=None)) for each in step.nodes))
+def measure(
+    session: Session, step: Step, values_file: Callable[[], str] = str, *, compares: bool = True
+) -> Measured:
+    """Return the step's result. Unless it is cached, `values_file` is called; "" means made-up values."""
+    bare = step._replace(
+        nodes=tuple(each._replace(call=each.call._replace(where=None)) for each in step.nodes)
+    )
     data = [each.tensor for each in step.inputs if each.tensor.role == "input"]
     call = Call(GRAPH, {"symbol": store.digest(bare)[:16]}, tuple(data), step.has_backward)
     trial, is_real = Trial.of_call(call), False
@@ -49,7 +53,11 @@ def measure(session: Session, step: Step, values_file: Callable[[], str] = str, 
         is_ours = not verdict.is_open and reply.notes.get("where") != IN_THE_CALL
         result = trial.result(*(verdict._replace(outcome="broken") if is_ours else verdict))
         symptom = Symptom.OTHER if result.outcome == "crashed" else Symptom.REFUSED_AT_ANY_SIZE
-        return replace(result, cause=cause_of(trial.probe, result, session.facts, symptom)) if result.is_fault else result
+        return (
+            replace(result, cause=cause_of(trial.probe, result, session.facts, symptom))
+            if result.is_fault
+            else result
+        )
 
     def examine() -> ProbeResult:
         nonlocal is_real
@@ -61,7 +69,9 @@ def measure(session: Session, step: Step, values_file: Callable[[], str] = str, 
         if not (result := run(step, {}, fill=int(result.outcome == "wrong_result"))).is_fault:
             return result
         variants = (each for each in _variants(step) if run(each.step, each.settings).outcome == "passed")
-        return next((replace(result, cures=(replace(each.remedy, verified=True),)) for each in variants), result)
+        return next(
+            (replace(result, cures=(replace(each.remedy, verified=True),)) for each in variants), result
+        )
 
     def is_kept(result: ProbeResult) -> bool:
         return result.is_conclusive and not (is_real and result.cause)  # it may quote the job's values
@@ -76,7 +86,7 @@ def of_model(session: Session, graph: Graph, batch: int | None, train: bool) -> 
 
     def ask() -> Step | str:
         reply = session.pool.ask("steps.requests.of_model", request)
-        return reply.value if reply.status == "returned" else verdicts.verdict(reply).detail  # type: ignore[no-any-return]
+        return reply.value if reply.status == "returned" else verdicts.verdict(reply).detail
 
     return session.remember("graph", request, ask, lambda it: isinstance(it, Step))
 
@@ -101,10 +111,17 @@ def _variants(step: Step) -> Iterator[_Variant]:
         flags = tuple(each for each in node.block.flags if each[0] not in _STATIC_FLAGS) if node.block else ()
         return node._replace(block=node.block and node.block._replace(flags=flags))
 
-    if any(name in _STATIC_FLAGS and text == "True" for node in step.nodes if node.block for name, text in node.block.flags):
+    if any(
+        name in _STATIC_FLAGS and text == "True"
+        for node in step.nodes
+        if node.block
+        for name, text in node.block.flags
+    ):
         remedy = Remedy("Hybridize without static_alloc and static_shape.", code="net.hybridize()")
         yield _Variant(remedy, step._replace(nodes=tuple(map(dynamic, step.nodes))))
     yield _Variant(cures.remedy(WITHOUT_ONEDNN), step, WITHOUT_ONEDNN.variables)
     if any(each.grad_req == "add" for each in step.inputs):
         remedy = Remedy("Keep grad_req='write', and add up the gradients yourself after each backward pass.")
-        yield _Variant(remedy, step._replace(inputs=tuple(each._replace(grad_req="write") for each in step.inputs)))
+        yield _Variant(
+            remedy, step._replace(inputs=tuple(each._replace(grad_req="write") for each in step.inputs))
+        )

@@ -52,7 +52,10 @@ def _calls(workload: dict[str, Any]) -> str:
 def _references(workload: dict[str, Any]) -> str:
     counts = workload["references"]
     real = f" ({counts['real_inputs']:,} on the job's own values)" if counts.get("real_inputs") else ""
-    parts = [f"{plural(counts['numpy'], 'call')} against NumPy{real}", f"{counts['mxnet']:,} only against MXNet"]
+    parts = [
+        f"{plural(counts['numpy'], 'call')} against NumPy{real}",
+        f"{counts['mxnet']:,} only against MXNet",
+    ]
     if counts.get("too_large"):
         parts.append(f"{counts['too_large']:,} too large to copy, so only rehearsed")
     return ", ".join(parts) if counts["numpy"] or counts["mxnet"] else ""

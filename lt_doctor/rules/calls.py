@@ -35,12 +35,17 @@ def _caution(measured: Measured, facts: Facts) -> Finding:
     """Return the warning about a call that has passed, but may not do what its script means."""
     (probe, result), name = measured, _name(measured.probe.call)
     if result.cause == faults.SHAPE_MISMATCH.id:  # harmless, unless the axis is wrong
-        summary, remedies = f"{name} uses only a part of its parameters", _advice(result.cause, measured, facts)
+        summary, remedies = (
+            f"{name} uses only a part of its parameters",
+            _advice(result.cause, measured, facts),
+        )
     elif probe.subject == GRAPH:
         summary, remedies = "Running statistics stand still in training", list(result.cures)
     elif result.reference == "numpy":
         summary = f"{name} silently changes a scalar to fit {result.dtype}"
-        remedies = [Remedy('Cast the array first to a dtype that holds the scalar, as in x.astype("float32").')]
+        remedies = [
+            Remedy('Cast the array first to a dtype that holds the scalar, as in x.astype("float32").')
+        ]
     else:
         summary = f"{name} gives other values in {result.dtype} than in float64, and one of the two is wrong"
         remedies = [Remedy("Check its result on a small input by hand. lt-doctor has no formula for it.")]
@@ -84,7 +89,11 @@ def _advice(cause: str, measured: Measured, facts: Facts) -> list[Remedy]:
     if cause in (sizes.OVERFLOW.id, sizes.INT32_SIZES.id):
         return sizes.overflow_remedies(facts)
     if probe.subject == GRAPH:
-        return [] if result.cures else [Remedy("Run the model without hybridizing it, or change the layers that are named above.")]
+        return (
+            []
+            if result.cures
+            else [Remedy("Run the model without hybridizing it, or change the layers that are named above.")]
+        )
     is_of_its_size = result.reference != "numpy" and (result.elements or 0) > _SMALL_ELEMENTS
     if cause in ("crash.native", "result.wrong", "precision.accumulation") and is_of_its_size:
         return [Remedy(_STAY_SMALL)]

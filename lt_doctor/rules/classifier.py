@@ -26,7 +26,11 @@ class Symptom(enum.Enum):
 
 def cause_of(probe: Probe, result: ProbeResult, facts: Facts, symptom: Symptom = Symptom.UNKNOWN) -> str:
     """Return the id of the finding."""
-    if result.outcome == "crashed" and probe.case == "call" and any(not each.elements for each in probe.call.inputs):
+    if (
+        result.outcome == "crashed"
+        and probe.case == "call"
+        and any(not each.elements for each in probe.call.inputs)
+    ):
         return faults.CRASH_ZERO_SIZE.id
     if symptom is Symptom.MISFIT_PARAMETER:
         return faults.SHAPE_MISMATCH.id

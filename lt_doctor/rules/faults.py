@@ -53,7 +53,7 @@ RESULT_WRONG = FAMILY.cause(
     "result.wrong",
     "MXNet computes wrong numbers",
     "An operator's result, or a whole step's, is not what its formula gives, and no error says so. Some "
-    "kernels are wrong only for certain attributes or shapes; `probe --find-limit` finds whether size matters.",
+    "kernels are wrong only for certain attributes or shapes. `probe --find-limit` shows if size matters.",
     ("Reach the same result by another operator or in another dtype, or use another release of MXNet.",),
 )
 CALL_UNSUPPORTED = FAMILY.cause(
@@ -67,6 +67,7 @@ CRASH_ZERO_SIZE = FAMILY.cause(
     "crash.zero-size",
     "MXNet crashes on an empty array",
     "A kernel divides by the length of an axis that is 0, or reads from an array that holds nothing. The "
-    "process dies, often of a floating-point exception (SIGFPE). Typical sources are a last batch, or a selection, that holds nothing.",
+    "process dies, often of a floating-point exception (SIGFPE). Typical sources are a last batch, "
+    "or a selection, that holds nothing.",
     ("Skip the call where an array has no elements: test `x.size == 0` first.",),
 )

@@ -9,8 +9,8 @@ import select
 import socket
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
-from .spec.step import Source
 from .spec.compat import Literal, TypedDict
+from .spec.step import Source
 
 SOCKET_NAME = "doctor"
 LAST_STEP = 0  # in the place of a fault's number, where --steps ends the job

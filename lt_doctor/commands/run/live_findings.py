@@ -40,7 +40,7 @@ def rounded_ids(message: Message) -> Finding:
 
 
 def misfit_head_gradient(message: Message) -> Finding:
-    """MXNet does not check its size. It reads past the end of a short one, and ignores the rest of a long one."""
+    """MXNet does not check its size: it reads past the end of a short one, and uses part of a long one."""
     head, gradient = (Tensor(shape=tuple(each["shape"]), dtype=each["dtype"]) for each in message["inputs"])
     is_short = gradient.dense_bytes < head.dense_bytes
     sizes = [f"{format_shape(each.shape)} {each.dtype}" for each in (gradient, head)]
@@ -48,12 +48,19 @@ def misfit_head_gradient(message: Message) -> Finding:
         severity="error" if is_short else "warning",
         basis="observed",
         subject="backward",
-        summary=f"The head gradient is too {'small' if is_short else 'large'} for the array that it belongs to",
+        summary=f"The head gradient is too {'small' if is_short else 'large'} for its result",
         evidence=[
             f"{message['where']}: backward() is given {sizes[0]} for a result of {sizes[1]}",
-            "MXNet does not broadcast it, and reads past its end." if is_short else "MXNet uses only a part of it.",
+            "MXNet does not broadcast it, and reads past its end."
+            if is_short
+            else "MXNet uses only a part of it.",
         ],
-        remedies=[Remedy("Give it the result's shape and dtype.", code="y.backward(dy.broadcast_to(y.shape).astype(y.dtype))" if is_short else None)],
+        remedies=[
+            Remedy(
+                "Give it the result's shape and dtype.",
+                code="y.backward(dy.broadcast_to(y.shape).astype(y.dtype))" if is_short else None,
+            )
+        ],
     )
 
 

@@ -44,7 +44,10 @@ class OwnValues:
 
     def has_room(self, working_bytes: int = 0) -> bool:
         tensors = map(decoding.tensor_of, self._message["inputs"])
-        return working_bytes + sum(each.dense_bytes for each in tensors if each.storage == "default") <= self._room_bytes
+        return (
+            working_bytes + sum(each.dense_bytes for each in tensors if each.storage == "default")
+            <= self._room_bytes
+        )
 
     def remove(self) -> None:
         if self._folder:

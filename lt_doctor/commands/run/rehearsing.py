@@ -41,7 +41,12 @@ class Rehearsing:
     """Rehearses one message. What is measured, and what is left unjudged, goes into the results."""
 
     def __init__(
-        self, session: Session, results: JobResults, expected: ExpectedErrors, message: Message, values: OwnValues
+        self,
+        session: Session,
+        results: JobResults,
+        expected: ExpectedErrors,
+        message: Message,
+        values: OwnValues,
     ) -> None:
         self._session, self._results, self._expected = session, results, expected
         self.message, self._where, self._values = message, message["where"], values
@@ -82,7 +87,9 @@ class Rehearsing:
         if isinstance(step, str):
             return left_out(Call(GRAPH), step)
         values_file = self._values_file if compares else str
-        measured = engine_steps.measure(session, step, values_file, compares=compares and not message["train"])
+        measured = engine_steps.measure(
+            session, step, values_file, compares=compares and not message["train"]
+        )
         if measured.result.call:
             measured.result.call["where"] = self._where
         return measured
@@ -122,7 +129,9 @@ class Rehearsing:
         if _raises(measured):
             self._count(measured)
             return found + self._expect(self._findings_of(measured), measured.result.detail)
-        measured = self._second_opinion(measured, lambda: self._values.of_call(self.message) if self._values_file() else None)
+        measured = self._second_opinion(
+            measured, lambda: self._values.of_call(self.message) if self._values_file() else None
+        )
         if measured.result.outcome == "passed" and not decoding.touches_a_gpu(self.message):
             found += live_findings.too_large_a_result(self.message, measured.result.shape or ())
         return found + self._as_live([measured])
@@ -176,27 +185,46 @@ class Rehearsing:
         inside_bytes = sum(each.dense_bytes for each in sizing.tensors if each.role == "activation")
         can_run = inside_bytes <= _MOST_WHOLE_BYTES and not (sizing.obstacle or self._results.unfinished)
         saved = functools.lru_cache(lambda: self._saved_inputs(rehearsed) if can_run else {})
+
+        def saved_at(where: str | None) -> SavedInputs | None:
+            return saved().get(where)
+
         found += self._as_live(
-            [self._second_opinion(each, lambda it=each: saved().get(it.probe.call.where)) for each in rehearsed]  # type: ignore[misc]
+            [
+                self._second_opinion(each, functools.partial(saved_at, each.probe.call.where))
+                for each in rehearsed
+            ]
         )
         if can_run and not self._results.has_error(found):
             whole = self._whole_graph(compares=True)
             if _raises(whole):
-                self._expected.add(ExpectedError(self._where, whole.result.detail, lambda: self._findings_of(whole)))
+                self._expected.add(
+                    ExpectedError(self._where, whole.result.detail, lambda: self._findings_of(whole))
+                )
             elif whole.result.is_fault:
                 found += self._findings_of(whole)
         return found
 
     def _saved_inputs(self, rehearsed: Sequence[Measured]) -> dict[str | None, SavedInputs]:
-        """Have a worker make the graph's forward pass on the job's values, and save what each call is given."""
+        """Have a worker run the graph forward on the job's values, and save what each call is given."""
         calls = [each.probe.call for each in rehearsed if is_open_to_numpy(each, has_real_values=True)]
         path = self._values_file(sum(tensor.dense_bytes for call in calls for tensor in call.inputs))
         if not path:
             return {}
-        request = {"step": steps.of_graph(self.message), "values_file": path, "gpu": self._session.options.gpu}
+        request = {
+            "step": steps.of_graph(self.message),
+            "values_file": path,
+            "gpu": self._session.options.gpu,
+        }
         self._session.pool.use({})
-        reply = self._session.pool.ask("steps.requests.save_inputs", {**request, "places": [each.where for each in calls]})
-        return {where: SavedInputs(path, ()) for where, path in reply.value.items()} if reply.status == "returned" else {}
+        reply = self._session.pool.ask(
+            "steps.requests.save_inputs", {**request, "places": [each.where for each in calls]}
+        )
+        return (
+            {where: SavedInputs(path, ()) for where, path in reply.value.items()}
+            if reply.status == "returned"
+            else {}
+        )
 
     def _second_opinion(self, measured: Measured, saved: Callable[[], SavedInputs | None]) -> Measured:
         """Return its result once NumPy has judged it at its own shape, and count it."""
@@ -207,8 +235,13 @@ class Rehearsing:
     def _as_live(self, measured: Sequence[Measured]) -> list[Finding]:
         """Return the findings. That a sum wraps on made-up data says only that it may on the job's."""
         guessed = [each for each in measured if has_wrapped(each.result) and not each.result.real_inputs]
-        warnings = (replace(each, severity="warning") for each in call_rules.findings(guessed, self._session.facts))
-        return [*call_rules.findings([each for each in measured if each not in guessed], self._session.facts), *warnings]
+        warnings = (
+            replace(each, severity="warning") for each in call_rules.findings(guessed, self._session.facts)
+        )
+        return [
+            *call_rules.findings([each for each in measured if each not in guessed], self._session.facts),
+            *warnings,
+        ]
 
     def _of_copy(self) -> Iterator[Finding]:
         session, tensor = self._session, decoding.tensor_of(self.message["inputs"][0], "the array")
@@ -274,14 +307,20 @@ class Rehearsing:
         results, call, result = self._results, measured.probe.call, measured.result
         results.add_probe(measured)
         if not result.is_conclusive:
-            results.leave_unjudged(f"{call.operator} at {call.where} ({result.detail.rstrip('.')})", result.id)
+            results.leave_unjudged(
+                f"{call.operator} at {call.where} ({result.detail.rstrip('.')})", result.id
+            )
             return
         results.count("small" if was_small(result) else "rehearsed", result.id)
         if result.reference:
             results.count(result.reference, result.id)
         if result.real_inputs:
             results.count("real_inputs", result.id)
-        elif result.reference == "numpy" and result.outcome == "passed" and sampling.depends_on_its_shape(call, False):
+        elif (
+            result.reference == "numpy"
+            and result.outcome == "passed"
+            and sampling.depends_on_its_shape(call, False)
+        ):
             results.count("too_large", result.id)
 
     def _densified(self, sizing: Sizing) -> Iterator[Finding]:

@@ -54,8 +54,14 @@ def working_bytes(session: Session, message: Message) -> int:
     total = 0
     for said in (each["message"] for each in message["calls"]):
         is_a_graph = said["about"] == "graph"
-        tensors = size_of(session, decoding.graph_of(said)).tensors if is_a_graph else map(decoding.tensor_of, said["inputs"][:1])
-        total += sum(each.dense_bytes for each in tensors if each.storage == "default" and each.role != "parameter")
+        tensors = (
+            size_of(session, decoding.graph_of(said)).tensors
+            if is_a_graph
+            else map(decoding.tensor_of, said["inputs"][:1])
+        )
+        total += sum(
+            each.dense_bytes for each in tensors if each.storage == "default" and each.role != "parameter"
+        )
     return total
 
 
@@ -63,12 +69,17 @@ def _input_of(array: Array, name: str = "") -> StepInput:
     tensor, grad_req = decoding.tensor_of(array, name), array.get("grad_req", "write")
     gradient = None if grad_req == "null" else tensor.gradient
     is_a_parameter = gradient is not None or decoding.names_a_parameter(name)
-    return StepInput(tensor._replace(gradient=gradient, role="parameter" if is_a_parameter else "input"), grad_req if gradient else "write")
+    return StepInput(
+        tensor._replace(gradient=gradient, role="parameter" if is_a_parameter else "input"),
+        grad_req if gradient else "write",
+    )
 
 
 def _graph_node(message: Message, sources: tuple[Source, ...]) -> Node:
     tensors = tuple(map(decoding.tensor_of, message["inputs"]))
-    call = Call(GRAPH, {}, tensors, message["train_mode"], message["where"], Spelling(numpy_mode=message["numpy"]))
+    call = Call(
+        GRAPH, {}, tensors, message["train_mode"], message["where"], Spelling(numpy_mode=message["numpy"])
+    )
     flags = tuple((name, text) for name, text in message.get("flags", ()))
     block = Block(message["symbol"], tuple(message["names"]), flags, is_executor=not message["is_block"])
     return Node(call, sources, message["train"], block)
@@ -89,8 +100,16 @@ def _view_nodes(message: Message, source: Source, position: int) -> list[Node]:
     if not rows and shape == tuple(base["shape"]):
         calls.append(("_copy", {}))
     elif not rows or len(shape) != len(base["shape"]):
-        calls.append(("_np_reshape", {"newshape": str(shape)}) if spelling.numpy_mode else ("Reshape", {"shape": str(shape)}))
+        calls.append(
+            ("_np_reshape", {"newshape": str(shape)})
+            if spelling.numpy_mode
+            else ("Reshape", {"shape": str(shape)})
+        )
     return [
-        Node(Call(*call, train=message["train_mode"], spelling=spelling), ((position, 0) if at else source,), message["train"])
+        Node(
+            Call(*call, train=message["train_mode"], spelling=spelling),
+            ((position, 0) if at else source,),
+            message["train"],
+        )
         for at, call in enumerate(calls)
     ]

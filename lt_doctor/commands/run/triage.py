@@ -67,7 +67,9 @@ class Triage:
             return self._untraced(message)
         if about == "step":
             session = self._sessions.of(message, decoding.gpu_of(message))
-            return Judgement([] if isinstance(session, str) else self._steps.findings(session, message, values), {})
+            return Judgement(
+                [] if isinstance(session, str) else self._steps.findings(session, message, values), {}
+            )
         is_asked_again = "values_file" in message
         if about == "graph" and not is_asked_again:
             self._graphs.append(message)

@@ -25,7 +25,11 @@ class WholeSteps:
 
     def findings(self, session: Session, message: Message, values: OwnValues) -> list[Finding]:
         where = message["where"]
-        kind = hash(frozenset((each["message"].get("operator"), each["message"].get("where")) for each in message["calls"]))
+        kind = hash(
+            frozenset(
+                (each["message"].get("operator"), each["message"].get("where")) for each in message["calls"]
+            )
+        )
         if self._judged[kind] >= _MOST_OF_A_KIND or sum(self._judged.values()) >= _MOST_STEPS:
             return []
         if self._expected.is_any_awaited:  # to read its arrays would bring that error out too early
@@ -36,7 +40,9 @@ class WholeSteps:
             self._results.note(f"The step at {where} was judged only call by call: {error}.")
             return []
         if not values.has_room() or 2 * working_bytes > session.pool.room_bytes():
-            self._results.note(f"The step at {where} was judged only call by call: it is too large to replay.")
+            self._results.note(
+                f"The step at {where} was judged only call by call: it is too large to replay."
+            )
             return []
         if message.get("values_file") == "":
             return []
@@ -46,7 +52,9 @@ class WholeSteps:
         if result.call:
             result.call["where"] = where
         if not result.is_conclusive:
-            self._results.note(f"The step at {where} was judged only call by call: {result.detail.rstrip('.')}.")
+            self._results.note(
+                f"The step at {where} was judged only call by call: {result.detail.rstrip('.')}."
+            )
             return []
         self._results.add_probe(measured)
         found = call_rules.findings([measured], session.facts)

@@ -30,7 +30,9 @@ def off_slope(
         return inputs[slot] * numpy.resize(signs, inputs[slot].shape)
 
     def slope(directions: Dict[int, Any], step: float) -> float:
-        return rise([x + step * directions[at] if at in directions else x for at, x in enumerate(inputs)]) / step
+        return (
+            rise([x + step * directions[at] if at in directions else x for at, x in enumerate(inputs)]) / step
+        )
 
     def error(found: float, terms: Sequence[Any]) -> float:
         size = max(float(numpy.sqrt(sum(norm(each) ** 2 for each in terms))), abs(found), 1e-300)
@@ -41,13 +43,20 @@ def off_slope(
     sizes = {slot: norm(gradients[slot] * each) for slot, each in together.items()}
     least = min(filter(None, sizes.values()), default=0.0)
     together = {slot: each * max(least / sizes[slot], 0.01) for slot, each in together.items() if sizes[slot]}
-    if not together or error(slope(together, _STEP), [gradients[at] * d for at, d in together.items()]) <= _SCREEN:
+    if (
+        not together
+        or error(slope(together, _STEP), [gradients[at] * d for at, d in together.items()]) <= _SCREEN
+    ):
         return None
     for slot in together:
         errors = []
         for seed in range(1, _DIRECTIONS + 1):
             along = direction(slot, seed)
-            terms, ahead, behind = gradients[slot] * along, slope({slot: along}, _STEP), slope({slot: along}, -_STEP)
+            terms, ahead, behind = (
+                gradients[slot] * along,
+                slope({slot: along}, _STEP),
+                slope({slot: along}, -_STEP),
+            )
             # At a kink, such as a tie for a maximum, the two sides differ and any gradient between is right.
             is_smooth = abs(ahead - behind) <= _SCREEN * max(norm(terms), abs(ahead))
             errors.append(error((ahead + behind) / 2, [terms]) if is_smooth else 0.0)

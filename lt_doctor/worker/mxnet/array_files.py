@@ -12,8 +12,8 @@ from ..spec.tensor import Tensor
 PARTS = {"default": (), "row_sparse": ("data", "indices"), "csr": ("data", "indices", "indptr")}
 
 
-def save(path: str, arrays: Iterable[Any]) -> None:
-    """Write them one at a time, so that no more than one is copied in memory."""
+def save(path: str, arrays: Iterable[Any]) -> str:
+    """Write them one at a time, so that no more than one is copied in memory. Return the path."""
     numpy = sys.modules["numpy"]
     with zipfile.ZipFile(path, "w") as archive:
         for number, array in enumerate(arrays):
@@ -21,6 +21,7 @@ def save(path: str, arrays: Iterable[Any]) -> None:
             for key, part in parts or [(str(number), array)]:
                 with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
                     numpy.lib.format.write_array(file, part.asnumpy(), allow_pickle=False)
+    return path
 
 
 def load(path: str, tensors: Sequence[Tensor], numbers: Sequence[int] = ()) -> List[Any]:

@@ -20,17 +20,23 @@ def samples(call: Call) -> Tuple[int, ...]:
     # Such a layer treats each sample by itself, and takes a product for each weight and place.
     is_a_layer = has(call.operator, Trait.WEIGHTED) and len(call.inputs) > 1 and len(call.inputs[1].shape) > 1
     is_a_layer = is_a_layer and 0 not in lookup(call.operator).domains
-    return (0, batch - 1) if is_a_layer and is_dense and batch > 2 and _products(call) > _SAMPLED_FROM_PRODUCTS else ()
+    return (
+        (0, batch - 1)
+        if is_a_layer and is_dense and batch > 2 and _products(call) > _SAMPLED_FROM_PRODUCTS
+        else ()
+    )
 
 
 def fits_numpy(call: Call, elements: int = 0) -> bool:
-    """Return whether the call can be judged at its own shape. `elements` are its largest tensor's, if known."""
+    """Return whether it can be judged at its own shape. `elements` are its largest tensor's, if known."""
     if lookup(call.operator).formula is None:
         return False
     elements = max([elements, *(each.elements for each in call.inputs)])
     chosen = samples(call)
     share = len(chosen) / call.inputs[0].shape[0] if chosen else 1
-    is_held = elements <= _MOST_SAMPLED_ELEMENTS and max(elements, _extent(call).elements) * share <= MOST_ELEMENTS * 4**bool(chosen)
+    is_held = elements <= _MOST_SAMPLED_ELEMENTS and max(
+        elements, _extent(call).elements
+    ) * share <= MOST_ELEMENTS * 4 ** bool(chosen)
     return is_held and _products(call) * share <= _MOST_PRODUCTS
 
 
@@ -45,7 +51,7 @@ def depends_on_its_shape(call: Call, has_real_values: bool) -> bool:
 
 
 def _products(call: Call) -> int:
-    """Return about how many products a layer takes: one for each of its weights, at each place of its data."""
+    """Return about how many products a layer takes: one for each weight, at each place of its data."""
     if not (has(call.operator, Trait.WEIGHTED) and len(call.inputs) > 1 and len(call.inputs[1].shape) > 1):
         return 0
     data, weight = call.inputs[:2]

@@ -79,7 +79,12 @@ def recipe(call: Call, slot: int, data_set: DataSet) -> Recipe:
     if not DTYPES[tensor.dtype].is_float:
         numbers = _whole_numbers(tensor, data_set, common)
         # Few values make many ties, which would hide a wrong position.
-        is_searched = slot == 0 and data_set.is_positive and table.lookup(call.operator).positions and tensor.dtype != "bool"
+        is_searched = (
+            slot == 0
+            and data_set.is_positive
+            and table.lookup(call.operator).positions
+            and tensor.dtype != "bool"
+        )
         return numbers._replace(marks=_at_the_far_end(tensor, 127, 0)) if is_searched else numbers
     is_positive = tensor.name in _POSITIVE or table.has(call.operator, Trait.POSITIVE_INPUTS)
     scale = _weight_scale(call, tensor, data_set) or (1 if is_positive else data_set.scale)

@@ -10,7 +10,6 @@ from ...judge import compare
 from ...judge.compare import GROSS, Comparison
 from ...memory.folding import FoldingError
 from ...operators import domains, small, table
-from ...operators.common import length_along
 from ...operators.entry import Trait
 from ...protocol import note
 from ...spec.call import Call
@@ -174,12 +173,16 @@ class Judge:
                 if self._maker:
                     return [_Found(Comparison(float("inf"), True, 0, 1, 0), at)]
                 raise UnjudgedError("the shape of its result depends on the dtype")
-            is_position = not part.is_gradient and positions.are_whole_numbers(stage, at, part.tensor.dtype, values)
+            is_position = not part.is_gradient and positions.are_whole_numbers(
+                stage, at, part.tensor.dtype, values
+            )
             if is_position:
                 self._whole_numbers.add(at)
             if is_position and domains.returns_positions(self._call, at):
                 values = positions.ties_aside(stage, part, values)
-            elif stage.data_set.is_everyday and positions.has_wrapped(self._call, part.tensor.dtype, part.values, values):
+            elif stage.data_set.is_everyday and positions.has_wrapped(
+                self._call, part.tensor.dtype, part.values, values
+            ):
                 self.answer["wraps"] = positions.wrap_in_words(part, values, stage.data_set)
             if table.has(self._call.operator, Trait.FREE_ORDER) and not part.is_gradient:
                 has_other_outputs |= compare.compare(part.values, values, "float64").is_wrong
@@ -199,7 +202,9 @@ class Judge:
         return found
 
     def _is_exact(self, got: Result, at: int) -> bool:
-        return at in self._whole_numbers or self._rounds_ids() or not DTYPES[got.parts[at].tensor.dtype].is_float
+        return (
+            at in self._whole_numbers or self._rounds_ids() or not DTYPES[got.parts[at].tensor.dtype].is_float
+        )
 
     def _rounds_ids(self) -> bool:
         return self._maker is None and any(
@@ -268,13 +273,24 @@ class Judge:
         is_unwritten = (
             value == POISON and abs(expected - POISON) > 1 and (part.values == POISON).mean() > 0.02
         )
-        said = "never written" if is_unwritten else f"{compare.in_words(value)}, not {compare.in_words(expected)}"
+        said = (
+            "never written"
+            if is_unwritten
+            else f"{compare.in_words(value)}, not {compare.in_words(expected)}"
+        )
         place = f"{_title(part)}{index if part.tensor.elements > 1 else ''}"
         self.answer["wrong"] = f"{place} is {said}, on {data_set.words}, against {self.answer['detail']}"
         self.answer["error"] = comparison.error
         known = self._entry.extent(self._call)
-        self.answer["sums"] = known.terms > small.MOST_TERMS.get(domains.data_dtype(self._call), 1) if known else bool((part.values != right).mean() > 0.5)
-        is_index = self._rounds_ids() or (found.at in self._whole_numbers and positions.symptom(self._call, found.at, part.tensor.dtype, value, expected) == "index")
+        self.answer["sums"] = (
+            known.terms > small.MOST_TERMS.get(domains.data_dtype(self._call), 1)
+            if known
+            else bool((part.values != right).mean() > 0.5)
+        )
+        is_index = self._rounds_ids() or (
+            found.at in self._whole_numbers
+            and positions.symptom(self._call, found.at, part.tensor.dtype, value, expected) == "index"
+        )
         self.answer["symptom"] = "index" if is_index else "unwritten" if is_unwritten else "value"
 
 

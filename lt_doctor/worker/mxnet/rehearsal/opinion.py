@@ -30,7 +30,9 @@ class _NoVerdictError(Exception):
     """The formula has failed, or does not cover these attributes or values."""
 
 
-def judge(call: Call, data_set: DataSet, gpu: Optional[int], maker: Optional[Maker] = None) -> Optional[Judged]:
+def judge(
+    call: Call, data_set: DataSet, gpu: Optional[int], maker: Optional[Maker] = None
+) -> Optional[Judged]:
     """Return the verdict, or None if NumPy has none. An error of MXNet's own is raised."""
     if table.lookup(call.operator).formula is None:
         return None
@@ -42,7 +44,13 @@ def judge(call: Call, data_set: DataSet, gpu: Optional[int], maker: Optional[Mak
             answer = _Opinion(stage, got, maker).verdict()
         except _NoVerdictError:
             return None
-    return {"error": 0.0, **answer, "detail": _AGAINST, "by_numpy": True, "workspace_bytes": got.workspace_bytes}
+    return {
+        "error": 0.0,
+        **answer,
+        "detail": _AGAINST,
+        "by_numpy": True,
+        "workspace_bytes": got.workspace_bytes,
+    }
 
 
 class _Opinion:
@@ -57,7 +65,10 @@ class _Opinion:
             self._inputs[0] = self._inputs[0][list(self._samples)]
         self._inputs = [each.astype("float64") for each in self._inputs]
         tensors = (
-            tensor._replace(shape=values.shape, stored_values=None if tensor.storage == "default" else int(numpy.count_nonzero(values)))
+            tensor._replace(
+                shape=values.shape,
+                stored_values=None if tensor.storage == "default" else int(numpy.count_nonzero(values)),
+            )
             for tensor, values in zip(call.inputs, self._inputs)
         )
         self._call = call._replace(inputs=tuple(tensors))
@@ -85,14 +96,22 @@ class _Opinion:
             if table.has(call.operator, Trait.FREE_ORDER):
                 expected = compare.arranged_as(got, expected)
             if positions.are_whole_numbers(self._stage, at, part.tensor.dtype, expected):
-                expected = positions.ties_aside(self._stage, part, expected) if domains.returns_positions(call, at) else expected
+                expected = (
+                    positions.ties_aside(self._stage, part, expected)
+                    if domains.returns_positions(call, at)
+                    else expected
+                )
                 found = compare.compare(got, expected, "float64", exact=True)
                 if found.is_wrong:
                     symptom = positions.symptom(call, at, dtype, got[found.worst], expected[found.worst])
                     return {**self._wrong(part, got, expected, found), "symptom": symptom}
                 continue
             if self._stage.data_set.is_everyday and positions.has_wrapped(call, dtype, got, expected):
-                return {"wraps": positions.wrap_in_words(part._replace(values=got), expected, self._stage.data_set)}
+                return {
+                    "wraps": positions.wrap_in_words(
+                        part._replace(values=got), expected, self._stage.data_set
+                    )
+                }
             # An optimizer's step is a small change of a large weight.
             base = self._inputs[0].ravel() if at == 0 and table.has(call.operator, Trait.UPDATES) else None
             found = compare.compare(got, expected, dtype, least_size=0)
@@ -124,10 +143,14 @@ class _Opinion:
         return bool(off <= _JITTERS_ALLOWED * norm(change[judged]))
 
     def _of_updates(self) -> Optional[Judged]:
-        """Judge what the call changes in place. On the CPU, running statistics move only in the backward pass."""
+        """Judge what the call changes in place. Running statistics may move only in the backward pass."""
         call = self._call
         has_gradients = len(self._got.parts) > len(self._outputs)
-        if not self._formula.updates or self._maker or (table.has(call.operator, Trait.RUNNING_STATISTICS) and not has_gradients):
+        if (
+            not self._formula.updates
+            or self._maker
+            or (table.has(call.operator, Trait.RUNNING_STATISTICS) and not has_gradients)
+        ):
             return None
         for slot, right in self._apply(self._formula.updates, call, *self._inputs).items():
             tensor, got = call.inputs[slot], self._got.inputs[slot].asnumpy().ravel().astype("float64")
@@ -140,14 +163,21 @@ class _Opinion:
         call, objective = self._call, self._formula.objective
         if table.has(call.operator, Trait.NO_SLOPE) and not objective:
             return None
-        if not all(compare.in_range(each, part.tensor.dtype).all() for each, part in zip(right, self._outputs)):
+        if not all(
+            compare.in_range(each, part.tensor.dtype).all() for each, part in zip(right, self._outputs)
+        ):
             return None
         parts = dict(zip(inputs.trained_slots(self._stage.call), self._got.parts[len(self._outputs) :]))
         gradients: Dict[int, Any] = {}
         for slot, part in parts.items():
             values = self._judged(part, is_sampled=slot == 0)
             # A gradient of zeros is how an operator says that it has none. Values see to what is not finite.
-            if self._is_continuous(slot) and not (objective and slot) and values.any() and numpy.isfinite(values).all():
+            if (
+                self._is_continuous(slot)
+                and not (objective and slot)
+                and values.any()
+                and numpy.isfinite(values).all()
+            ):
                 gradients[slot] = values.reshape(self._inputs[slot].shape)
         if not gradients:
             return None
@@ -157,7 +187,10 @@ class _Opinion:
         def rise(moved: Sequence[Any]) -> float:
             if objective:
                 return float(self._apply(objective, call, heads, *moved) - before)
-            return sum(float(numpy.vdot(head, y - base)) for head, y, base in zip(heads, self._right(call, moved), right))
+            return sum(
+                float(numpy.vdot(head, y - base))
+                for head, y, base in zip(heads, self._right(call, moved), right)
+            )
 
         dtypes = {each.tensor.dtype for each in (*parts.values(), *self._outputs)} & set(_SLOPE_TOLERANCE)
         dtype = min(dtypes)
@@ -183,7 +216,10 @@ class _Opinion:
 
     def _right(self, call: Call, values: Sequence[Any]) -> List[Any]:
         found = self._apply(self._formula.outputs, call, *values)
-        return [numpy.asarray(each, "float64") for each in (found if isinstance(found, (tuple, list)) else [found])]
+        return [
+            numpy.asarray(each, "float64")
+            for each in (found if isinstance(found, (tuple, list)) else [found])
+        ]
 
     def _head(self, part: Values, right: Any) -> Any:
         if not DTYPES[part.tensor.dtype].is_float:
@@ -198,7 +234,9 @@ class _Opinion:
         return values.astype("float64")
 
     def _is_continuous(self, slot: int) -> bool:
-        return DTYPES[self._call.inputs[slot].dtype].is_float and domains.domain(self._stage.call, slot) is None
+        return (
+            DTYPES[self._call.inputs[slot].dtype].is_float and domains.domain(self._stage.call, slot) is None
+        )
 
     def _wrong(self, part: Values, got: Any, right: Any, found: compare.Comparison, when: str = "") -> Judged:
         shape = (len(self._samples), *part.tensor.shape[1:]) if self._samples else part.tensor.shape
@@ -219,14 +257,18 @@ class _Opinion:
 
 def of_an_update(got: Any, right: Any, before: Any, dtype: str) -> Any:
     """Return the comparison of an input's new value with the nearest that is right, and that value."""
-    options = (numpy.asarray(each, "float64").ravel() for each in (right if isinstance(right, tuple) else [right]))
+    options = (
+        numpy.asarray(each, "float64").ravel() for each in (right if isinstance(right, tuple) else [right])
+    )
     found = [(_of_the_change(got, each, before.ravel(), dtype), each) for each in options]
     return min(found, key=lambda each: (each[0].is_wrong, each[0].error))
 
 
 def _of_the_change(got: Any, right: Any, before: Any, dtype: str) -> compare.Comparison:
     """Compare the changes. One that is near the spacing of the values themselves cannot be told."""
-    spacing = 4 * float(numpy.finfo(dtype).eps) * norm(before) / numpy.sqrt(max(1, before.size)) + _FLUSHED_BELOW
+    spacing = (
+        4 * float(numpy.finfo(dtype).eps) * norm(before) / numpy.sqrt(max(1, before.size)) + _FLUSHED_BELOW
+    )
     least = max(spacing, 1e3 * float(numpy.finfo(dtype).tiny) * (dtype == "float16") * GROSS) / GROSS
     return compare.compare(got - before, right - before, "float64", least_size=least)
 

@@ -21,7 +21,10 @@ def are_whole_numbers(stage: Stage, output: int, dtype: str, right: Any) -> bool
     call = stage.call
     if domains.returns_positions(call, output):
         return True
-    entry, data = table.lookup(call.operator), [slot for slot in range(len(call.inputs)) if not domains.domain(call, slot)]
+    entry, data = (
+        table.lookup(call.operator),
+        [slot for slot in range(len(call.inputs)) if not domains.domain(call, slot)],
+    )
     # Whole numbers that come out of made-up fractions were counted, and not computed from those.
     is_computed = stage.data_set.values or "scalar" in call.attributes or len(data) > 1 or _sums(call)
     if is_computed or entry.is_random(call) or not DTYPES[dtype].is_float or not right.size:
@@ -29,7 +32,9 @@ def are_whole_numbers(stage: Stage, output: int, dtype: str, right: Any) -> bool
     if not all(DTYPES[call.inputs[slot].dtype].is_float for slot in data):
         return False
     is_past = DTYPES[dtype].exact_up_to < numpy.abs(right).max() < 2**53
-    return bool(is_past and (right == numpy.round(right)).all() and (call.inputs or right.min() < right.max()))
+    return bool(
+        is_past and (right == numpy.round(right)).all() and (call.inputs or right.min() < right.max())
+    )
 
 
 def has_wrapped(call: Call, dtype: str, got: Any, right: Any) -> bool:

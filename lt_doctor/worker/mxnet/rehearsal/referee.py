@@ -13,7 +13,6 @@ from ...operators import sampling, table
 from ...spec.call import Call
 from ...spec.rehearsal import Judged, Reference
 from . import inputs, opinion, references, resizing
-from .inputs import DataSet
 from .judging import Judge, UnjudgedError
 from .running import Maker, Site
 
@@ -26,7 +25,11 @@ def when_tiny(call: Call, site: Site, avoid: Sequence[Reference]) -> Judged:
 
 
 def at_its_shape(
-    call: Call, values: Optional[Sequence[Any]], site: Site, avoid: Sequence[Reference], maker: Optional[Maker]
+    call: Call,
+    values: Optional[Sequence[Any]],
+    site: Site,
+    avoid: Sequence[Reference],
+    maker: Optional[Maker],
 ) -> Judged:
     """Judge the call by NumPy alone, on the job's own values, or else on made-up data."""
     if values is None and sampling.samples(call):  # only that many would be judged anyway
@@ -44,7 +47,10 @@ def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[
     control = resizing.shrunk(call, _CONTROL_ELEMENTS)
     twin = references.wide_twin(control) if "wrong" in first else None
     if twin and "wrong" in (_by_numpy(twin, Site(), avoid, None) or ()):
-        first = {**first, "unjudged": "MXNet's float64 is wrong for this operator, and it is too large for NumPy"}
+        first = {
+            **first,
+            "unjudged": "MXNet's float64 is wrong for this operator, and it is too large for NumPy",
+        }
         del first["wrong"]
     fits = sampling.fits_numpy(call, resizing.largest(call).elements)
     if "wrong" in first and not first.get("at_any_size"):
@@ -63,10 +69,14 @@ def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[
         return first
     if "unjudged" in first:
         return _shortened(call, site, avoid, maker) or first
-    return {**first, "detail": f"{second['detail']}, and {first['detail']}", "by_numpy": True} if fits else first
+    return (
+        {**first, "detail": f"{second['detail']}, and {first['detail']}", "by_numpy": True} if fits else first
+    )
 
 
-def by_mxnet(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker], once: bool = False) -> Judged:
+def by_mxnet(
+    call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker], once: bool = False
+) -> Judged:
     judge = Judge(call, site, avoid, maker)
     try:
         return judge.judge_once() if once else judge.judge()
@@ -89,7 +99,9 @@ def _by_numpy(call: Call, site: Site, avoid: Sequence[Reference], maker: Optiona
     return second if second and (first is None or "wrong" in second) else first
 
 
-def _shortened(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]) -> Optional[Judged]:
+def _shortened(
+    call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]
+) -> Optional[Judged]:
     """Return the fault of a giant with no reference, if its sums go wrong at a fraction of their length."""
     shorter = resizing.shrunk(call, _SHORTENED_ELEMENTS)
     if shorter == call or resizing.largest(shorter).elements > 2 * _SHORTENED_ELEMENTS:

@@ -134,7 +134,9 @@ def _widened(call: Call, dtype: str, all_of_it: bool) -> Call:
     )
     if has_dtype and is_chosen and all_of_it:
         attributes["dtype"] = dtype
-    attributes.update((key, text) for key, text in with_its_scalars_rounded(call).attributes.items() if key in _SCALARS)
+    attributes.update(
+        (key, text) for key, text in with_its_scalars_rounded(call).attributes.items() if key in _SCALARS
+    )
     return call._replace(attributes=attributes, inputs=tuple(wide(*each) for each in enumerate(call.inputs)))
 
 

@@ -7,7 +7,6 @@ from typing import Any, Dict, List, Optional, Sequence, Union
 import mxnet as mx
 import numpy
 
-from ...memory.folding import FoldingError
 from ...operators import domains, table
 from ...protocol import note
 from ...spec.call import Call, Spelling
@@ -21,7 +20,6 @@ from ..arrays import classic
 from ..shapes import sizing
 from ..shapes.inference import RejectedError, UnknownOperatorError
 from . import c_api, inputs, referee, references, resizing
-from .judging import Judge, UnjudgedError
 from .running import Code, Maker, Site, Stage
 
 _TINY_ELEMENTS = 2**14

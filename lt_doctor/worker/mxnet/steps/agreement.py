@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tu
 import numpy
 
 from ...judge.directions import norm
-from ...operators import domains, table
+from ...operators import table
 from ...operators.attributes import is_on
 from ...operators.entry import Trait
 from ...protocol import note
@@ -57,9 +57,14 @@ def judge(step: Step, values: Sequence[Any], gpu: Optional[int], is_made_up: boo
     return {"detail": f"right against {_AGAINST}", **(found or {})}
 
 
-def _difference(step: Step, values: Sequence[Any], gpu: Optional[int], runs: List[_Results]) -> Optional[Judged]:
+def _difference(
+    step: Step, values: Sequence[Any], gpu: Optional[int], runs: List[_Results]
+) -> Optional[Judged]:
     right = _by_calls(step, values, gpu)
-    largest = {kind: max((_size(each) for part, each in right.items() if part.kind == kind), default=0) for kind, _ in right}
+    largest = {
+        kind: max((_size(each) for part, each in right.items() if part.kind == kind), default=0)
+        for kind, _ in right
+    }
     dtype = min({each.dtype.name for each in right.values()} & set(_TOLERANCE), default="float32")
     jittered: List[_Results] = []
     for times, run in enumerate(runs, 1):
@@ -67,27 +72,43 @@ def _difference(step: Step, values: Sequence[Any], gpu: Optional[int], runs: Lis
             is_added = part.kind == "gradient" and step.inputs[part.at].grad_req == "add"
             scale = times if is_added else 1
             before = values[part.at] if part.kind == "statistics" else 0
-            off, size = norm(run[part].astype("float64") / scale - right[part]), norm(right[part].astype("float64") - before)
+            off, size = (
+                norm(run[part].astype("float64") / scale - right[part]),
+                norm(right[part].astype("float64") - before),
+            )
             least = _NEGLIGIBLE[dtype] * largest[part.kind] * numpy.sqrt(right[part].size)
             if off <= _TOLERANCE[dtype] * size + least or (part.kind == "statistics" and not size):
                 continue
-            jittered = jittered or [_by_calls(step, _jittered(step, values, dtype, seed), gpu) for seed in range(_JITTERS)]
+            jittered = jittered or [
+                _by_calls(step, _jittered(step, values, dtype, seed), gpu) for seed in range(_JITTERS)
+            ]
             noise = max(norm(each[part].astype("float64") - right[part]) for each in jittered)
             if not off <= _JITTERS_ALLOWED * noise and numpy.isfinite(noise):
                 error = off / (size or off)
                 how = f"{error:.0%} off" if error < 100 else "far off"
-                when = f" with grad_req='add', after {times} passes" if is_added and times > 1 else " in the second pass" * (times > 1)
+                when = (
+                    f" with grad_req='add', after {times} passes"
+                    if is_added and times > 1
+                    else " in the second pass" * (times > 1)
+                )
                 return {"wrong": f"{_title(step, part)} is {how}{when}, against {_AGAINST}", "error": error}
     return None
 
 
-def _unmoved_statistics(step: Step, values: Sequence[Any], run: _Results, is_made_up: bool) -> Optional[Judged]:
+def _unmoved_statistics(
+    step: Step, values: Sequence[Any], run: _Results, is_made_up: bool
+) -> Optional[Judged]:
     """Look for a layer in training whose running statistics stand still, as on the CPU without a gradient."""
     for node, mean in _running_means(step) if step.has_backward else ():
         attributes, part = node.call.attributes, _Part("statistics", mean)
         if float(attributes.get("momentum", 0.9)) == 1 or is_on(attributes, "use_global_stats"):
             continue
-        if not node.call.train or not node.is_recorded or (run[part] != values[mean]).any() or _gets_a_gradient(step, node):
+        if (
+            not node.call.train
+            or not node.is_recorded
+            or (run[part] != values[mean]).any()
+            or _gets_a_gradient(step, node)
+        ):
             continue
         said = f"{_title(step, part)} never moves in training, since no gradient passes through that layer"
         # Statistics that a frozen layer has learnt before are still of use.
@@ -136,7 +157,9 @@ def _jittered(step: Step, values: Sequence[Any], dtype: str, seed: int) -> List[
     random = numpy.random.RandomState(seed)
 
     def moved(each: Any) -> Any:
-        if isinstance(each, tuple) or each.dtype.kind != "f" or (each == numpy.round(each)).all():  # perhaps ids
+        if (
+            isinstance(each, tuple) or each.dtype.kind != "f" or (each == numpy.round(each)).all()
+        ):  # perhaps ids
             return each
         noise = numpy.resize(random.standard_normal(min(each.size, 2**16 + 1)), each.shape)
         return (each * (1 + _JITTER[dtype] * noise)).astype(each.dtype)
@@ -167,12 +190,18 @@ def _without_dropout(step: Step) -> Step:
     """Return the step with no value dropped, since the two ways would not draw the same masks."""
 
     def kept(operator: str, attributes: Dict[str, str]) -> Dict[str, str]:
-        drops = table.has(operator, Trait.KNOWS_MODE) and table.lookup(operator).is_random(Call(operator, attributes, train=True))
-        return {**attributes, "p": "0"} if drops and "p" in c_api.describe(operator).attributes else attributes
+        drops = table.has(operator, Trait.KNOWS_MODE) and table.lookup(operator).is_random(
+            Call(operator, attributes, train=True)
+        )
+        return (
+            {**attributes, "p": "0"} if drops and "p" in c_api.describe(operator).attributes else attributes
+        )
 
     def calmed(node: Node) -> Node:
         if node.block is None:
-            return node._replace(call=node.call._replace(attributes=kept(node.call.operator, node.call.attributes)))
+            return node._replace(
+                call=node.call._replace(attributes=kept(node.call.operator, node.call.attributes))
+            )
         symbol = json.loads(node.block.symbol)
         for each in symbol["nodes"]:
             each["attrs"] = kept(each["op"], each.get("attrs", {}))

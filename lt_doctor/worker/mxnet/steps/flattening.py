@@ -5,10 +5,11 @@ from typing import Dict, List, Tuple
 
 import mxnet as mx
 
+from ...operators.attributes import numbers
 from ...spec.call import Call
 from ...spec.step import ENTERING, Block, Head, Node, Source, Step
 from ..rehearsal import c_api
-from ..shapes.graph import read_nodes, whole_numbers
+from ..shapes.graph import read_nodes
 from ..shapes.inference import load_symbol
 
 
@@ -34,7 +35,9 @@ def flattened(step: Step) -> Step:
             positions[position] = len(nodes)
             nodes.append(node)
     heads = [Head(moved(each.source), each.gradient and moved(each.gradient)) for each in step.heads]
-    return step._replace(nodes=tuple(nodes), heads=tuple(heads or map(Head, outputs.get(len(step.nodes) - 1, ()))))
+    return step._replace(
+        nodes=tuple(nodes), heads=tuple(heads or map(Head, outputs.get(len(step.nodes) - 1, ())))
+    )
 
 
 def _spell_out(graph: Node, block: Block, nodes: List[Node]) -> List[Source]:
@@ -55,7 +58,7 @@ def _spell_out(graph: Node, block: Block, nodes: List[Node]) -> List[Source]:
         if each.subgraphs:
             raise NotReplayableError(f"{each.operator} holds a graph of its own")
         attributes = {key: text for key, text in each.attributes.items() if key[:2] != "__" and key != "ctx"}
-        if not each.inputs and 0 in whole_numbers(attributes.get("shape", "")):  # as an RNN's first state has
+        if not each.inputs and 0 in numbers(attributes, "shape"):  # as an RNN's first state has
             attributes["shape"] = str(_inferred_shape(graph, block, each.name))
         where = ", ".join(filter(None, (graph.call.where, each.name)))
         call = Call(each.operator, attributes, (), graph.call.train, where, graph.call.spelling)

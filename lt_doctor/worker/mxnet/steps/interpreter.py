@@ -47,7 +47,9 @@ class Interpreter:
         self.gradients: Dict[Source, Any] = {}
         # Called with each call before it is made. It may put other arrays into the list of its inputs.
         self.before_each_call: Callable[[int, Call, List[Any]], None] = lambda *_: None
-        self._trained: Set[Source] = {(ENTERING, at) for at, each in enumerate(step.inputs) if each.tensor.gradient}
+        self._trained: Set[Source] = {
+            (ENTERING, at) for at, each in enumerate(step.inputs) if each.tensor.gradient
+        }
         self._recorded: List[Made] = []
 
     def forward(self) -> Iterator[Made]:
@@ -145,7 +147,9 @@ def gradient_buffer(tensor: Tensor, context: Any) -> Any:
     """Return an array for the tensor's gradient, which takes no memory until it is written."""
     if tensor.gradient != "default":
         return mx.nd.sparse.zeros(tensor.gradient, tensor.shape, ctx=context, dtype=tensor.dtype)
-    return mx.nd.NDArray(mx.nd.ndarray._new_alloc_handle(tensor.shape, context, True, numpy.dtype(tensor.dtype)))
+    return mx.nd.NDArray(
+        mx.nd.ndarray._new_alloc_handle(tensor.shape, context, True, numpy.dtype(tensor.dtype))
+    )
 
 
 def _filled(tensor: Tensor, value: float, context: Any) -> Any:

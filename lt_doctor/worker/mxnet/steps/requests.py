@@ -28,7 +28,9 @@ def of_model(traced: Graph, batch: Optional[int], train: bool) -> Step:
     names = load_symbol(mx, model.symbol).list_inputs()
     tensors = tuple(model.variables[name] for name in names)
     call = Call(GRAPH, inputs=tensors, train=train, spelling=Spelling(numpy_mode=model.numpy_shapes))
-    node = Node(call, tuple((ENTERING, at) for at in range(len(names))), train, Block(model.symbol, tuple(names)))
+    node = Node(
+        call, tuple((ENTERING, at) for at in range(len(names))), train, Block(model.symbol, tuple(names))
+    )
     return Step(tuple(map(StepInput, tensors)), (node,), has_backward=train)
 
 
@@ -36,7 +38,9 @@ def run_whole(step: Step, values_file: str, gpu: Optional[int], compares: bool, 
     """Run the step whole, and perhaps set it against its calls. With no file, its values are made up."""
     note(where="values")
     tensors = [each.tensor for each in step.inputs]
-    values = array_files.load(values_file, tensors) if values_file else [_made_up(each, fill) for each in tensors]
+    values = (
+        array_files.load(values_file, tensors) if values_file else [_made_up(each, fill) for each in tensors]
+    )
     if compares:
         with numpy.errstate(all="ignore"):
             return agreement.judge(step, values, gpu, is_made_up=not values_file)
@@ -51,7 +55,7 @@ def save_inputs(step: Step, values_file: str, gpu: Optional[int], places: Sequen
     paths: Dict[str, str] = {}
 
     def save(position: int, call: Call, inputs: List[Any]) -> None:
-        if call.where in places and call.where not in paths:
+        if call.where and call.where in places and call.where not in paths:
             paths[call.where] = os.path.join(os.path.dirname(values_file), f"call-{position}.npz")
             array_files.save(paths[call.where], inputs)
 

@@ -47,18 +47,26 @@ class WholeStep:
         use_shapes_for(call)
         if node.block and node.block.is_executor:
             return list(self._executor(node, node.block, inputs).forward(is_train=call.train))
-        with self.context, (mx.autograd.record if node.is_recorded else mx.autograd.pause)(train_mode=call.train):
+        with self.context, (mx.autograd.record if node.is_recorded else mx.autograd.pause)(
+            train_mode=call.train
+        ):
             if node.block is None:
                 return invoke(call, inputs, self.context)
             if node.block not in self._graphs:
-                self._graphs[node.block] = mx.nd.CachedOp(load_symbol(mx, node.block.symbol), node.block.flags)
+                self._graphs[node.block] = mx.nd.CachedOp(
+                    load_symbol(mx, node.block.symbol), node.block.flags
+                )
             results = self._graphs[node.block](*inputs)
         return [_classic(each) for each in (results if isinstance(results, (list, tuple)) else [results])]
 
     def _executor(self, node: Node, block: Block, inputs: List[Any]) -> Any:
         if node.inputs not in self._graphs:
             symbol, given = load_symbol(mx, block.symbol), dict(zip(block.names, inputs))
-            trained = {name: at for name, (kind, at) in zip(block.names, node.inputs) if kind == ENTERING and at in self.gradients}
+            trained = {
+                name: at
+                for name, (kind, at) in zip(block.names, node.inputs)
+                if kind == ENTERING and at in self.gradients
+            }
             self._graphs[node.inputs] = symbol.bind(
                 self.context,
                 {name: given[name] for name in symbol.list_arguments()},
@@ -72,13 +80,18 @@ class WholeStep:
         last = self.step.nodes[-1]
         c_api.use_numpy_shapes(True)
         tensors = list(map(tensor_of, self.heads))
-        given = [mx.nd.ones(y.shape, self.context, y.dtype) if own is None else own for y, own in zip(tensors, given)]
+        given = [
+            mx.nd.ones(y.shape, self.context, y.dtype) if own is None else own
+            for y, own in zip(tensors, given)
+        ]
         c_api.use_numpy_shapes(any(node.call.spelling.numpy_mode for node in self.step.nodes))
         if last.block and last.block.is_executor:
             self._graphs[last.inputs].backward(given)
         else:
             floats = [at for at, tensor in enumerate(tensors) if DTYPES[tensor.dtype].is_float]
-            mx.autograd.backward([self.heads[at] for at in floats], [given[at] for at in floats], train_mode=last.call.train)
+            mx.autograd.backward(
+                [self.heads[at] for at in floats], [given[at] for at in floats], train_mode=last.call.train
+            )
 
 
 def _classic(array: Any) -> Any:

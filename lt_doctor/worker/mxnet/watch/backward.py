@@ -45,7 +45,7 @@ def watching(backward: Callable[..., Any], watcher: Watcher, gradients_name: str
     def watched(*arguments: Any, **named: Any) -> Any:
         if watcher.active and not watcher.thread.unwatched:
             try:
-                owner = arguments[0] if arguments else named.get("heads")
+                owner: Any = arguments[0] if arguments else named.get("heads")
                 given = arguments[1] if len(arguments) > 1 else named.get(gradients_name)
                 if isinstance(given, dict):
                     given = [given[name] for name in owner._symbol.list_outputs()]
@@ -82,7 +82,12 @@ def step_message(watcher: Watcher, excerpt: Excerpt, head_count: int, line: Line
         grad_req = watcher.grad_reqs.get(array.handle.value, "write")
         inputs.append(labels.described(array, None if grad_req == "null" else array.grad))
         inputs[-1]["grad_req"] = grad_req
-    message: Message = {"about": "step", "calls": excerpt.calls, "inputs": inputs, "where": watcher.where(line)}
+    message: Message = {
+        "about": "step",
+        "calls": excerpt.calls,
+        "inputs": inputs,
+        "where": watcher.where(line),
+    }
     message["heads"], message["head_gradients"] = excerpt.targets[:head_count], excerpt.targets[head_count:]
     return message
 

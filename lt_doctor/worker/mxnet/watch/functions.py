@@ -81,7 +81,9 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
     return __call__
 
 
-def _learn(watcher: Watcher, key: Hashable, function: Any, arguments: Sequence[Any], arrays: List[Any], line: Line) -> Site:
+def _learn(
+    watcher: Watcher, key: Hashable, function: Any, arguments: Sequence[Any], arrays: List[Any], line: Line
+) -> Site:
     name = function.__name__
     is_extension = vars(sys.modules["mxnet.ndarray.numpy._api_internal"]).get(name) is not function
     message = describe(watcher, f"{'npx' if is_extension else 'np'}.{name}", {}, arrays, line)

@@ -60,7 +60,9 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
         if site is not None:
             try:
                 if site.is_taped:
-                    thread.tape.add(site, (names, values), inputs, result if type(result) is not tuple else list(result))
+                    thread.tape.add(
+                        site, (names, values), inputs, result if type(result) is not tuple else list(result)
+                    )
                 if out is not None:
                     for array in out if isinstance(out, (list, tuple)) else (out,):
                         thread.tape.overwrite(array, keeps_its_mark=site.is_taped)

@@ -21,10 +21,10 @@ class Site:
         "is_new",
         "is_recorded",
         "is_taped",
-        "message",
-        "result_bytes",
         "maker",
+        "message",
         "narrows_integers",
+        "result_bytes",
         "results",
         "runs",
     )

@@ -114,9 +114,16 @@ class Tape:
             return None
 
         def moved(source: Source) -> Source:
-            return (ENTERING, entering[source[1]]) if source[0] == ENTERING else (positions[source[0]], source[1])
+            return (
+                (ENTERING, entering[source[1]])
+                if source[0] == ENTERING
+                else (positions[source[0]], source[1])
+            )
 
-        calls = [_described(*self.calls[at][:2], [moved(mark[1:]) for mark in self.calls[at][2]]) for at in positions]
+        calls = [
+            _described(*self.calls[at][:2], [moved(mark[1:]) for mark in self.calls[at][2]])
+            for at in positions
+        ]
         return Excerpt(calls, [self.arrays[at] for at in entering], list(map(moved, wanted)))
 
     def _source_of(self, array: Any) -> Source:
@@ -143,7 +150,9 @@ class View(NamedTuple):
 
 def _bytes_of(array: Any) -> int:
     """A sparse array counts as large, since its shape does not tell its size."""
-    return labels.dense_bytes(labels.label_of(array)) or (_FEW_ORPHAN_BYTES if array.stype != "default" else 0)
+    return labels.dense_bytes(labels.label_of(array)) or (
+        _FEW_ORPHAN_BYTES if array.stype != "default" else 0
+    )
 
 
 def _described(site: Optional[Site], details: Any, inputs: List[Source]) -> TapedCall:

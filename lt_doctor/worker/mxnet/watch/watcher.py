@@ -15,13 +15,13 @@ from typing import Any, Callable, Dict, Hashable, Iterator, MutableMapping, Opti
 from ... import guard_messages, journal
 from ...guard_messages import Answer, Message
 from ...journal import CALLS, NEWEST_AT, SLOT_BYTES
+from .. import array_files
 from . import labels, lines, settings, signals
 from .labels import LiveArray, Maker
 from .lines import Line
 from .sites import Site, Sites
-from .tape import Tape
-from .. import array_files
 from .stopping import Stopper, StopStyle
+from .tape import Tape
 
 T = TypeVar("T")
 
@@ -94,7 +94,10 @@ class Watcher:
             )
 
     def ask(
-        self, message: Message, arrays: Sequence[Any] = (), before_obeying: Callable[[Answer], None] = lambda _: None
+        self,
+        message: Message,
+        arrays: Sequence[Any] = (),
+        before_obeying: Callable[[Answer], None] = lambda _: None,
     ) -> None:
         """Ask the doctor, and do as it says: this may raise the exception that stops the job.
 
@@ -102,9 +105,8 @@ class Watcher:
         """
         answer = self.exchange(message)
         if "values_file" in answer:
-            path = answer["values_file"]
-            is_saved = arrays and self.read(lambda: array_files.save(path, arrays) or True)  # type: ignore[func-returns-value]
-            answer = self.exchange({**message, "values_file": path if is_saved else ""})
+            path = arrays and self.read(lambda: array_files.save(answer["values_file"], arrays))
+            answer = self.exchange({**message, "values_file": str(path or "")})
         self.steps = answer.get("steps", self.steps)
         before_obeying(answer)
         if answer.get("step_aside"):
@@ -144,7 +146,9 @@ class Watcher:
             site.runs = -sys.maxsize
         return site
 
-    def learn(self, key: Hashable, call: Message, arrays: Sequence[Any] = (), question: Optional[Message] = None) -> Site:
+    def learn(
+        self, key: Hashable, call: Message, arrays: Sequence[Any] = (), question: Optional[Message] = None
+    ) -> Site:
         """Ask about a new call. `question` is the longer form, where the journal has no room for that."""
         self.errors_told.clear()
         self.trains = self.trains or call.get("train", False)
@@ -154,8 +158,10 @@ class Watcher:
         told = question or call
         self.thread.tape.drop_orphans()  # its result may be large
         site.is_recorded = call.get("train", False)
-        # The result of any other call enters the step as an array, so a random one is replayed as it was drawn.
-        site.is_taped = told["about"] != "unseen" and bool(told.get("inputs")) and call["operator"] != "Custom"
+        # Any other call's result enters the step as an array, so a random one is replayed as it was drawn.
+        site.is_taped = (
+            told["about"] != "unseen" and bool(told.get("inputs")) and call["operator"] != "Custom"
+        )
         if site.is_taped:
             whole = journal.line_of(told)
             site.message = site.entry if whole == site.entry else whole
