@@ -140,3 +140,12 @@ def report_options(fail_on: str = "error") -> Decorator:
         ignore=_ignore,
         no_redact=_no_redact,
     )
+
+
+on_error = click.option(
+    "--on-error",
+    type=click.Choice(("stop", "warn", "fix")),
+    default="stop",
+    show_default=True,
+    help="Stop the job before a faulty call unless it has work to lose, only say so, or apply a verified cure.",
+)

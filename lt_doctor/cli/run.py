@@ -31,13 +31,7 @@ _log = logging.getLogger(__name__)
     context_settings={"allow_interspersed_args": False},
 )
 @click.argument("words", nargs=-1, type=click.Path(readable=False), metavar="-- COMMAND...")
-@click.option(
-    "--on-error",
-    type=click.Choice(("stop", "warn")),
-    default="stop",
-    show_default=True,
-    help="Stop the job before a faulty call unless it has work to lose, or only say so.",
-)
+@options.on_error
 @click.option("--steps", type=values.COUNT, help="End the job after this many backward passes, as a dry run.")
 @options.max_memory
 @options.timeout
@@ -79,7 +73,7 @@ def command(
             if endpoint:
                 stack.enter_context(orphans.ended_if_we_die(job.pid, endpoint[0]))
                 report, status, has_died_of_it = _supervise(
-                    job, endpoint, relay, run, on_error == "stop", steps, output.ignore
+                    job, endpoint, relay, run, on_error, steps, output.ignore
                 )
         except Exception as error:
             _log.debug("a fault of the guard's", exc_info=True)
@@ -102,7 +96,7 @@ def _supervise(
     endpoint: tuple[str, socket.socket],
     relay: Relay,
     run: RunOptions,
-    stops: bool,
+    on_error: str,
     steps: int | None,
     ignore: tuple[str, ...],
 ) -> tuple[Report, int, bool]:
@@ -110,7 +104,7 @@ def _supervise(
     from ..commands.run.server import GuardOptions
     from ..commands.run.supervisor import Supervisor
 
-    return Supervisor(job, *endpoint, GuardOptions(run, stops, steps, ignore), streams.complain).outcome(
+    return Supervisor(job, *endpoint, GuardOptions(run, on_error, steps, ignore), streams.complain).outcome(
         relay.is_hurried
     )
 

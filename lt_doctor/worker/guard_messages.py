@@ -48,6 +48,7 @@ class Message(TypedDict, total=False):
         "view",
         "step",
         "head_gradient",
+        "record",
         "copy",
         "ids",
         "fork",
@@ -93,6 +94,8 @@ class Message(TypedDict, total=False):
     has_backward: bool
     # call, function, graph, step: where the values of the inputs are, once asked for; "" if they are not
     values_file: str
+    # record
+    record: Dict[str, Any]
     # function
     arguments: List[Any]
     # copy
@@ -121,6 +124,8 @@ class Answer(TypedDict, total=False):
     id_slots: List[int]  # the inputs that the call uses as indices
     values_file: str  # save the values of the inputs there, and ask again
     wants_the_step: bool  # the next backward pass through this call is to be asked about
+    fix: Dict[str, Any]  # the cure to make the call with
+    record: Dict[str, Any]  # what `run --record` wants of the job
     call: Message  # the operator that a function has turned out to be
     report: Dict[str, Any]  # for `guard()`, where there is something new to raise or to warn of
 

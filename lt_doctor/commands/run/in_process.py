@@ -61,7 +61,7 @@ def guard(
     debug.start_trace()
     choose("on_error", on_error, ("raise", "stop", "warn"))
     options = run_options("cpu", max_memory, None, lock_timeout)
-    return Guard(GuardOptions(options, on_error != "warn", ignore=ignores(ignore)), redact)
+    return Guard(GuardOptions(options, on_error, ignore=ignores(ignore)), redact)
 
 
 class Guard:

@@ -6,6 +6,7 @@ import functools
 from dataclasses import replace
 from typing import Callable, Iterator, Sequence
 
+from ...engine import naming
 from ...engine import steps as engine_steps
 from ...engine.calls import at_its_shape, has_wrapped, is_open_to_numpy, left_out, measure, was_small
 from ...engine.plan import find
@@ -14,7 +15,7 @@ from ...engine.trial import Trial
 from ...report import Finding, Measured
 from ...report.facts import has_int64
 from ...rules import calls as call_rules
-from ...rules.faults import CALL_UNSUPPORTED
+from ...rules.faults import CALL_UNSUPPORTED, CRASH_ZERO_SIZE
 from ...rules.outcomes import from_probes
 from ...units import GIB, INT32_MAX_ELEMENTS
 from ...worker.guard_messages import Message
@@ -120,7 +121,7 @@ class Rehearsing:
         call = decoding.call_of(self.message)
         if not decoding.computes(self.message):
             return []
-        found = list(self._of_sparse(call))
+        found = [*self._of_sparse(call), *self._of_empty(call)]
         if self._results.has_error(found):
             return found
         measured = self._rehearse(call)
@@ -135,6 +136,17 @@ class Rehearsing:
         if measured.result.outcome == "passed" and not decoding.touches_a_gpu(self.message):
             found += live_findings.too_large_a_result(self.message, measured.result.shape or ())
         return found + self._as_live([measured])
+
+    def _of_empty(self, call: Call) -> list[Finding]:
+        """Without NumPy's shapes, MXNet takes a length of 0 for an unknown one, and may read past the end."""
+        if self.message["numpy"] or all(tensor.elements for tensor in call.inputs):
+            return []
+        result = engine_steps.measure(self._session, steps.of_call(self.message), compares=False).result
+        if result.outcome != "crashed":
+            return []
+        probe = naming.probe_of(call)
+        result = replace(result, id=probe.id, call=naming.as_json(call), cause=CRASH_ZERO_SIZE.id, cures=())
+        return self._findings_of(Measured(probe, result))
 
     def _of_sparse(self, call: Call) -> Iterator[Finding]:
         sparse = [tensor for tensor in call.inputs if tensor.storage != "default"]

@@ -35,9 +35,13 @@ _CYTHON = (
 
 class GuardOptions(NamedTuple):
     options: RunOptions = RunOptions()
-    stops: bool = True
+    on_error: str = "stop"
     steps: int | None = None
     ignore: tuple[str, ...] = ()
+
+    @property
+    def stops(self) -> bool:
+        return self.on_error != "warn"
 
 
 @dataclass

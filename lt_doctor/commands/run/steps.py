@@ -21,6 +21,12 @@ def of_graph(message: Message) -> Step:
     return Step(tuple(map(_input_of, message["inputs"], message["names"])), (_graph_node(message, sources),))
 
 
+def of_call(message: Message) -> Step:
+    """Return the step that is the message's call alone."""
+    sources = tuple((ENTERING, at) for at in range(len(message["inputs"])))
+    return Step(tuple(map(_input_of, message["inputs"])), (Node(decoding.as_made(message), sources),))
+
+
 def of_tape(session: Session, message: Message) -> Step:
     """Return the message's step. A call of the tape may become several nodes."""
     inputs = list(map(_input_of, message["inputs"]))

@@ -135,8 +135,8 @@ def invoke(call: Call, inputs: Sequence[Any], context: Any) -> List[Any]:
 
 def use_shapes_for(call: Call) -> None:
     """Give shapes the meaning that they had in the job."""
-    if not c_api.use_shapes_for(call):
-        c_api.use_numpy_shapes(call.spelling.numpy_mode)
+    has_a_scalar = any(not tensor.shape for tensor in call.inputs)
+    c_api.use_numpy_shapes(call.spelling.numpy_mode or has_a_scalar or call.operator.startswith("_np"))
 
 
 def tensor_of(array: Any) -> Tensor:

@@ -10,7 +10,19 @@ import threading
 import time
 import traceback
 import weakref
-from typing import Any, Callable, Dict, Hashable, Iterator, MutableMapping, Optional, Sequence, Set, TypeVar
+from typing import (
+    Any,
+    Callable,
+    Dict,
+    Hashable,
+    Iterator,
+    List,
+    MutableMapping,
+    Optional,
+    Sequence,
+    Set,
+    TypeVar,
+)
 
 from ... import guard_messages, journal
 from ...guard_messages import Answer, Message
@@ -59,6 +71,8 @@ class Watcher:
         self.trains = False  # it has recorded gradients
         self.rounded: Dict[Line, Any] = {}  # what rounding.py has seen at each line
         self.grad_reqs: Dict[int, str] = {}  # by the address of a handle, where it is not "write"
+        # Each hears of a question, its arrays and its answer, before the job is stopped for that.
+        self.listeners: List[Callable[[Message, Sequence[Any], Answer], None]] = []
         self._owed_error: Optional[BaseException] = None
         self.errors_told: Set[Hashable] = set()  # since the last new call
         self._folder, self._numbers = folder, itertools.count(1)
@@ -109,6 +123,8 @@ class Watcher:
             answer = self.exchange({**message, "values_file": str(path or "")})
         self.steps = answer.get("steps", self.steps)
         before_obeying(answer)
+        for listener in self.listeners:
+            listener(message, arrays, answer)
         if answer.get("step_aside"):
             self.active = False
         elif "stop" in answer or "report" in answer:
@@ -172,6 +188,7 @@ class Watcher:
 
         def adopt(answer: Answer) -> None:
             site.id_slots, site.is_new = answer.get("id_slots", ()), answer.get("wants_the_step", False)
+            site.fix = answer.get("fix")
             if "call" in answer:
                 traced = answer["call"]
                 del traced["settings"]
