@@ -147,5 +147,5 @@ on_error = click.option(
     type=click.Choice(("stop", "warn", "fix")),
     default="stop",
     show_default=True,
-    help="Stop the job before a faulty call unless it has work to lose, only say so, or apply a verified cure.",
+    help="Stop before a faulty call unless the job has work to lose, only say so, or apply a verified cure.",
 )

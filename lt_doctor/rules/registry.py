@@ -7,10 +7,19 @@ from typing import Iterable
 
 from ..errors import InputError, did_you_mean
 from ..report import Facts, Finding, Report
-from . import box, faults, gpu, memory, sizes
+from . import box, faults, files, gpu, memory, sizes, values
 from .install import diagnosis as install
 
-FAMILIES = (install.FAMILY, gpu.FAMILY, box.FAMILY, memory.FAMILY, sizes.FAMILY, faults.FAMILY)
+FAMILIES = (
+    install.FAMILY,
+    gpu.FAMILY,
+    box.FAMILY,
+    memory.FAMILY,
+    sizes.FAMILY,
+    faults.FAMILY,
+    values.FAMILY,
+    files.FAMILY,
+)
 CAUSES = {cause.id: cause for family in FAMILIES for cause in family.causes}
 
 

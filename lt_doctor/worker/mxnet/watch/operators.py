@@ -56,7 +56,10 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
             enter(site)
         except Exception as error:
             watcher.handle(error)
-        result = invoke(operator, inputs, names, values, out, *rest)
+        if site is None or site.fix is None:
+            result = invoke(operator, inputs, names, values, out, *rest)
+        else:
+            result = site.fix(invoke, operator, inputs, names, values, out, *rest)
         if site is not None:
             try:
                 if site.is_taped:

@@ -1,7 +1,7 @@
 """The calls that a process has asked about already, each at its line."""
 
 import collections
-from typing import Dict, Hashable, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Hashable, List, Optional, Sequence, Tuple
 
 from .labels import Maker
 
@@ -34,7 +34,7 @@ class Site:
         self.entry, self.maker = entry, maker
         self.message = entry  # all that the doctor was told of it, which the journal may have no room for
         self.is_new = False  # the doctor wants to see the step that it is part of
-        self.fix: Any = None  # makes the call with a cure in its place
+        self.fix: Optional[Callable[..., Any]] = None  # makes the call with a cure in its place
         self.is_recorded = self.is_taped = False
         self.result_bytes = 0  # of its first result, once that is known
         self.has_fixed_results = True  # they have the same shapes each time

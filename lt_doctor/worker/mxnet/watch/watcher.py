@@ -28,7 +28,7 @@ from ... import guard_messages, journal
 from ...guard_messages import Answer, Message
 from ...journal import CALLS, NEWEST_AT, SLOT_BYTES
 from .. import array_files
-from . import labels, lines, settings, signals
+from . import fixing, labels, lines, settings, signals
 from .labels import LiveArray, Maker
 from .lines import Line
 from .sites import Site, Sites
@@ -188,7 +188,7 @@ class Watcher:
 
         def adopt(answer: Answer) -> None:
             site.id_slots, site.is_new = answer.get("id_slots", ()), answer.get("wants_the_step", False)
-            site.fix = answer.get("fix")
+            site.fix = fixing.stand_in(self, told, answer) if "fix" in answer else None
             if "call" in answer:
                 traced = answer["call"]
                 del traced["settings"]

@@ -1,0 +1,7 @@
+"""Faults in a job's own values."""
+
+from __future__ import annotations
+
+from .cause import Family
+
+FAMILY = Family()
