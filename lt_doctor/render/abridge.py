@@ -8,7 +8,7 @@ from ..report import SEVERITIES
 from ..report.values import FAULTS
 
 _PROBE_CORE = ("id", "outcome", "skip_reason", "limit")
-_FINDING_CORE = ("id", "subject", "severity", "basis", "summary")
+_FINDING_CORE = ("id", "subject", "severity", "basis", "summary", "fixed")
 
 
 def abridgements(data: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -21,6 +21,10 @@ def brief(report: Report) -> str:
 
 
 def _rows(finding: Finding, report: Report) -> Iterator[tuple[str, list[str]]]:
+    if finding.fixed:
+        yield "fixed", [wording.applied(finding.fixed)]
+        yield "to keep", literal.code(finding.fixed.code)
+        return
     yield from wording.evidence_rows(finding, report, whole=False)
     for remedy in finding.remedies:
         if remedy.verified is not False:

@@ -10,6 +10,11 @@ from .screen import Line, Screen
 def lines(screen: Screen, finding: Finding, report: Report, verbose: bool) -> list[Line]:
     summary = screen.wrap(finding.summary, "bold", lead=layout.mark(finding.severity).on(screen))
     found = screen.tag(summary, wording.name(finding), "dim")
+    if finding.fixed:
+        found += layout.labelled(screen, "fixed", wording.applied(finding.fixed))
+        found += _beside(screen, "to keep", layout.to_paste(screen, Remedy("", code=finding.fixed.code)))
+        if not verbose:
+            return found
     for label, said in wording.evidence_rows(finding, report, whole=verbose):
         found += layout.labelled(screen, label, "\n".join(said))
     for remedy in finding.remedies:
@@ -33,6 +38,6 @@ def _remedy(screen: Screen, remedy: Remedy) -> list[Line]:
 
 def _beside(screen: Screen, word: str, to_paste: list[Line]) -> list[Line]:
     label = layout.label(screen, word)
-    if screen.width < layout.NARROW_COLUMNS:
+    if to_paste and screen.width < layout.NARROW_COLUMNS:
         return [label, *(layout.indent(4) + line for line in to_paste)]
     return [(layout.label(screen, "") if n else label) + line for n, line in enumerate(to_paste)]

@@ -78,6 +78,8 @@ def _blocks(report: Report, detail: _Detail, ascii_only: bool) -> Iterator[str]:
 
 def _brief(finding: Finding) -> str:
     line = f"- {code(finding.severity)} {prose(finding.summary)} ({code(wording.name(finding))})"
+    if finding.fixed:
+        return f"{line}\n  - Fixed in {prose(wording.applied(finding.fixed))}"
     remedy = wording.best_remedy(finding)
     return f"{line}\n  - {_advice(remedy)}" if remedy else line
 
@@ -101,7 +103,10 @@ def _finding(finding: Finding, report: Report, ascii_only: bool) -> Iterator[str
         yield "Where: " + "; ".join(map(code, places))
     if finding.evidence:
         yield fenced(literal.lines("\n".join(finding.evidence)))
-    for remedy in finding.remedies:
+    if finding.fixed and finding.fixed.code:
+        yield "- To keep the cure that was applied, paste this:"
+        yield from _to_paste(Remedy("", code=finding.fixed.code), ascii_only)
+    for remedy in () if finding.fixed else finding.remedies:
         yield f"- {_advice(remedy)}"
         yield from _to_paste(remedy, ascii_only)
     if repro := wording.repro(finding, report):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Sequence
 
-from ..report import SEVERITIES, Finding, Limit, ProbeResult, Remedy, Report
+from ..report import SEVERITIES, Finding, Fixed, Limit, ProbeResult, Remedy, Report
 from ..units import format_bytes, format_shape, plural
 from . import calls
 
@@ -35,6 +35,8 @@ def headline(report: Report) -> str:
         passed = sum(probe.outcome == "passed" for probe in report.probes)
         said = f"{plural(passed, 'probe')} passed" if passed else "nothing found"
         parts = ["Clear", _ALL_CLEAR.get(report.command, said)]
+    if fixed := sum(finding.fixed is not None for finding in report.findings):
+        parts.append(f"{plural(fixed, 'fault')} fixed")
     if report.ignored:
         parts.append(f"{len(report.ignored)} ignored")
     caveat = " (facts only: no probe was run)" if report.level == "quick" and not report.probes else ""
@@ -62,6 +64,11 @@ def in_order(findings: Sequence[Finding]) -> list[Finding]:
 def name(finding: Finding) -> str:
     """Return the finding's name as `--ignore` takes it."""
     return f"{finding.id}:{finding.subject}" if finding.subject else finding.id
+
+
+def applied(fixed: Fixed) -> str:
+    """Return where a cure was applied, how often, and what it was."""
+    return f"{plural(fixed.calls, 'call')}{fixed.where and ' at '}{fixed.where}: {fixed.cure}"
 
 
 def notes(report: Report) -> list[str]:

@@ -7,6 +7,7 @@ from .values import SEVERITIES as SEVERITIES
 from .values import Basis as Basis
 from .values import Confidence as Confidence
 from .values import Finding as Finding
+from .values import Fixed as Fixed
 from .values import Level as Level
 from .values import Limit as Limit
 from .values import Measured as Measured

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from .values import Finding, Limit, ProbeResult, Remedy, Report, Verdict
+from .values import Finding, Fixed, Limit, ProbeResult, Remedy, Report, Verdict
 
 _VERDICTS: tuple[Verdict, ...] = ("clear", "warnings", "inconclusive", "errors")
 
@@ -45,7 +45,10 @@ def _remedies(items: Any) -> tuple[Remedy, ...]:
 
 
 def _finding(data: dict[str, Any]) -> Finding:
-    return Finding(**{**_known(Finding, data), "remedies": _remedies(data.get("remedies"))})
+    known = {**_known(Finding, data), "remedies": _remedies(data.get("remedies"))}
+    if "fixed" in known:
+        known["fixed"] = Fixed(**_known(Fixed, data["fixed"]))
+    return Finding(**known)
 
 
 def probe_from_dict(data: dict[str, Any]) -> ProbeResult:

@@ -48,6 +48,16 @@ class Remedy:
 
 
 @dataclass(frozen=True)
+class Fixed:
+    """The cure that the guard applied in the place of a faulty call."""
+
+    cure: str
+    calls: int
+    where: str
+    code: str | None = None  # Python to paste, which makes the cure last
+
+
+@dataclass(frozen=True)
 class Finding:
     id: str
     severity: Severity
@@ -60,6 +70,7 @@ class Finding:
     caused_by: str | None = None  # the id of another finding
     confidence: Confidence | None = None  # for a log
     usual: bool | None = None  # whether the stock wheel of this version does the same
+    fixed: Fixed | None = None  # the severity is then "info"
 
 
 @dataclass(frozen=True)
@@ -174,7 +185,10 @@ def to_json(value: Any) -> Any:
         commands = [shell.join(command) for command in value.commands]
         return {"text": value.text, "commands": commands, "verified": value.verified, "code": value.code}
     if is_dataclass(value):
-        return {f.name: to_json(getattr(value, f.name)) for f in fields(value)}
+        data = {f.name: to_json(getattr(value, f.name)) for f in fields(value)}
+        if isinstance(value, Finding) and value.fixed is None:
+            del data["fixed"]
+        return data
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):

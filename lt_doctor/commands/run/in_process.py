@@ -35,7 +35,7 @@ _one_at_a_time = threading.Lock()
 
 
 def guard(
-    on_error: Literal["raise", "stop", "warn"] = "raise",
+    on_error: Literal["raise", "stop", "warn", "fix"] = "raise",
     *,
     ignore: str | Iterable[str] = (),
     max_memory: str | int | None = None,
@@ -50,7 +50,8 @@ def guard(
 
     on_error: "raise" (or "stop") raises PreflightError in place of a faulty call. Where the job has work to
         lose, it warns at once and raises at the end of the block. "warn" gives one PreflightWarning for
-        each fault, and makes the call.
+        each fault, and makes the call. "fix" makes the call with a verified cure in its place, and treats
+        a fault that has none as "raise" does. The report lists each cure, with the code to paste.
     ignore: findings to leave out of the verdict, as FINDING or FINDING:SUBJECT.
     max_memory: the most that a rehearsal may take, as in "2G".
     redact: keep user names, host names and home paths out of the report.
@@ -59,7 +60,7 @@ def guard(
     A block that leaves its report incomplete warns. Bad arguments raise ValueError.
     """
     debug.start_trace()
-    choose("on_error", on_error, ("raise", "stop", "warn"))
+    choose("on_error", on_error, ("raise", "stop", "warn", "fix"))
     options = run_options("cpu", max_memory, None, lock_timeout)
     return Guard(GuardOptions(options, on_error, ignore=ignores(ignore)), redact)
 

@@ -18,6 +18,7 @@ _MOST_UNJUDGED_NAMED = 5
 _MOST_TOLD_APART = 20_000  # calls: past that, one may be counted twice
 # Parameters that do not fit damage the heap, whether or not a worker has died of that.
 _FATAL_CAUSES = (HOST.id, SPARSE_DENSIFIED.id, FORK.id, SHAPE_MISMATCH.id, CRASH_ZERO_SIZE.id)
+_SPOILS_THE_WEIGHTS = "value.non-finite"
 
 
 class JobResults(Results):
@@ -82,9 +83,9 @@ class JobResults(Results):
         self.mark_incomplete(f"The guard stepped aside after a fault of its own ({reason[:300]}).")
 
     def is_fatal(self, finding: Finding) -> bool:
-        """Return whether its call would end the job with no chance to clean up."""
+        """Return whether its call would end the job with no chance to clean up, or spoil its weights."""
         is_crash = "crashed" in self.outcomes(finding) or (finding.id, finding.subject) in self._crashes
-        return is_crash or finding.id in _FATAL_CAUSES
+        return is_crash or finding.id in (*_FATAL_CAUSES, _SPOILS_THE_WEIGHTS)
 
     def outcomes(self, finding: Finding) -> set[str]:
         return {result.outcome for _, result in self.measured if result.id in finding.probes}
