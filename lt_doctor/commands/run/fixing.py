@@ -1,0 +1,191 @@
+"""`--on-error fix`: which calls of a message are made with a cure, and what the report says of that."""
+
+from __future__ import annotations
+
+import os
+import struct
+import weakref
+from dataclasses import dataclass, replace
+from typing import Any, Callable, Hashable, Iterator, Sequence
+
+from ...engine import patches
+from ...engine.calls import has_wrapped, measure
+from ...engine.patches import Choice
+from ...engine.session import Session
+from ...report import Finding, Measured, Remedy
+from ...report.values import Fixed
+from ...rules import calls as call_rules
+from ...rules import faults
+from ...worker.guard_messages import FREE_ATTRIBUTES, SERVED_NAME, Message
+from ...worker.spec import wire
+from ...worker.spec.call import GRAPH, Call
+from ...worker.spec.cure import Cure, Setting
+from ...worker.spec.patch import Patch
+from ...worker.spec.tensor import DTYPES
+from ..preflight.calls import of_model
+from . import decoding, live_findings
+from .job_results import JobResults
+from .sessions import size_of
+
+_MOST_FIXES = 1024
+_COUNT = struct.Struct("q")
+_HINT = Remedy('To have it applied for you, use `lt-doctor run --on-error fix`, or guard(on_error="fix").')
+_FIRST_WORDS = {"Compute": "Computing", "Call": "Calling", "Have": "Having", "Use": "Using", "Write": "Writing", "Normalise": "Normalising", "Slice": "Slicing"}
+
+
+@dataclass
+class _Fix:
+    """One cure of one operator at one line, whatever its shapes are."""
+
+    finding: Finding
+    remedy: Remedy
+    where: str
+    has_failed: bool = False
+
+
+class Fixer:
+    def __init__(self, results: JobResults, folder: str, say: Callable[[str], None]) -> None:
+        self._results, self._say = results, say
+        self._fixes: list[_Fix] = []
+        self._numbers: dict[Hashable, int] = {}
+        self._examples: dict[Hashable, Measured] = {}  # the first fault of each kind, with its cause
+        # The job counts the calls there. The file stays open, since the folder may go before the report.
+        self._served = os.open(os.path.join(folder, SERVED_NAME), os.O_RDWR | os.O_CREAT, 0o600)
+        os.ftruncate(self._served, _MOST_FIXES * _COUNT.size)
+        weakref.finalize(self, os.close, self._served)
+
+    def for_known_faults(self, session: Session, message: Message) -> dict[str, Any] | None:
+        """Return the fix for what made-up data shows at a first look, which spares a search for each cause."""
+        chosen = {}
+        for call in _calls_of(session, message):
+            if (densified := self._densified(call)) and (choice := patches.keeping_it_sparse(session, call)):
+                chosen[_shape_of(call)] = choice, densified
+            elif (quick := measure(session, call, cures=False, quick=True)).result.is_fault:
+                kind = call.operator, quick.result.outcome, quick.result.dtype, quick.result.cause
+                if kind not in self._examples:
+                    self._examples[kind] = measure(session, call, cures=False)
+                example = self._examples[kind]
+                fault = replace(quick.result, cause=example.result.cause)
+                if example.result.is_fault:
+                    chosen.update(self._choose(session, message, Measured(quick.probe, fault), lambda _: True))
+        return self._answer(session, message, chosen)
+
+    def for_findings(self, session: Session, message: Message, found: Sequence[Finding]) -> dict[str, Any] | None:
+        """Return the fix for faults that only the call's own shape, or the job's values, have shown."""
+        ids = {each for finding in found if self._results.has_error([finding]) for each in finding.probes}
+        chosen = {}
+        for measured in [each for each in self._results.measured if each.result.id in ids and each.probe.subject != GRAPH]:
+            verified = {remedy.text for remedy in measured.result.cures if remedy.verified}
+            chosen.update(self._choose(session, message, measured, lambda cure, texts=verified: cure.text in texts))  # type: ignore[misc]
+        return self._answer(session, message, chosen)
+
+    def undone(self, message: Message) -> list[Finding]:
+        """Return the faults whose cures the job could not apply, so that it makes its own call after all."""
+        said = f"Its cure could not be applied ({message['text'][:200]}), so the job's own call is made."
+        found = []
+        for fix in (self._fixes[number] for number in dict.fromkeys(message["fixes"])):
+            fix.has_failed = True
+            found.append(replace(fix.finding, evidence=(*fix.finding.evidence, said), remedies=(fix.remedy,)))
+        return found
+
+    def findings(self) -> list[Finding]:
+        """Return each fix that has served a call."""
+        found = []
+        for number, fix in enumerate(list(self._fixes)):
+            (count,) = _COUNT.unpack(os.pread(self._served, _COUNT.size, number * _COUNT.size))
+            if count and not fix.has_failed:
+                fixed = Fixed(fix.remedy.text, count, fix.where, fix.remedy.code)
+                found.append(replace(fix.finding, severity="info", remedies=(fix.remedy,), fixed=fixed))
+        return found
+
+    def _densified(self, call: Call) -> Finding | None:
+        sparse = (each for each in call.inputs if each.storage != "default")
+        found = (each for tensor in sparse for each in live_findings.densified(call.operator, tensor, call.where or ""))
+        return next((each for each in found if not self._results.is_ignored(each)), None)
+
+    def _choose(
+        self, session: Session, message: Message, measured: Measured, is_verified: Callable[[Cure], bool]
+    ) -> dict[Hashable, tuple[Choice, Finding]]:
+        def is_allowed(cure: Cure) -> bool:
+            is_set = isinstance(cure, Setting) and cure.variables.items() <= message["settings"].items()
+            return is_verified(cure) and not is_set
+
+        call, found = measured.probe.call, call_rules.findings([measured], session.facts)
+        is_open = self._results.has_error(found) and not has_wrapped(measured.result)
+        choice = patches.choose(session, call, measured.result, is_allowed) if is_open else None
+        if choice is None or not _suits(choice.patch, call, message):
+            return {}
+        self._results.add_probe(measured)
+        return {_shape_of(call): (choice, found[0])}
+
+    def _answer(self, session: Session, message: Message, chosen: dict[Hashable, tuple[Choice, Finding]]) -> dict[str, Any] | None:
+        placed = []
+        for place, shape in enumerate(_shapes_in(session, message) if chosen else ()):
+            if shape in chosen and (number := self._number(*chosen[shape], message["where"])) is not None:
+                patch = chosen[shape][0].patch
+                placed.append((place, wire.encode(_with_free_attributes(patch, message)), number))
+        return {"patches": placed} if placed else None
+
+    def _number(self, choice: Choice, finding: Finding, where: str) -> int | None:
+        key = finding.id, finding.subject, choice.remedy.text, where
+        if key not in self._numbers and len(self._fixes) < _MOST_FIXES:
+            self._numbers[key] = len(self._fixes)
+            self._fixes.append(_Fix(finding, replace(choice.remedy, verified=True), where))
+            first, _, rest = choice.remedy.text.partition(". ")[0].rstrip(".").partition(" ")
+            self._say(f"{where}: {finding.summary}. {_FIRST_WORDS.get(first, first)} {rest} from now on.")
+        number = self._numbers.get(key)
+        return None if number is None or self._fixes[number].has_failed else number
+
+
+def with_a_hint(finding: Finding) -> Finding:
+    """Return the finding with a word on `--on-error fix`, if a cure that was verified for it keeps its dtypes."""
+    cured = (each for each in finding.remedies if each.verified and each.code)
+    can_be_applied = any("int64" not in each.text for each in cured) and finding.subject != GRAPH
+    is_open = finding.id != faults.PRECISION_INDEX.id and not finding.fixed
+    return replace(finding, remedies=(*finding.remedies, _HINT)) if can_be_applied and is_open else finding
+
+
+def _calls_of(session: Session, message: Message) -> Iterator[Call]:
+    if message["about"] == "graph":
+        for call in of_model(size_of(session, decoding.graph_of(message)), message["train"]):
+            placed = decoding.in_its_mode(call, message)._replace(where=f"{message['where']}, {call.where}")
+            yield from [placed] * all(each.dtype in DTYPES for each in call.inputs)
+    elif message["about"] == "call" and decoding.computes(message):
+        call = decoding.call_of(message)
+        yield from [call] * bool(call.inputs and all(each.dtype in DTYPES and each.elements for each in call.inputs))
+
+
+def _shape_of(call: Call) -> Hashable:
+    """Return what is equal for the calls of a message that one patch suits."""
+    attributes = {name: text for name, text in call.attributes.items() if name != "use_global_stats"}
+    return call.operator, tuple(sorted(attributes.items())), tuple((each.shape, each.dtype) for each in call.inputs)
+
+
+def _shapes_in(session: Session, message: Message) -> Iterator[Hashable]:
+    """Yield that for each of the message's calls, in order."""
+    if message["about"] != "graph":
+        yield _shape_of(decoding.call_of(message))
+        return
+    sizing = size_of(session, decoding.graph_of(message))
+    for step in sizing.steps:
+        inputs = tuple(sizing.tensors[at] for at in step.inputs if at is not None)
+        yield _shape_of(Call(step.operator, step.attributes, inputs))
+
+
+def _suits(patch: Patch, call: Call, message: Message) -> bool:
+    """A graph has no place to write a state back in, and a packed function's numbers have no names."""
+    if message["about"] == "graph":
+        return not patch.written_back
+    return not (message.get("is_traced") and FREE_ATTRIBUTES.intersection(call.attributes))
+
+
+def _with_free_attributes(patch: Patch, message: Message) -> Patch:
+    """Return the patch with a placeholder for each attribute that may change from one call to the next."""
+    free = {name: text for name, text in message.get("attributes", {}).items() if name in FREE_ATTRIBUTES}
+
+    def opened(call: Call) -> Call:
+        changed = {name: text.replace(free[name], f"{{{name}}}") for name, text in call.attributes.items() if name in free}
+        is_the_call = len(patch.nodes) == 1 or call.operator == message["operator"]
+        return call._replace(attributes={**call.attributes, **changed}) if is_the_call else call
+
+    return patch._replace(nodes=tuple(each._replace(call=opened(each.call)) for each in patch.nodes)) if free else patch
