@@ -37,9 +37,13 @@ def candidates(pool: WorkerPool, trial: Trial, fault: ProbeResult) -> list[tuple
         found = [(cure, remedy(cure)) for cure in trial.probe.cures]
     elif trial.probe.case in _CURABLE_CASES:
         call = pool.ask("rehearsal.requests.named", {"call": rehearsal.call_of(pool, trial)}).value
-        found = [
-            (cure, remedy(cure, cure.code(call))) for cure in (_for_a_call(call, fault.cause) if call else ())
-        ]
+        cures = _for_a_call(call, fault.cause) if call else []
+        if cures and (pool.ask("steps.patches.output_count", {"call": call}).value or 1) > 1:
+            cures = [
+                each._replace(has_several_outputs=True) if isinstance(each, (Cast, SliceBatch)) else each
+                for each in cures
+            ]
+        found = [(cure, remedy(cure, cure.code(call))) for cure in cures]
     else:
         found = []
     return [
@@ -79,7 +83,12 @@ def _for_a_call(call: Call, cause: str | None) -> list[Cure]:
 
 
 def _cast(text: str, call: Call, dtype: str) -> Cast:
-    slots = tuple(slot for slot in range(len(call.inputs)) if not domains.counts(call, slot))
+    # Labels in float16 go with their data, since a loss may demand one dtype of both.
+    slots = tuple(
+        slot
+        for slot, each in enumerate(call.inputs)
+        if not domains.counts(call, slot) or each.dtype == "float16"
+    )
     return Cast(text, dtype, slots, "" if domains.returns_positions(call, 0) else domains.data_dtype(call))
 
 

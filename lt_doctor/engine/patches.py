@@ -26,12 +26,18 @@ class Choice(NamedTuple):
     patch: Patch
 
 
-def choose(session: Session, call: Call, fault: ProbeResult, is_allowed: Callable[[Cure], bool]) -> Choice | None:
+def choose(
+    session: Session, call: Call, fault: ProbeResult, is_allowed: Callable[[Cure], bool]
+) -> Choice | None:
     """Return the first cure that gives the right result for this call, at its size."""
     trial = Trial.of_call(naming.without_names(call), Depth.QUICK)
     # A setting changes other calls too, so it comes last.
     for choice in sorted(_choices(session, trial, fault), key=lambda each: isinstance(each.cure, Setting)):
-        if is_allowed(choice.cure) and _fits(session, choice.cure, call, fault) and _passes(session, trial, choice.cure):
+        if (
+            is_allowed(choice.cure)
+            and _fits(session, choice.cure, call, fault)
+            and _passes(session, trial, choice.cure)
+        ):
             return choice
     return None
 
@@ -42,7 +48,11 @@ def keeping_it_sparse(session: Session, call: Call) -> Choice | None:
     if find(call) is None:
         return None
     bare = naming.without_names(call)
-    narrow = bare._replace(inputs=tuple(each._replace(shape=(each.shape[0], _SPARSE_COLUMNS), stored_values=None) for each in bare.inputs))
+    narrow = bare._replace(
+        inputs=tuple(
+            each._replace(shape=(each.shape[0], _SPARSE_COLUMNS), stored_values=None) for each in bare.inputs
+        )
+    )
     named = _named(session, narrow)
     cure = named and find(named)
     patch = cure and named and _patch(session, named, cure)
@@ -61,7 +71,9 @@ def _choices(session: Session, trial: Trial, fault: ProbeResult) -> Iterator[Cho
         return [cure for cure, _ in cures.candidates(session.pool, trial, fault)]
 
     named = _named(session, call)
-    for cure in session.remember("candidates", [call, fault.cause, fault.outcome], candidates, bool) if named else ():
+    for cure in (
+        session.remember("candidates", [call, fault.cause, fault.outcome], candidates, bool) if named else ()
+    ):
         if named and (patch := _patch(session, named, cure)):
             yield Choice(cure, cures.remedy(cure, cure.code(named)), patch)
 

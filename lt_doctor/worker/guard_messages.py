@@ -13,6 +13,14 @@ from .spec.compat import Literal, TypedDict
 from .spec.step import Source
 
 SOCKET_NAME = "doctor"
+SERVED_NAME = "served"  # the file in which the job counts the calls that each fix has served
+# Numbers that may change at every step, and choose no kernel and no size. A call is not new for them.
+FREE_NUMBERS = frozenset(
+    ("scalar", "src", "value", "lr", "lrs", "wd", "wds", "eta", "etas", "t", "step_count", "rescale_grad")
+)
+# Nor for where a slice begins and ends, though its result then has another shape.
+POSITIONS = frozenset(("begin", "end"))
+FREE_ATTRIBUTES = FREE_NUMBERS | POSITIONS
 LAST_STEP = 0  # in the place of a fault's number, where --steps ends the job
 # A doctor that has gone must not end the job by SIGPIPE.
 _QUIETLY = getattr(socket, "MSG_NOSIGNAL", 0)
@@ -49,6 +57,7 @@ class Message(TypedDict, total=False):
         "step",
         "head_gradient",
         "record",
+        "unfixed",
         "copy",
         "ids",
         "fork",
@@ -94,6 +103,8 @@ class Message(TypedDict, total=False):
     has_backward: bool
     # call, function, graph, step: where the values of the inputs are, once asked for; "" if they are not
     values_file: str
+    # unfixed
+    fixes: List[int]
     # record
     record: Dict[str, Any]
     # function

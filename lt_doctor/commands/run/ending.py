@@ -15,6 +15,7 @@ from ...worker import journal
 from ...worker.guard_messages import Message
 from ...worker.spec.error_text import short_error
 from . import growth, oom_killer
+from .fixing import with_a_hint
 from .memory_history import MemoryHistory
 from .server import GuardServer, Process, is_alive
 
@@ -162,7 +163,12 @@ def report(server: GuardServer, history: MemoryHistory, job: dict[str, Any]) -> 
     so_far = results.so_far()
     grown = growth.find(history)  # it takes the place of one that was said while the job ran
     findings = (*(each for each in so_far.findings if not grown or each.id != grown.id), grown)
-    return replace(so_far, job=job, findings=tuple(filter(None, findings)))
+    found = (
+        [*filter(None, findings), *server.fixer.findings()]
+        if server.fixer
+        else map(with_a_hint, filter(None, findings))
+    )
+    return replace(so_far, job=job, findings=tuple(found))
 
 
 _CALL_KEYS: dict[str, object] = {

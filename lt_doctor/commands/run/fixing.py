@@ -12,8 +12,7 @@ from ...engine import patches
 from ...engine.calls import has_wrapped, measure
 from ...engine.patches import Choice
 from ...engine.session import Session
-from ...report import Finding, Measured, Remedy
-from ...report.values import Fixed
+from ...report import Finding, Fixed, Measured, Remedy
 from ...rules import calls as call_rules
 from ...rules import faults
 from ...worker.guard_messages import FREE_ATTRIBUTES, SERVED_NAME, Message
@@ -30,7 +29,15 @@ from .sessions import size_of
 _MOST_FIXES = 1024
 _COUNT = struct.Struct("q")
 _HINT = Remedy('To have it applied for you, use `lt-doctor run --on-error fix`, or guard(on_error="fix").')
-_FIRST_WORDS = {"Compute": "Computing", "Call": "Calling", "Have": "Having", "Use": "Using", "Write": "Writing", "Normalise": "Normalising", "Slice": "Slicing"}
+_FIRST_WORDS = {
+    "Compute": "Computing",
+    "Call": "Calling",
+    "Have": "Having",
+    "Use": "Using",
+    "Write": "Writing",
+    "Normalise": "Normalising",
+    "Slice": "Slicing",
+}
 
 
 @dataclass
@@ -55,7 +62,7 @@ class Fixer:
         weakref.finalize(self, os.close, self._served)
 
     def for_known_faults(self, session: Session, message: Message) -> dict[str, Any] | None:
-        """Return the fix for what made-up data shows at a first look, which spares a search for each cause."""
+        """Return the fix for what made-up data shows at a first look. Few faults then need a cause."""
         chosen = {}
         for call in _calls_of(session, message):
             if (densified := self._densified(call)) and (choice := patches.keeping_it_sparse(session, call)):
@@ -67,16 +74,20 @@ class Fixer:
                 example = self._examples[kind]
                 fault = replace(quick.result, cause=example.result.cause)
                 if example.result.is_fault:
-                    chosen.update(self._choose(session, message, Measured(quick.probe, fault), lambda _: True))
+                    chosen.update(self._choose(session, message, Measured(quick.probe, fault), None))
         return self._answer(session, message, chosen)
 
-    def for_findings(self, session: Session, message: Message, found: Sequence[Finding]) -> dict[str, Any] | None:
+    def for_findings(
+        self, session: Session, message: Message, found: Sequence[Finding]
+    ) -> dict[str, Any] | None:
         """Return the fix for faults that only the call's own shape, or the job's values, have shown."""
         ids = {each for finding in found if self._results.has_error([finding]) for each in finding.probes}
         chosen = {}
-        for measured in [each for each in self._results.measured if each.result.id in ids and each.probe.subject != GRAPH]:
+        for measured in [
+            each for each in self._results.measured if each.result.id in ids and each.probe.subject != GRAPH
+        ]:
             verified = {remedy.text for remedy in measured.result.cures if remedy.verified}
-            chosen.update(self._choose(session, message, measured, lambda cure, texts=verified: cure.text in texts))  # type: ignore[misc]
+            chosen.update(self._choose(session, message, measured, verified))
         return self._answer(session, message, chosen)
 
     def undone(self, message: Message) -> list[Finding]:
@@ -100,15 +111,19 @@ class Fixer:
 
     def _densified(self, call: Call) -> Finding | None:
         sparse = (each for each in call.inputs if each.storage != "default")
-        found = (each for tensor in sparse for each in live_findings.densified(call.operator, tensor, call.where or ""))
+        found = (
+            each
+            for tensor in sparse
+            for each in live_findings.densified(call.operator, tensor, call.where or "")
+        )
         return next((each for each in found if not self._results.is_ignored(each)), None)
 
     def _choose(
-        self, session: Session, message: Message, measured: Measured, is_verified: Callable[[Cure], bool]
+        self, session: Session, message: Message, measured: Measured, verified: set[str] | None
     ) -> dict[Hashable, tuple[Choice, Finding]]:
         def is_allowed(cure: Cure) -> bool:
             is_set = isinstance(cure, Setting) and cure.variables.items() <= message["settings"].items()
-            return is_verified(cure) and not is_set
+            return (verified is None or cure.text in verified) and not is_set
 
         call, found = measured.probe.call, call_rules.findings([measured], session.facts)
         is_open = self._results.has_error(found) and not has_wrapped(measured.result)
@@ -118,7 +133,9 @@ class Fixer:
         self._results.add_probe(measured)
         return {_shape_of(call): (choice, found[0])}
 
-    def _answer(self, session: Session, message: Message, chosen: dict[Hashable, tuple[Choice, Finding]]) -> dict[str, Any] | None:
+    def _answer(
+        self, session: Session, message: Message, chosen: dict[Hashable, tuple[Choice, Finding]]
+    ) -> dict[str, Any] | None:
         placed = []
         for place, shape in enumerate(_shapes_in(session, message) if chosen else ()):
             if shape in chosen and (number := self._number(*chosen[shape], message["where"])) is not None:
@@ -138,7 +155,7 @@ class Fixer:
 
 
 def with_a_hint(finding: Finding) -> Finding:
-    """Return the finding with a word on `--on-error fix`, if a cure that was verified for it keeps its dtypes."""
+    """Return the finding with a word on `--on-error fix`, if a verified cure of it keeps its dtypes."""
     cured = (each for each in finding.remedies if each.verified and each.code)
     can_be_applied = any("int64" not in each.text for each in cured) and finding.subject != GRAPH
     is_open = finding.id != faults.PRECISION_INDEX.id and not finding.fixed
@@ -152,13 +169,19 @@ def _calls_of(session: Session, message: Message) -> Iterator[Call]:
             yield from [placed] * all(each.dtype in DTYPES for each in call.inputs)
     elif message["about"] == "call" and decoding.computes(message):
         call = decoding.call_of(message)
-        yield from [call] * bool(call.inputs and all(each.dtype in DTYPES and each.elements for each in call.inputs))
+        yield from [call] * bool(
+            call.inputs and all(each.dtype in DTYPES and each.elements for each in call.inputs)
+        )
 
 
 def _shape_of(call: Call) -> Hashable:
     """Return what is equal for the calls of a message that one patch suits."""
     attributes = {name: text for name, text in call.attributes.items() if name != "use_global_stats"}
-    return call.operator, tuple(sorted(attributes.items())), tuple((each.shape, each.dtype) for each in call.inputs)
+    return (
+        call.operator,
+        tuple(sorted(attributes.items())),
+        tuple((each.shape, each.dtype) for each in call.inputs),
+    )
 
 
 def _shapes_in(session: Session, message: Message) -> Iterator[Hashable]:
@@ -176,7 +199,8 @@ def _suits(patch: Patch, call: Call, message: Message) -> bool:
     """A graph has no place to write a state back in, and a packed function's numbers have no names."""
     if message["about"] == "graph":
         return not patch.written_back
-    return not (message.get("is_traced") and FREE_ATTRIBUTES.intersection(call.attributes))
+    is_packed = "out" not in message
+    return not (is_packed and FREE_ATTRIBUTES.intersection(call.attributes))
 
 
 def _with_free_attributes(patch: Patch, message: Message) -> Patch:
@@ -184,8 +208,16 @@ def _with_free_attributes(patch: Patch, message: Message) -> Patch:
     free = {name: text for name, text in message.get("attributes", {}).items() if name in FREE_ATTRIBUTES}
 
     def opened(call: Call) -> Call:
-        changed = {name: text.replace(free[name], f"{{{name}}}") for name, text in call.attributes.items() if name in free}
+        changed = {
+            name: text.replace(free[name], f"{{{name}}}")
+            for name, text in call.attributes.items()
+            if name in free
+        }
         is_the_call = len(patch.nodes) == 1 or call.operator == message["operator"]
         return call._replace(attributes={**call.attributes, **changed}) if is_the_call else call
 
-    return patch._replace(nodes=tuple(each._replace(call=opened(each.call)) for each in patch.nodes)) if free else patch
+    return (
+        patch._replace(nodes=tuple(each._replace(call=opened(each.call)) for each in patch.nodes))
+        if free
+        else patch
+    )

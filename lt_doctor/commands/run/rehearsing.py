@@ -49,7 +49,7 @@ class Rehearsing:
         message: Message,
         values: OwnValues,
     ) -> None:
-        self._session, self._results, self._expected = session, results, expected
+        self.session, self._results, self._expected = session, results, expected
         self.message, self._where, self._values = message, message["where"], values
         self.id_slots: list[int] = []  # the inputs of a graph that it uses as indices
 
@@ -68,9 +68,9 @@ class Rehearsing:
             call = decoding.call_of(self.message)
             if not decoding.computes(self.message) or not _has_known_dtypes(call):
                 return []
-            measured = measure(self._session, call, whole=True)
+            measured = measure(self.session, call, whole=True)
             if call.train and _fails_at_any_size(measured) and not was_differentiated:
-                measured = measure(self._session, call._replace(train=False), whole=True)
+                measured = measure(self.session, call._replace(train=False), whole=True)
         # Of a call that is rejected, the job's own error says more.
         if not measured.result.is_fault or _is_rejected(measured):
             return []
@@ -80,7 +80,7 @@ class Rehearsing:
 
     def _whole_graph(self, compares: bool = False) -> Measured:
         """Run it whole, since some faults lie between operators. Only the forward pass `compares`."""
-        session, message = self._session, self.message
+        session, message = self.session, self.message
         if compares or not message["train"]:
             step: Step | str = steps.of_graph(message)
         else:
@@ -101,7 +101,7 @@ class Rehearsing:
 
     def _findings_of(self, measured: Measured) -> list[Finding]:
         self._results.add_probe(measured)
-        return call_rules.findings([measured], self._session.facts)
+        return call_rules.findings([measured], self.session.facts)
 
     def _expect(self, findings: list[Finding], words: str, unjudged: str = "") -> list[Finding]:
         """Return them as warnings: MXNet will raise an error with these words, and the job may catch it."""
@@ -112,7 +112,7 @@ class Rehearsing:
         """Say nothing of this error unless the job meets it."""
 
         def findings() -> list[Finding]:
-            measured = measure(self._session, call)
+            measured = measure(self.session, call)
             return [] if _is_rejected(measured) else self._findings_of(measured)
 
         self._expected.add(ExpectedError(self._where, words, findings, unjudged))
@@ -141,7 +141,7 @@ class Rehearsing:
         """Without NumPy's shapes, MXNet takes a length of 0 for an unknown one, and may read past the end."""
         if self.message["numpy"] or all(tensor.elements for tensor in call.inputs):
             return []
-        result = engine_steps.measure(self._session, steps.of_call(self.message), compares=False).result
+        result = engine_steps.measure(self.session, steps.of_call(self.message), compares=False).result
         if result.outcome != "crashed":
             return []
         probe = naming.probe_of(call)
@@ -153,15 +153,15 @@ class Rehearsing:
         if not any(tensor.dense_bytes >= live_findings.DENSE_WARNING_BYTES for tensor in sparse):
             return
         if call.operator != "cast_storage":
-            yield from self._densified(size_of(self._session, decoding.as_graph(call)))
+            yield from self._densified(size_of(self.session, decoding.as_graph(call)))
         elif call.attributes.get("stype") == "default":  # as the script asks, so it only has to fit
             for shortage in live_findings.too_large_to_hold(sparse[0], f"{self._where}: making dense"):
                 yield shortage
                 yield from live_findings.densified(call.operator, sparse[0], self._where)
 
     def _of_graph(self) -> list[Finding]:
-        message, facts = self.message, self._session.facts
-        sizing = size_of(self._session, decoding.graph_of(message))
+        message, facts = self.message, self.session.facts
+        sizing = size_of(self.session, decoding.graph_of(message))
         self.id_slots = _id_slots(sizing, message["names"])
         if sizing.obstacle:
             self._results.leave_unjudged(f"part of the graph at {self._where}, as {sizing.obstacle}")
@@ -226,10 +226,10 @@ class Rehearsing:
         request = {
             "step": steps.of_graph(self.message),
             "values_file": path,
-            "gpu": self._session.options.gpu,
+            "gpu": self.session.options.gpu,
         }
-        self._session.pool.use({})
-        reply = self._session.pool.ask(
+        self.session.pool.use({})
+        reply = self.session.pool.ask(
             "steps.requests.save_inputs", {**request, "places": [each.where for each in calls]}
         )
         return (
@@ -240,7 +240,7 @@ class Rehearsing:
 
     def _second_opinion(self, measured: Measured, saved: Callable[[], SavedInputs | None]) -> Measured:
         """Return its result once NumPy has judged it at its own shape, and count it."""
-        measured = at_its_shape(self._session, measured, saved)
+        measured = at_its_shape(self.session, measured, saved)
         self._count(measured)
         return measured
 
@@ -248,15 +248,15 @@ class Rehearsing:
         """Return the findings. That a sum wraps on made-up data says only that it may on the job's."""
         guessed = [each for each in measured if has_wrapped(each.result) and not each.result.real_inputs]
         warnings = (
-            replace(each, severity="warning") for each in call_rules.findings(guessed, self._session.facts)
+            replace(each, severity="warning") for each in call_rules.findings(guessed, self.session.facts)
         )
         return [
-            *call_rules.findings([each for each in measured if each not in guessed], self._session.facts),
+            *call_rules.findings([each for each in measured if each not in guessed], self.session.facts),
             *warnings,
         ]
 
     def _of_copy(self) -> Iterator[Finding]:
-        session, tensor = self._session, decoding.tensor_of(self.message["inputs"][0], "the array")
+        session, tensor = self.session, decoding.tensor_of(self.message["inputs"][0], "the array")
         if tensor.dtype not in DTYPES:
             return
         if tensor.elements > INT32_MAX_ELEMENTS and has_int64(session.facts) is False:
@@ -277,7 +277,7 @@ class Rehearsing:
 
     def _past_the_limit(self, large: list[Tensor], tried: Measured | None, unjudged: str) -> list[Finding]:
         """Return the finding. Unless a run shows that MXNet refuses such an array, it overruns its memory."""
-        finding = self._placed(sizes.over_limit(large, self._session.facts, None))
+        finding = self._placed(sizes.over_limit(large, self.session.facts, None))
         if tried and tried.result.outcome == "refused":
             return self._expect([finding], tried.result.detail, unjudged)
         self._results.add_crash(finding)
@@ -285,7 +285,7 @@ class Rehearsing:
 
     def _large_copy(self, tensor: Tensor) -> Measured:
         probe = find("numpy_copy.elements")
-        return self._session.measure(Trial(probe, PAST_4G if tensor.elements >= 2**32 else probe.size))
+        return self.session.measure(Trial(probe, PAST_4G if tensor.elements >= 2**32 else probe.size))
 
     def _rehearse(self, call: Call) -> Measured | None:
         """Return its result, or None where that does not speak for the job's call."""
@@ -294,16 +294,16 @@ class Rehearsing:
             results.leave_unjudged(f"{named} has a dtype that rehearsals do not know")
             return None
         # Cures may take several workers, so they are tried only for a fault that will be shown.
-        measured = measure(self._session, call, cures=False)
+        measured = measure(self.session, call, cures=False)
         if call.train and _raises(measured):
-            forward = measure(self._session, call._replace(train=False), cures=False)
+            forward = measure(self.session, call._replace(train=False), cures=False)
             # A recorded call may never be differentiated, as in a metric or a mask.
             if not _raises(forward):
                 self._expect_quietly(call, measured.result.detail)
             if not _raises(forward) or _fails_at_any_size(measured):
                 call, measured = call._replace(train=False), forward
         if measured.result.is_fault and not _is_rejected(measured):
-            measured = measure(self._session, call)
+            measured = measure(self.session, call)
         result = measured.result
         named += f" ({result.detail.rstrip('.')})"
         if _is_in_doubt(measured):

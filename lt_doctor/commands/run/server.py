@@ -18,6 +18,7 @@ from ...patient import footprint
 from ...report import Finding
 from ...worker import guard_messages, journal
 from ...worker.guard_messages import Answer, Message
+from .fixing import Fixer
 from .job_results import JobResults
 from .sessions import Sessions
 from .stopping import WorkToLose
@@ -101,7 +102,8 @@ class GuardServer:
         self._on_news, self._on_stopping = on_news, on_stopping
         self._forgotten = Counter(calls=0, backward_passes=0)
         self._sessions = Sessions(options.options, self.results, say, folder if on_stopping else None)
-        self.triage = Triage(self._sessions, self.results, folder, stops=options.stops)
+        self.fixer = Fixer(self.results, folder, say) if options.on_error == "fix" else None
+        self.triage = Triage(self._sessions, self.results, folder, stops=options.stops, fixer=self.fixer)
         self._busy_seconds = 0.0
         self._busy_since: float | None = None
         self._last_work: Callable[[], None] = lambda: None

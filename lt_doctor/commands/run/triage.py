@@ -13,6 +13,7 @@ from ...worker.operators import domains
 from ...worker.operators.small import is_small
 from . import decoding, live_findings, packed_functions
 from .expected_errors import ExpectedError, ExpectedErrors
+from .fixing import Fixer
 from .job_results import JobResults
 from .own_values import OwnValues, ValuesNeededError
 from .rehearsing import Rehearsing, only_has_to_run
@@ -30,9 +31,12 @@ class Judgement(NamedTuple):
 
 
 class Triage:
-    def __init__(self, sessions: Sessions, results: JobResults, folder: str, *, stops: bool) -> None:
+    def __init__(
+        self, sessions: Sessions, results: JobResults, folder: str, *, stops: bool, fixer: Fixer | None
+    ) -> None:
         """`stops` says that a job does not make a call that would end it."""
         self._sessions, self._results, self._stops = sessions, results, stops
+        self._fixer = fixer
         self.expected_errors = ExpectedErrors(results)
         self._folder, self._steps = folder, WholeSteps(results, self.expected_errors)
         self._buckets: ShapeBuckets[Message] = ShapeBuckets()
@@ -55,6 +59,8 @@ class Triage:
         about = message["about"]
         if about == "head_gradient":
             return Judgement([live_findings.misfit_head_gradient(message)], {})
+        if about == "unfixed" and self._fixer:
+            return Judgement(self._fixer.undone(message), {})
         if about == "ids":
             return Judgement([live_findings.rounded_ids(message)], {})
         if about == "fork":
@@ -81,6 +87,8 @@ class Triage:
             self._results.spared_calls += 1
             return Judgement([], known)
         found, answer = self.in_full(message, values)
+        if "fix" in answer:  # no other shape is spared for it, and another process gets the fix too
+            return Judgement(found, answer)
         errors = [each for each in found if self._results.has_error([each])]
         if not (self._stops and any(map(self._results.is_fatal, errors))):
             self._buckets.add(key)
@@ -95,7 +103,11 @@ class Triage:
         rehearsing = self._rehearsing(message, values)
         if isinstance(rehearsing, Judgement):
             return rehearsing
-        found, call = rehearsing.findings(), rehearsing.message
+        call, fixer = rehearsing.message, values and self._fixer  # an overdue call has been made already
+        fix = fixer and fixer.for_known_faults(rehearsing.session, call)
+        found = [] if fix else rehearsing.findings()
+        if fix := fix or (fixer and fixer.for_findings(rehearsing.session, call, found)):
+            return Judgement([], {"fix": {**fix, "slots": decoding.slots_of(call, message)}})
         answer: Answer = {"id_slots": rehearsing.id_slots}
         answer["wants_the_step"] = call.get("train", False) and not self._results.has_error(found)
         if call["about"] == "call":

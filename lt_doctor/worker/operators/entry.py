@@ -155,6 +155,8 @@ class Cures(NamedTuple):
     for_positions: Callable[[Call, Cast], List[Cure]] = lambda _, cast: [cast]  # that a float has rounded
     # For a call that is known to be wrong in every dtype.
     other_call: Callable[[Call], Optional[OtherCall]] = lambda _: None
+    # For a call that has no sparse kernel, and would make its input dense.
+    keeps_sparse: Callable[[Call], Optional[OtherCall]] = lambda _: None
     # The dtypes whose sums MXNET_SAFE_ACCUMULATION may widen.
     safe_accumulation: Tuple[str, ...] = ("float16",)
     # layer(mxnet, call, parameters) makes the Gluon block that a cure's code calls `layer`.

@@ -16,6 +16,7 @@ class Cast(NamedTuple):
     slots: Tuple[int, ...]  # the inputs that are cast
     back_to: str = ""  # the dtype that the result is cast to; none for a result of positions
     script: str = ""  # its code, where that is not a cast of the arguments, as for a layer with statistics
+    has_several_outputs: bool = False
 
     def widened(self, call: Call) -> Call:
         """Return the call that is made between the casts."""
@@ -32,6 +33,8 @@ class Cast(NamedTuple):
 
     def code(self, call: Call) -> str:
         made = source(_with_arguments(self.widened(call), self.slots, f'{{}}.astype("{self.dtype}")'))
+        if self.has_several_outputs and self.back_to:
+            return self.script or f'y = [each.astype("{self.back_to}") for each in {made[len("y = ") :]}]'
         return self.script or made + (f'.astype("{self.back_to}")' if self.back_to else "")
 
 
@@ -41,6 +44,11 @@ class SliceBatch(NamedTuple):
     text: str
     slices: int
     slots: Tuple[int, ...]  # the inputs that have the batch as their first axis
+    has_several_outputs: bool = False
+
+    def step(self, call: Call) -> int:
+        """Return how many samples a slice has."""
+        return -(-call.inputs[self.slots[0]].shape[0] // self.slices)
 
     def apply(self, call: Call) -> Call:
         return call.spelled(script=self.code(call))
@@ -49,9 +57,13 @@ class SliceBatch(NamedTuple):
         made = source(_with_arguments(call, self.slots, "{}[part]"))[len("y = ") :]
         if call.spelling.takes_out:
             return _INTO_OUT.format(slices=self.slices, made=made.replace("out=out", "out=out[part]"))
-        first = call.inputs[self.slots[0]]
-        join = "np.concatenate(parts)" if call.spelling.numpy_mode else "nd.concat(*parts, dim=0)"
-        return _JOINED.format(x=first.name, step=-(-first.shape[0] // self.slices), made=made, join=join)
+        join = "np.concatenate({})" if call.spelling.numpy_mode else "nd.concat(*{}, dim=0)"
+        join = (
+            f"[{join.format('each')} for each in zip(*parts)]"
+            if self.has_several_outputs
+            else join.format("parts")
+        )
+        return _JOINED.format(x=call.inputs[self.slots[0]].name, step=self.step(call), made=made, join=join)
 
 
 class OtherAttributes(NamedTuple):

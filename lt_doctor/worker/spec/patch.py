@@ -10,7 +10,7 @@ from .tensor import Tensor
 
 
 class Patch(NamedTuple):
-    """The inputs of the call enter its nodes. An attribute "{name}" stands for the call's own of that name."""
+    """The call's inputs enter its nodes. An attribute "{name}" stands for the call's own of that name."""
 
     nodes: Tuple[Node, ...] = ()
     outputs: Tuple[Source, ...] = ()
@@ -24,7 +24,9 @@ class Patch(NamedTuple):
 def of_a_call(call: Call, output_count: int) -> Patch:
     """Return the patch that makes this call, on the same inputs."""
     sources = tuple((ENTERING, slot) for slot in range(len(call.inputs)))
-    return Patch((_node(call.operator, call.attributes, *sources),), tuple((0, at) for at in range(output_count)))
+    return Patch(
+        (_node(call.operator, call.attributes, *sources),), tuple((0, at) for at in range(output_count))
+    )
 
 
 def of_a_cast(
@@ -39,14 +41,18 @@ def of_a_cast(
 
     narrow = [slot for slot in cast.slots if call.inputs[slot].dtype != cast.dtype]
     sources = [
-        cast_to(cast.dtype, (ENTERING, slot)) if slot in narrow and slot not in statistics else (ENTERING, slot)
+        cast_to(cast.dtype, (ENTERING, slot))
+        if slot in narrow and slot not in statistics
+        else (ENTERING, slot)
         for slot in range(len(call.inputs))
     ]
     position = len(nodes)
     nodes.append(_node(call.operator, cast.widened(call).attributes, *sources))
     results = tuple(cast_to(tensor.dtype, (position, at)) for at, tensor in enumerate(outputs))
     twins = tuple((slot, cast.dtype) for slot in narrow if slot in statistics)
-    return Patch(tuple(nodes), results, twins, tuple((slot, sources[slot]) for slot in narrow if slot in states))
+    return Patch(
+        tuple(nodes), results, twins, tuple((slot, sources[slot]) for slot in narrow if slot in states)
+    )
 
 
 def of_slices(cure: SliceBatch, call: Call, output_count: int) -> Patch:
@@ -92,7 +98,9 @@ def spliced(symbol: str, patches: Mapping[int, Patch]) -> Spliced:
                 variable.get("attrs", {}).pop("__dtype__", None)
         else:
             made[position] = len(nodes)
-            nodes.append({**node, "inputs": inputs, "name": str(variables) if node["op"] == "null" else node["name"]})
+            nodes.append(
+                {**node, "inputs": inputs, "name": str(variables) if node["op"] == "null" else node["name"]}
+            )
         variables, calls = variables + (node["op"] == "null"), calls + is_a_call
     arguments = [at for at, node in enumerate(nodes) if node["op"] == "null"]
     new = {"nodes": nodes, "arg_nodes": arguments, "heads": list(map(moved, graph["heads"]))}

@@ -4,6 +4,7 @@ from typing import Any, Dict
 
 from .call import Call, Spelling
 from .cure import Cast, OtherAttributes, OtherCall, Setting, SliceBatch
+from .patch import Patch
 from .rehearsal import SavedInputs
 from .sizing import Graph, Mismatch, Rejection, SizedCall, Sizing
 from .solution import Input, Script, Solution, Target
@@ -12,7 +13,7 @@ from .tensor import Origin, Tensor
 
 _TAG = "@"
 _CALLS = (Call, Spelling, Tensor, Origin)
-_CURES = (Cast, OtherAttributes, OtherCall, Setting, SliceBatch)
+_CURES = (Cast, OtherAttributes, OtherCall, Patch, Setting, SliceBatch)
 _PROBES = (Input, Script, Solution, Target)
 _MODELS = (Graph, Mismatch, Rejection, Sizing, SizedCall)
 _STEPS = (Block, Head, Node, SavedInputs, Step, StepInput)

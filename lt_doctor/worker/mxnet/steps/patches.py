@@ -31,18 +31,30 @@ def of_cure(call: Call, cure: Cure) -> Optional[Patch]:
     if not outputs or traits & (Trait.TENSOR_LIST | Trait.IN_PLACE):
         return None
     if isinstance(cure, Setting):  # one that needs a build feature is read once, as MXNet starts
-        return None if cure.needs else patches.of_a_call(call, len(outputs))._replace(variables=cure.variables)
+        return (
+            None if cure.needs else patches.of_a_call(call, len(outputs))._replace(variables=cure.variables)
+        )
     if isinstance(cure, Cast):
         is_kept = cure.back_to and not domains.returns_positions(call, 0)
-        patch = patches.of_a_cast(cure, call, outputs, statistics, states) if is_kept or _has_exact_positions(call, outputs) else None
+        patch = (
+            patches.of_a_cast(cure, call, outputs, statistics, states)
+            if is_kept or _has_exact_positions(call, outputs)
+            else None
+        )
     elif statistics or states:
         return None
     elif isinstance(cure, SliceBatch):
         patch = patches.of_slices(cure, call, len(outputs))
     else:
         other = cure.apply(call)
-        patch = _traced(other) if other.spelling.script or other.spelling.part else patches.of_a_call(other, len(outputs))
-    return patch if patch and _results(patch, call) == [(each.shape, each.dtype) for each in outputs] else None
+        patch = (
+            _traced(other)
+            if other.spelling.script or other.spelling.part
+            else patches.of_a_call(other, len(outputs))
+        )
+    return (
+        patch if patch and _results(patch, call) == [(each.shape, each.dtype) for each in outputs] else None
+    )
 
 
 def _has_exact_positions(call: Call, outputs: List[Tensor]) -> bool:
@@ -67,13 +79,18 @@ def _traced(call: Call) -> Patch:
             attributes = {name: text for name, text in each.attributes.items() if name[:2] != "__"}
             inputs = tuple((made[at][0], made[at][1] + output) for at, output in each.inputs)
             nodes.append(Node(Call(_BROADCASTING.get(each.operator, each.operator), attributes), inputs))
-    return Patch(tuple(nodes), tuple((made[at][0], made[at][1] + output) for at, output, *_ in graph["heads"]))
+    return Patch(
+        tuple(nodes), tuple((made[at][0], made[at][1] + output) for at, output, *_ in graph["heads"])
+    )
 
 
 def _results(patch: Patch, call: Call) -> Optional[List[Any]]:
-    """Return the shape and the dtype of each of the patch's results, or None if MXNet rejects one of its calls."""
+    """Return the shape and the dtype of each result, or None if MXNet rejects one of the patch's calls."""
     twins = dict(patch.twins)
-    tensors = {(ENTERING, slot): each._replace(dtype=twins.get(slot, each.dtype)) for slot, each in enumerate(call.inputs)}
+    tensors = {
+        (ENTERING, slot): each._replace(dtype=twins.get(slot, each.dtype))
+        for slot, each in enumerate(call.inputs)
+    }
     try:
         for position, node in enumerate(patch.nodes):
             outputs = c_api.infer(node.call._replace(inputs=tuple(tensors[each] for each in node.inputs)))[1]

@@ -64,11 +64,9 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
             enter(site)
         except Exception as error:
             watcher.handle(error)
-        result = (
-            call(function, *arguments)
-            if site is None or site.fix is None
-            else site.fix(call, function, *arguments)
-        )
+        if site is not None and site.fix:
+            return site.fix(call, function, *arguments)
+        result = call(function, *arguments)
         if site is not None and isinstance(result, array_type):
             try:
                 is_out = hasattr(result.handle, "lt_label")

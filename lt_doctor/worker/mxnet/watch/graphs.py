@@ -44,8 +44,9 @@ def watching_blocks(call: Callable[..., Any], watcher: Watcher) -> Callable[...,
             site = _see(watcher, cached, lambda: _of_block(cached, caller), arrays, mode, users_line(caller))
         except Exception as error:
             watcher.handle(error)
-        make = call if site is None or site.fix is None else functools.partial(site.fix, call)
-        result = make(cached, *inputs, **more)
+        if site is not None and site.fix:
+            return site.fix(call, cached, *inputs, **more)
+        result = call(cached, *inputs, **more)
         if site is not None and more.get("out") is None:
             try:
                 watcher.mark(site, result)
@@ -71,8 +72,9 @@ def watching_executors(forward: Callable[..., Any], watcher: Watcher) -> Callabl
                 site = _see(watcher, executor, lambda: _of_executor(executor), arrays, mode, line)
             except Exception as error:
                 watcher.handle(error)
-        make = forward if site is None or site.fix is None else functools.partial(site.fix, forward)
-        outputs = make(executor, is_train, **inputs)
+        if site is not None and site.fix:
+            return site.fix(forward, executor, is_train, **inputs)
+        outputs = forward(executor, is_train, **inputs)
         try:
             if site is not None and site.is_taped:
                 watcher.thread.tape.add(site, None, arrays, list(outputs))

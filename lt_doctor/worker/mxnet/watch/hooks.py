@@ -6,7 +6,7 @@ import sys
 from typing import Any, Callable, List, Tuple
 
 from ...spec.error_text import short_error
-from . import backward, functions, graphs, numpy_copies, operators, recording, settings, views
+from . import backward, fixing, functions, graphs, numpy_copies, operators, recording, settings, views
 from .lines import users_line
 from .watcher import Watcher
 
@@ -82,6 +82,7 @@ class Hooks:
                 replace(owner, name, settings.watching)
         replace(os, "fork", _following_forks)
         recording.install(replace, mxnet, watcher)
+        fixing.install(replace, mxnet, watcher)
 
 
 def _following_recording(switch: Function, watcher: Watcher) -> Function:

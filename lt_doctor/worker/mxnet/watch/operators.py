@@ -8,20 +8,13 @@ import re
 import sys
 from typing import Any, Callable, Dict, Hashable, List, Sequence
 
-from ...guard_messages import Message
+from ...guard_messages import FREE_ATTRIBUTES, POSITIONS, Message
 from . import labels, rounding
 from .labels import label_of
 from .lines import Line, users_line
 from .sites import Site
 from .watcher import Watcher
 
-# Numbers that may change at every step, and choose no kernel and no size. A call is not new for them.
-FREE_NUMBERS = frozenset(
-    ("scalar", "src", "value", "lr", "lrs", "wd", "wds", "eta", "etas", "t", "step_count", "rescale_grad")
-)
-# Nor for where a slice begins and ends, though its result then has another shape.
-POSITIONS = frozenset(("begin", "end"))
-_FREE = FREE_NUMBERS | POSITIONS
 # The shape of their result depends on the data.
 DATA_DEPENDENT = re.compile(r"boolean_mask|unique|nonzero|bincount|delete|advanced_indexing|Custom|dgl_")
 
@@ -41,7 +34,7 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
                 parts.append(label_of(array))
             if names:
                 for name, value in zip(names, values):
-                    if name not in _FREE:
+                    if name not in FREE_ATTRIBUTES:
                         parts += (name, str(value))
             if out is not None and hasattr(out, "handle"):
                 parts.append(label_of(out))
@@ -56,10 +49,9 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
             enter(site)
         except Exception as error:
             watcher.handle(error)
-        if site is None or site.fix is None:
-            result = invoke(operator, inputs, names, values, out, *rest)
-        else:
-            result = site.fix(invoke, operator, inputs, names, values, out, *rest)
+        if site is not None and site.fix:  # whose own calls are seen in its place
+            return site.fix(invoke, operator, inputs, names, values, out, *rest)
+        result = invoke(operator, inputs, names, values, out, *rest)
         if site is not None:
             try:
                 if site.is_taped:

@@ -75,7 +75,7 @@ class Watcher:
         self.listeners: List[Callable[[Message, Sequence[Any], Answer], None]] = []
         self._owed_error: Optional[BaseException] = None
         self.errors_told: Set[Hashable] = set()  # since the last new call
-        self._folder, self._numbers = folder, itertools.count(1)
+        self.folder, self._numbers = folder, itertools.count(1)
         self._origin, self._home = os.getpid(), os.getcwd()
         self._makers: MutableMapping[str, Maker] = weakref.WeakValueDictionary()
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self._waits_after_work = 0
@@ -91,7 +91,7 @@ class Watcher:
         self.tell(start)
 
     def tell(self, message: Message) -> None:
-        guard_messages.tell(self._folder, self._signed(message))
+        guard_messages.tell(self.folder, self._signed(message))
 
     def exchange(self, message: Message, patience_seconds: float = float("inf")) -> Answer:
         """Return the doctor's answer. A job that has been told to end waits for none, and gets it empty."""
@@ -102,7 +102,7 @@ class Watcher:
         deadline = time.monotonic() + patience_seconds
         with signals.noticing(self._hurry):
             return guard_messages.ask(
-                self._folder,
+                self.folder,
                 self._signed(message),
                 give_up=lambda: not self._hurried_until < time.monotonic() < deadline,
             )
@@ -142,7 +142,7 @@ class Watcher:
             except sys.modules["mxnet"].base.MXNetError as error:
                 self._owed_error = error.with_traceback(None)
             except (OSError, MemoryError) as error:
-                if not self._is_ours(error):
+                if not self.is_ours(error):
                     raise
         return None
 
@@ -293,7 +293,7 @@ class Watcher:
 
     def after_fork(self) -> None:
         """Begin anew in the child, which must not write into its parent's journal."""
-        self._journal = journal.create(self._folder)
+        self._journal = journal.create(self.folder)
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self.backward_passes = 0
         self._makers = weakref.WeakValueDictionary()
         self.stopper.give_up()
@@ -314,7 +314,7 @@ class Watcher:
         All else does: the stop; an error of MXNet's, which it reports once, to whoever looks first; and what
         a signal handler or another thread has raised here.
         """
-        if not self._is_ours(error) or isinstance(error, sys.modules["mxnet"].base.MXNetError):
+        if not self.is_ours(error) or isinstance(error, sys.modules["mxnet"].base.MXNetError):
             raise error
         self.step_aside(f"{type(error).__name__}: {error}")
 
@@ -329,7 +329,7 @@ class Watcher:
             sys.modules["mxnet"].nd.waitall()  # what is queued may still fail
             self.stopper.obey({"stop": "now", "fault": guard_messages.LAST_STEP}, None)
 
-    def _is_ours(self, error: BaseException) -> bool:
+    def is_ours(self, error: BaseException) -> bool:
         names = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
         return all(lines.serves_the_guard(sys.modules.get(name)) for name in (type(error).__module__, *names))
 

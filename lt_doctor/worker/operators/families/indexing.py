@@ -1,16 +1,16 @@
 """Slicing, indexing, gather and scatter."""
 
 from functools import partial
-from typing import List, Tuple
+from typing import List, Optional, Tuple
 
-from ...spec.call import Call
+from ...spec.call import Call, Spelling
 from ...spec.cure import OtherCall
 from ...spec.oracle import last_odd, spot
 from ...spec.probe import Expression, Pattern, Probe
 from ...spec.tensor import Shape, Tensor, element_count
-from ..attributes import Attributes, count, numbers
+from ..attributes import Attributes, count, number, numbers
 from ..common import axis_length, index_along, index_below, mask, moves, sums_nothing
-from ..entry import Domain, Extent, Inference, Launch, Memory, Operator, Shapes, Trait, Weights, always
+from ..entry import Cures, Domain, Extent, Inference, Launch, Memory, Operator, Shapes, Trait, Weights, always
 from ..formula import Formula, attribute, integers, numpy_function, sequence
 from ..formulas import indexing as formulas
 from ..lazy import numpy
@@ -96,6 +96,14 @@ def _at_a_row(function: str, expect: Expression) -> List[Probe]:
     return in_np(function, "", expect, call=call, at=at, w=ROW, also_4g=True)
 
 
+def _use_slice(call: Call) -> Optional[OtherCall]:
+    if call.inputs[0].storage != "csr" or number(call.attributes, "axis", 0) not in (0, -2):
+        return None
+    bounds = {name: f"({call.attributes.get(name)},)" for name in ("begin", "end")}
+    sliced = Call("slice", bounds, call.inputs, spelling=Spelling("nd.slice"))
+    return OtherCall("Slice it with nd.slice, which keeps CSR.", sliced)
+
+
 OPERATORS = (
     _slice(
         "slice",
@@ -120,6 +128,7 @@ OPERATORS = (
     _slice(
         "slice_axis",
         Formula(formulas.slice_axis),
+        cures=Cures(keeps_sparse=_use_slice),
         probes=lambda: closed_form(
             "slice_axis",
             nd("slice_axis", axis=1, begin=1, end=lambda r, c: c),

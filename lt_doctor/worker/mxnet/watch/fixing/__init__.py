@@ -25,6 +25,7 @@ def stand_in(watcher: "Watcher", message: Message, answer: Answer) -> Callable[.
     patches = {place: wire.decode(patch) for place, patch, _ in fix["patches"]}
     numbers: List[int] = [number for _, _, number in fix["patches"]]
     served, has_failed = _served(watcher.folder), False
+    make: Callable[..., Any]
     if about == "graph":
         make = (graphs.FixedBlock if message["is_block"] else graphs.FixedExecutor)(watcher, patches).make
     else:

@@ -20,7 +20,7 @@ class FixedCall:
         self._register = sys.modules["mxnet"].ndarray.register
 
     def make(self, _: int, inputs: Any, names: Any, values: Any, out: Any, *rest: Any) -> Any:
-        """Take the arguments of `_imperative_invoke`. From 1.6 on, the `rest` say how to return the results."""
+        """Take the arguments of `_imperative_invoke`. From 1.6 on, the `rest` say how to return results."""
         results = self._run(inputs, dict(zip(names, values)), out, (*rest[:1], False)[: len(rest)])
         if out is not None:
             return out

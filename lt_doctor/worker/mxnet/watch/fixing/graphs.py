@@ -1,4 +1,4 @@
-"""A graph, run as a copy that has patches in it. The job's own symbol, which it may export, stays as it is."""
+"""A graph, run as a copy with patches in it. The job's own symbol, which it may export, stays as it is."""
 
 import ast
 import functools
@@ -54,7 +54,9 @@ class FixedBlock(_FixedGraph):
             old = set(ast.literal_eval(str(indices)))
             return [at for at, place in enumerate(self._order) if place in old]
 
-        self._copy = type(cached)(new, [(name, moved(value) if name in _INDEX_FLAGS else value) for name, value in flags])
+        self._copy = type(cached)(
+            new, [(name, moved(value) if name in _INDEX_FLAGS else value) for name, value in flags]
+        )
 
 
 class FixedExecutor(_FixedGraph):
@@ -87,7 +89,11 @@ class FixedExecutor(_FixedGraph):
             given = [given] * len(executor.arg_arrays)
         requests = given if isinstance(given, dict) else dict(zip(symbol.list_arguments(), given))
         gradients = dict(zip(symbol.list_arguments(), executor.grad_arrays or ()))
-        trained = {place: names[int(place)] for place in new.list_arguments() if gradients.get(names[int(place)]) is not None}
+        trained = {
+            place: names[int(place)]
+            for place in new.list_arguments()
+            if gradients.get(names[int(place)]) is not None
+        }
         self._copy = new.bind(
             executor._ctx,
             {place: arrays[int(place)] for place in new.list_arguments()},

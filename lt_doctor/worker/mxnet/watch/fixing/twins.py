@@ -1,4 +1,4 @@
-"""Wide twins of running statistics. The job's own arrays always hold the truth, and a twin only borrows it."""
+"""Wide twins of running statistics. The job's own arrays hold the values, and a twin only borrows them."""
 
 import contextlib
 import sys
