@@ -104,11 +104,12 @@ class Interpreter:
         use_shapes_for(call)
         is_trained = self.step.has_backward and node.is_recorded
         slots = [at for at, source in enumerate(node.inputs) if is_trained and source in self._trained]
+        if slots:  # a backward pass wipes what is recorded on every input, and calls share their inputs
+            inputs = [each.detach() for each in inputs]
         for slot in slots:
             storage = domains.gradient_storage(call, slot)
             tensor = call.inputs[slot]._replace(gradient=storage)
             call = call._replace(inputs=(*call.inputs[:slot], tensor, *call.inputs[slot + 1 :]))
-            inputs[slot] = inputs[slot].detach()
             mx.autograd.mark_variables(inputs[slot], gradient_buffer(tensor, self.context))
         with (mx.autograd.record if slots else mx.autograd.pause)(train_mode=call.train):
             made = Made(position, call, inputs, invoke(call, inputs, self.context))
