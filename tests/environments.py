@@ -82,6 +82,11 @@ def gluonts_python():
     )
 
 
+def torch_python():
+    """Return an interpreter that has PyTorch, from which the benchmark of verdicts takes its truth."""
+    return environment("torch", _first_of("3.11"), ["numpy==1.23.5", "torch==2.13.0"])
+
+
 def _first_of(*versions):
     base = next(filter(None, map(find_python, versions)), None)
     if base is None:

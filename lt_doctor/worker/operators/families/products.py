@@ -194,7 +194,9 @@ OPERATORS = (
     ),
     Operator(
         "_npi_einsum",
-        Formula(lambda call, *inputs: numpy.einsum(call.attributes["subscripts"], *inputs, optimize=True)),
+        Formula(
+            lambda call, *inputs: numpy.einsum(call.attributes.get("subscripts"), *inputs, optimize=True)
+        ),
         probes=lambda: closed_form(
             "einsum",
             script(

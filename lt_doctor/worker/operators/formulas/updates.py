@@ -260,10 +260,10 @@ def mixed(rule: Rule) -> Rule:
     return step
 
 
-def _with(call: Call, **attributes: float) -> Call:
-    return call._replace(
-        attributes={**call.attributes, **{name: str(value) for name, value in attributes.items()}}
-    )
+def _with(call: Call, **numbers: float) -> Call:
+    attributes = call.attributes.copy()
+    attributes.update((name, str(value)) for name, value in numbers.items())
+    return call._replace(attributes=attributes)
 
 
 def _scaled_by(call: Call, scale: Array) -> Call:
