@@ -1,12 +1,14 @@
 """Print docs/operators.md from the reference runs. `python docs/make_operators.py > docs/operators.md`"""
 
 import sys
+import textwrap
 
 from lt_doctor.engine import plan
 from lt_doctor.engine.stock_wheels import FILES, StockRun
 from lt_doctor.render.markup import code, table
 from lt_doctor.report import FAULTS
 from lt_doctor.units import format_bytes
+from lt_doctor.worker.operators.families import OPERATORS
 
 HEAD = """\
 # Operators
@@ -34,6 +36,14 @@ python docs/make_operators.py > docs/operators.md
 TOO_LARGE = """\
 MXNet's own workspace cannot be folded, and these need more of it than the box had. On a box that has
 the memory, `lt-doctor probe ID` runs them."""
+NO_FORMULA = """\
+A call is set against its operator's formula in NumPy. Every operator that Gluon's layers, losses, optimizers
+and model zoo call has one. A call that has no formula is only set against MXNet itself, in a wider dtype,
+so a kernel that is wrong in every dtype goes unseen there. These have none, and nor has any operator that
+the second list lacks, such as the quantized, fused and custom ones:"""
+PARTIAL_FORMULAS = """\
+These have one. It gives no verdict on a call that has several right results, such as `argsort` of ties, or on
+the few attributes that it leaves out, such as BatchNorm's `output_mean_var` and Dropout's `axes`."""
 SKIPS = {"same_limit": "limit", "not_applicable": "absent", "memory": "memory"}
 
 
@@ -81,6 +91,13 @@ def cures(tried):
     return " ".join(text for text, helped in tried.items() if helped)
 
 
+def names(has_formula):
+    found = (
+        name for entry in OPERATORS if bool(entry.formula) == has_formula for name in entry.names.split()
+    )
+    return textwrap.fill(", ".join(map(code, sorted(found, key=str.lower))) + ".", 120)
+
+
 def page():
     references = {version: StockRun(version) for version in FILES}
     runs = {
@@ -98,6 +115,7 @@ def page():
             blocks += ["These lie below 2^31 elements. Past that, nothing works on a 32-bit build."]
         blocks += [faults(entries)]
     blocks += ["## Too large for the reference runs", TOO_LARGE, too_large(runs)]
+    blocks += ["## Operators with no formula", NO_FORMULA, names(False), PARTIAL_FORMULAS, names(True)]
     subjects = {}
     for version, entries in runs.items():
         for probe_id, entry in entries.items():

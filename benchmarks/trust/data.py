@@ -22,6 +22,9 @@ def fill(operand: Operand, style: Style, random: Array) -> Array:
     values = np.resize(draw(operand, min(size, PERIOD), style, random).astype(operand.dtype), size)
     if operand.holds == "ranked" and operand.dtype.startswith("float"):
         values[-1] = -8 if style == "positive" else 8
+    if operand.storage != "default":
+        units = values.reshape(operand.shape[0] if operand.storage == "row_sparse" else size, -1)
+        units[random.permutation(len(units))[operand.stored_values // units.shape[1] :]] = 0
     return values.reshape(operand.shape)
 
 
@@ -29,6 +32,8 @@ def _floats(operand: Operand, size: int, style: Style, random: Array) -> Array:
     if operand.holds == "unit":
         return random.uniform(0.1 if style == "positive" else -0.9, 0.9, size)
     noise = random.standard_normal(size, "float32")
+    if operand.holds == "small":
+        return noise / 8
     if operand.holds == "near one":
         return 1 + noise / 32
     if operand.holds == "positive":

@@ -14,9 +14,19 @@ T = TypeVar("T")
 class Dice:
     """Each choice uses one number, so the same seed at another size or dtype gives the same kind of call."""
 
-    def __init__(self, seed: str, elements: int, dtype: str, *, long: bool = False, major: int = 1) -> None:
+    def __init__(
+        self,
+        seed: str,
+        elements: int,
+        dtype: str,
+        *,
+        long: bool = False,
+        unusual: bool = False,
+        major: int = 1,
+    ) -> None:
         self.elements, self.dtype = elements, dtype
         self.long = long  # nearly all the elements lie along the axes that are summed or indexed
+        self.unusual = unusual  # it sets attributes that most calls leave alone
         self.major = major  # of MXNet's version
         self._random = random.Random(seed)
 

@@ -13,9 +13,9 @@ BLOCK = 2**16  # elements at a time, which stay in the processor's cache
 
 
 def judge(what: str, got: Array, expected: Expected) -> Truth:
-    if got.size != np.size(expected.value) and not expected.view:
+    if got.size != np.size(expected.value):
         return Truth("wrong", f"{what} has {got.size:,} elements, not {np.size(expected.value):,}")
-    got, true = np.ravel(expected.view(got) if expected.view else got), np.ravel(expected.value)
+    got, true = np.ravel(got), np.ravel(expected.value)
     if expected.exact or got.dtype.kind != "f":
         return _exactly(what, got, true)
     terms = true if expected.terms is None else np.ravel(expected.terms)

@@ -1,93 +1,81 @@
-"""A process that runs calls plainly, in real memory, and judges them. It may die of one."""
+"""A process that runs calls plainly, in real memory. It may die of one."""
 
 from __future__ import annotations
 
 import contextlib
 import math
-import os
-import pickle
-import signal
-import time
 import zlib
-from typing import Any, Iterator
+from typing import Any
 
 import mxnet as mx
 import numpy as np
 
 from . import data, wheel
-from .judge import judge
-from .operators import BY_NAME
-from .values import Array, Case, Operand, Truth
+from .serving import serve
+from .values import Array, Case, Observation, Operand, Truth
 
-PATIENCE_SECONDS = 240  # of processor time, for one call
 ROW_BLOCK_ELEMENTS = 2**20
 
 
-def truth(case: Case) -> Truth:
-    """The worst that either style of data shows."""
-    random = np.random.default_rng(zlib.crc32(case.command.encode()))
-    styles: list[data.Style] = ["positive"] if case.by_rows else ["positive", "centred"]
-    seen = []
-    for style in styles:
-        seen += [it._replace(evidence=f"{it.evidence} ({style} data)") for it in _run(case, style, random)]
-        if any(it.is_fault and not it.is_borderline for it in seen):
-            break
-    return max(seen, key=lambda it: (it.is_fault, it.is_fault and it.error is None, it.error or 0))
-
-
-def _run(case: Case, style: data.Style, random: Array) -> Iterator[Truth]:
+def observe(case: Case, style: data.Style) -> list[Observation] | Truth:
+    """Return what the call gives, or the error that it raises. Of a giant, only some rows come back."""
     try:
-        with wheel.mode(case):
-            # Made first, so that one too large for the build is refused before its data is drawn.
-            arrays = [mx.nd.empty(it.shape, dtype=it.dtype) for it in case.operands]
-            inputs = [data.fill(it, style, random) for it in case.operands]
-            result, head, gradients = _call(case, arrays, inputs, style, random)
+        whole = run(case, style)
     except Exception as error:  # MXNet raises many types
         with contextlib.suppress(Exception):
             mx.nd.waitall()
         lines = str(error).split("Stack trace")[0].strip().splitlines()
-        yield Truth("raises", f"{type(error).__name__}: {lines[-1].strip()[:200] if lines else ''}")
-        return
-    del arrays
-    for rows in _blocks(len(result), max(result.size, case.elements)) if case.by_rows else [...]:
-        given = [
-            (x[rows] if it.name in case.by_rows else x).astype("int64" if it.is_index else "float64")
-            for it, x in zip(case.operands, inputs)
-        ]
-        # Only BatchNorm computes something else in training.
-        attributes = (
-            {**case.attributes, "training": case.train} if case.operator == "BatchNorm" else case.attributes
+        return Truth("raises", f"{type(error).__name__}: {lines[-1].strip()[:200] if lines else ''}")
+    if not case.by_rows:
+        return [whole]
+    is_cut = [it.name in case.by_rows for it in case.operands]
+    return [
+        Observation(
+            case,
+            [x[rows] if cut else x for cut, x in zip(is_cut, whole.inputs)],
+            whole.result[rows],
+            whole.head[rows] if case.train else None,
+            {slot: gradient[rows] for slot, gradient in whole.gradients.items() if is_cut[slot]},
         )
-        answer = BY_NAME[case.operator].reference(attributes, *given)
-        yield judge("the result", result[rows], answer.result)
-        if case.train and answer.backward:
-            expected = answer.backward(head[rows].astype("float64").reshape(np.shape(answer.result.value)))
-            for operand, got, true in zip(case.operands, gradients, expected):
-                if got is not None and true and (not case.by_rows or operand.name in case.by_rows):
-                    yield judge(f"the gradient of {operand.name}", got[rows], true)
+        for rows in _blocks(len(whole.result), max(whole.result.size, case.elements))
+    ]
 
 
-def _call(
+def run(case: Case, style: data.Style) -> Observation:
+    random = np.random.default_rng(zlib.crc32(f"{case.command} {style}".encode()))
+    with wheel.mode(case):
+        # Made first, so that one too large for the build is refused before its data is drawn.
+        arrays = [mx.nd.empty(it.shape, dtype=it.dtype) for it in case.operands]
+        inputs = [data.fill(it, style, random) for it in case.operands]
+        for slot, (operand, values) in enumerate(zip(case.operands, inputs)):
+            arrays[slot]._sync_copyfrom(values)
+            if operand.storage != "default":
+                arrays[slot] = arrays[slot].tostype(operand.storage)
+        if case.train:
+            return _train(case, arrays, inputs, style, random)
+        return Observation(case, inputs, _stacked(wheel.invoke(case, arrays)), None, {})
+
+
+def _stacked(outputs: list[Any]) -> Array:
+    return outputs[0].asnumpy() if len(outputs) == 1 else np.stack([it.asnumpy() for it in outputs])
+
+
+def _train(
     case: Case, arrays: list[Any], inputs: list[Array], style: data.Style, random: Array
-) -> tuple[Array, Array, list[Array]]:
-    """The result, the gradient that it was given, and each operand's gradient."""
-    for operand, array, values in zip(case.operands, arrays, inputs):
-        array._sync_copyfrom(values)
-        if case.train and operand.is_trainable:
-            array.attach_grad()
-    with mx.autograd.record() if case.train else contextlib.nullcontext():
-        outputs = wheel.invoke(case, arrays)
-    result = outputs[0].asnumpy() if len(outputs) == 1 else np.stack([it.asnumpy() for it in outputs])
-    if not case.train:
-        return result, None, []
-    head = data.fill(Operand("head", result.shape, result.dtype.name), style, random)
-    heads = [head] if len(outputs) == 1 else list(head)
-    mx.autograd.backward(outputs, [mx.nd.array(it, dtype=result.dtype) for it in heads])
-    return (
-        result,
-        head,
-        [array.grad.asnumpy() if it.is_trainable else None for it, array in zip(case.operands, arrays)],
-    )
+) -> Observation:
+    trained = {slot: arrays[slot] for slot, it in enumerate(case.operands) if it.is_trainable}
+    for array in trained.values():
+        array.attach_grad(case.grad_req)
+    head = None
+    for _ in range(case.backward_passes):
+        with mx.autograd.record():
+            outputs = wheel.invoke(case, arrays)
+        result = _stacked(outputs)
+        if head is None:
+            head = data.fill(Operand("head", result.shape, result.dtype.name), style, random)
+        heads = [head] if len(outputs) == 1 else list(head)
+        mx.autograd.backward(outputs, [mx.nd.array(it, dtype=result.dtype) for it in heads])
+    return Observation(case, inputs, result, head, {slot: it.grad.asnumpy() for slot, it in trained.items()})
 
 
 def _blocks(rows: int, elements: int) -> list[Any]:
@@ -97,22 +85,6 @@ def _blocks(rows: int, elements: int) -> list[Any]:
     return [slice(max(start, 0), start + count) for start in sorted(starts)]
 
 
-def main() -> None:
-    # MXNet prints too.
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    np.seterr(all="ignore")
-    questions = os.fdopen(0, "rb")
-    while questions.peek():
-        case, started = pickle.load(questions), time.process_time()
-        signal.setitimer(signal.ITIMER_PROF, PATIENCE_SECONDS)
-        try:
-            found = truth(case)
-        except Exception as error:
-            found = Truth("unknown", f"the reference failed: {error!r}")
-        pickle.dump(found._replace(seconds=time.process_time() - started), answers)
-        answers.flush()
-
-
 if __name__ == "__main__":
-    main()
+    np.seterr(all="ignore")
+    serve(observe)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import wheel
-from .draw import STRATA, LiveArray
+from .draw import STRATA, Ticket
 from .operators import BY_NAME
 from .truths import Runner
 
@@ -16,7 +16,9 @@ def check(runner: Runner) -> None:
     for entry in entries:
         for at in range(CALLS_EACH):
             train = at > 0 and "trains" in entry.traits
-            case = LiveArray(0, STRATA[0], entry, str(at), 500, "float32", train, wheel.MAJOR).case()
+            case = Ticket(
+                0, STRATA[0]._replace(unusual=at % 2 == 1), entry, str(at), 500, "float32", train, wheel.MAJOR
+            ).case()
             truth = runner.run(case)
             if truth.outcome != "right" or (truth.error or 0) > 0.004:
                 differing += 1

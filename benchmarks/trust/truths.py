@@ -3,54 +3,55 @@
 from __future__ import annotations
 
 import json
-import os
-import pickle
-import signal
-import subprocess
 import sys
+import time
 from pathlib import Path
 
-from .draw import LiveArray
+from .draw import Ticket
+from .serving import DiedError, Server
 from .values import Case, Truth
 
 
 class Runner:
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+    """MXNet in one process, and PyTorch in another."""
+
+    def __init__(self, torch_python: str) -> None:
+        self._mxnet, self._torch = Server(sys.executable, "plain"), Server(torch_python, "reference")
 
     def run(self, case: Case) -> Truth:
-        was_used = self._process is not None
-        process = self._process = self._process or subprocess.Popen(
-            [sys.executable, "-m", "benchmarks.trust.plain"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+        """Return the worst that either style of data shows."""
+        started, seen = time.monotonic(), []
+        for style in ["positive"] if case.by_rows else ["positive", "centred"]:
+            seen += [it._replace(evidence=f"{it.evidence} ({style} data)") for it in self._run(case, style)]
+            if any(it.is_fault and not it.is_borderline for it in seen):
+                break
+        worst = max(
+            seen, key=lambda it: (it.is_fault, it.outcome != "right" and it.error is None, it.error or 0)
         )
-        assert process.stdin and process.stdout
+        return worst._replace(seconds=time.monotonic() - started)
+
+    def _run(self, case: Case, style: str) -> list[Truth]:
+        was_used = self._mxnet.is_running
         try:
-            process.stdin.write(pickle.dumps(case))
-            process.stdin.flush()
-            found: Truth = pickle.load(process.stdout)
-            return found
-        except (EOFError, BrokenPipeError):
-            self._process, status = None, process.wait()
-        if status in (-signal.SIGKILL, -signal.SIGPROF):
-            return Truth("unknown", "it ran out of memory or of time")
-        if was_used:
+            observed = self._mxnet.ask(case, style)
+        except DiedError as death:
+            if death.is_exhausted:
+                return [Truth("unknown", "it ran out of memory or of time")]
             # An earlier call may have done the damage.
-            return self.run(case)
-        return Truth(
-            "crashes", f"the process ends with {signal.Signals(-status).name if status < 0 else status}"
-        )
+            return self._run(case, style) if was_used else [Truth("crashes", str(death))]
+        if isinstance(observed, Truth):
+            return [observed]
+        try:
+            return [truth for each in observed for truth in self._torch.ask(each)]
+        except DiedError as death:
+            return [Truth("unknown", f"the reference failed: {death}")]
 
     def close(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.wait()
+        self._mxnet.close()
+        self._torch.close()
 
 
-def establish(ticket: LiveArray, runner: Runner) -> Truth:
+def establish(ticket: Ticket, runner: Runner) -> Truth:
     """An error counts only if a control passes, which shows that the call was drawn rightly."""
     truth = runner.run(ticket.case())
     if truth.outcome not in ("raises", "crashes"):

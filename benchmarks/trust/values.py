@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Callable, Dict, Literal, NamedTuple, Optional, Sequence
+from typing import Any, Dict, Literal, NamedTuple, Sequence
 
 Array = Any  # numpy's
+Tensor = Any  # PyTorch's
 Attributes = Dict[str, Any]  # each operator has its own, as Python values
 
 # What an operand holds. "ranked" is "any" with an extreme at its very end, and "distinct" has no index twice.
-Holds = Literal["any", "ranked", "positive", "unit", "near one", "flags", "index", "distinct", "length"]
+Holds = Literal[
+    "any", "ranked", "positive", "unit", "small", "near one", "flags", "index", "distinct", "length"
+]
+Storage = Literal["default", "csr", "row_sparse"]
 Verdict = Literal["fault", "clear", "unjudged"]
 
 
@@ -20,6 +24,7 @@ class Operand(NamedTuple):
     holds: Holds = "any"
     bound: int = 0  # indices stay below it, and lengths go up to it
     role: Literal["input", "parameter", "state"] = "input"
+    storage: Storage = "default"
 
     @property
     def is_index(self) -> bool:
@@ -27,7 +32,19 @@ class Operand(NamedTuple):
 
     @property
     def is_trainable(self) -> bool:
-        return self.dtype.startswith("float") and not self.is_index and self.role != "state"
+        is_data = not self.is_index and self.role != "state" and self.storage == "default"
+        return is_data and self.dtype.startswith("float")
+
+    @property
+    def stored_values(self) -> int:
+        """How many values it stores if it is sparse: a quarter of them, or of its rows."""
+        unit = math.prod(self.shape[1:]) if self.storage == "row_sparse" else 1
+        return -(-math.prod(self.shape) // unit // 4) * unit
+
+    @property
+    def text(self) -> str:
+        sparse = "" if self.storage == "default" else f":{self.storage}={self.stored_values}"
+        return f"{'x'.join(map(str, self.shape))}:{self.dtype}{sparse}"
 
 
 class Case(NamedTuple):
@@ -37,6 +54,11 @@ class Case(NamedTuple):
     train: bool
     # For a giant: the operands whose rows each give one row of the result. A few blocks of rows are judged.
     by_rows: tuple[str, ...] = ()
+    grad_req: Literal["write", "add"] = "write"
+
+    @property
+    def backward_passes(self) -> int:
+        return 2 if self.grad_req == "add" else 1
 
     @property
     def elements(self) -> int:
@@ -46,8 +68,9 @@ class Case(NamedTuple):
     def command(self) -> str:
         attributes = ", ".join(f"{name}={value!r}" for name, value in self.attributes.items())
         call = f"{self.operator}({attributes})".replace("'", '"')
-        inputs = " ".join(f"--input {'x'.join(map(str, it.shape))}:{it.dtype}" for it in self.operands)
-        return f"lt-doctor probe --call '{call}' {inputs}{' --train' if self.train else ''}"
+        inputs = " ".join(f"--input {it.text}" for it in self.operands)
+        training = " --train" * self.train + "  # with grad_req='add'" * (self.grad_req == "add")
+        return f"lt-doctor probe --call '{call}' {inputs}{training}"
 
 
 class Expected(NamedTuple):
@@ -56,15 +79,16 @@ class Expected(NamedTuple):
     value: Array
     terms: Array = None  # of a sum: the sum of its terms' magnitudes
     exact: bool = False
-    view: Callable[[Array], Array] | None = None  # what of MXNet's result is compared with `value`
 
 
-Gradients = Sequence[Optional[Expected]]  # in the operands' order
+class Observation(NamedTuple):
+    """What went into a plain run, and what came out."""
 
-
-class Answer(NamedTuple):
-    result: Expected  # several results are stacked
-    backward: Callable[[Array], Gradients] | None = None  # given the result's gradient
+    case: Case
+    inputs: Sequence[Array]
+    result: Array  # several results are stacked
+    head: Array  # the gradient that the result was given in training
+    gradients: dict[int, Array]  # by the operand's place
 
 
 class Truth(NamedTuple):
@@ -72,7 +96,7 @@ class Truth(NamedTuple):
     outcome: Literal["right", "wrong", "raises", "crashes", "unknown"]
     evidence: str
     error: float | None = None  # relative; None where the comparison is exact, or there is no result
-    seconds: float = 0.0  # of processor time
+    seconds: float = 0.0  # of all its runs and their references
 
     @property
     def is_fault(self) -> bool:

@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import json
+import pickle
+import subprocess
+import sys
+import tempfile
 import warnings
+from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
 import lt_doctor
@@ -43,6 +48,8 @@ def _call(case: Case) -> Call:
             it.name,
             it.shape,
             it.dtype,
+            it.storage,
+            None if it.storage == "default" else it.stored_values,
             role="input" if it.role == "input" else "parameter",
             batch_axis=0 if it.role == "input" else None,
             gradient="default" if case.train and it.is_trainable else None,
@@ -50,6 +57,21 @@ def _call(case: Case) -> Call:
         for it in case.operands
     )
     return Call(node["op"], {name: node["attrs"][name] for name in case.attributes}, inputs, case.train)
+
+
+def by_guard(case: Case, python: str) -> Said:
+    """Return what `lt-doctor run`, in that Python, says of a job that makes this call."""
+    with tempfile.TemporaryDirectory() as folder:
+        pickled, output = Path(folder, "case.pickle"), Path(folder, "report.json")
+        pickled.write_bytes(pickle.dumps(case))
+        job = [sys.executable, "-m", "benchmarks.trust.job", str(pickled)]
+        command = [python, "-m", "lt_doctor", "run", "--output", str(output), "--", *job]
+        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        report = json.loads(output.read_text("utf-8"))
+    errors = [it["id"] for it in report["findings"] if it["severity"] == "error"]
+    if errors:
+        return Said("fault", ", ".join(errors))
+    return Said("clear", "") if report["complete"] else Said("unjudged", " ".join(report["notes"]))
 
 
 def by_preflight(case: Case) -> Said:

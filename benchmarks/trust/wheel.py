@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import inspect
 from typing import Any, ContextManager, Sequence
 
 import mxnet as mx
@@ -12,6 +13,8 @@ from mxnet.base import _LIB, check_call
 from .values import Case
 
 MAJOR = int(mx.__version__.split(".")[0])
+# MXNet 1.7 gave its two builders of calls one more argument.
+_LAST = [False] * ("output_is_list" in inspect.getsource(mx.ndarray.register))
 
 
 def operators() -> set[str]:
@@ -32,9 +35,8 @@ def mode(case: Case) -> ContextManager[object]:
 def invoke(case: Case, arrays: Sequence[Any]) -> list[Any]:
     """What each function of mx.nd comes down to."""
     keys, values = list(case.attributes), list(map(str, case.attributes.values()))
-    return list(
-        mx.ndarray.register._imperative_invoke(_handle(case), arrays, keys, values, None, False, True)
-    )
+    outputs = mx.ndarray.register._imperative_invoke(_handle(case), arrays, keys, values, None, False, *_LAST)
+    return list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
 
 
 def symbol(case: Case) -> Any:
@@ -45,7 +47,7 @@ def symbol(case: Case) -> Any:
     ]
     keys, values = list(case.attributes), list(map(str, case.attributes.values()))
     create = mx.symbol.register._symbol_creator
-    made = create(_handle(case), variables, None, keys, values, "call", is_numpy(case), False)
+    made = create(_handle(case), variables, None, keys, values, "call", is_numpy(case), *_LAST)
     return mx.sym.Group(made) if isinstance(made, list) else made
 
 

@@ -52,8 +52,8 @@ UNUSED = {
     "mp_sgd_mom_update": "lazy_update",
     "_contrib_DeformableConvolution": "layout",
     "_npx_deformable_convolution": "layout",
-    "_contrib_AdaptiveAvgPooling2D": "kernel stride pad layout pool_type global_pool pooling_convention p_value"
-    " count_include_pad",
+    "_contrib_AdaptiveAvgPooling2D": "kernel stride pad layout pool_type global_pool pooling_convention"
+    " p_value count_include_pad",
     "RNN": "lstm_state_clip_max lstm_state_clip_nan",
 }
 

@@ -1,4 +1,4 @@
-"""For each operator, how to draw a call of it and what that call should give, in numpy."""
+"""For each operator, how to draw a call of it and what that call should give, in PyTorch."""
 
 from . import (
     elementwise,
@@ -8,6 +8,7 @@ from . import (
     normalisers,
     ordering,
     products,
+    recurrent,
     reductions,
     sampling,
     windows,
@@ -21,6 +22,7 @@ FAMILIES = [
     normalisers.ENTRIES,
     ordering.ENTRIES,
     products.ENTRIES,
+    recurrent.ENTRIES,
     reductions.ENTRIES,
     sampling.ENTRIES,
     windows.ENTRIES,

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import numpy as np
+from typing import Callable
 
 from ..dice import Dice, without
-from ..values import Answer, Array, Attributes, Expected, Operand
-from .entry import Drawn, entries
+from ..values import Attributes, Operand, Tensor
+from .entry import Drawn, Reference, entries, functional, torch
 from .movement import moves
 
 
 def _take(dice: Dice) -> Drawn:
     shape, axis = dice.shape_and_axis()
-    indices = dice.indices([dice.between(2, 8)], shape[axis])
+    # An unusual call has indices past the end, for its mode to deal with.
+    indices = dice.indices([dice.between(2, 8)], shape[axis] * (1 + dice.unusual))
     return {"axis": axis, "mode": dice.pick("clip", "wrap")}, [dice.data(shape), indices]
 
 
@@ -49,19 +50,9 @@ def _scatter(dice: Dice) -> Drawn:
     return {"shape": (length,)}, [dice.data([count]), dice.indices((1, count), length, "distinct")]
 
 
-def _scattered(a: Attributes, x: Array, at: Array) -> Array:
-    result = np.zeros(a["shape"])
-    result[at[0]] = x
-    return result
-
-
 def _one_hot(dice: Dice) -> Drawn:
     count, depth = dice.shape(2, [1])
     return {"depth": depth, "dtype": dice.dtype}, [dice.indices([count], depth)]
-
-
-def _hot(a: Attributes, at: Array) -> Answer:
-    return Answer(Expected((at[:, None] == np.arange(a["depth"])).astype("float64"), exact=True))
 
 
 def _sequence(dice: Dice) -> Drawn:
@@ -69,12 +60,9 @@ def _sequence(dice: Dice) -> Drawn:
     lengths = Operand(
         "lengths", (shape[1],), dice.dtype if "float" in dice.dtype else "int32", "length", shape[0]
     )
+    if dice.unusual:
+        return {"use_sequence_length": True, "axis": 1}, [dice.data((shape[1], shape[0], shape[2])), lengths]
     return {"use_sequence_length": True}, [dice.data(shape), lengths]
-
-
-def _reversed(_: Attributes, x: Array, lengths: Array) -> Array:
-    steps = np.arange(len(x))[:, None]
-    return np.take_along_axis(x, np.where(steps < lengths, lengths - 1 - steps, steps)[..., None], 0)
 
 
 def _where(dice: Dice) -> Drawn:
@@ -86,28 +74,38 @@ def _where(dice: Dice) -> Drawn:
     ]
 
 
+def _taken(a: Attributes, x: Tensor, at: Tensor) -> Tensor:
+    length = x.shape[a["axis"]]
+    return x.index_select(a["axis"], at % length if a["mode"] == "wrap" else at.clamp(max=length - 1))
+
+
+def _each_sequence(change: Callable[[Tensor, Tensor], Tensor]) -> Reference:
+    """Return a reference that joins what `change` makes of each sample's valid steps and its padding."""
+
+    def reference(a: Attributes, x: Tensor, lengths: Tensor) -> Tensor:
+        axis = 1 - a.get("axis", 0)
+        parts = [change(sample[:n], sample[n:]) for sample, n in zip(x.unbind(axis), lengths)]
+        return torch.stack(parts, axis if parts[0].ndim == 2 else 0)
+
+    return reference
+
+
 ENTRIES = [
-    *moves("take", _take, lambda a, x, at: x.take(at, a["axis"]), "indexes"),
+    *moves("take", _take, _taken, "indexes"),
+    *moves("pick", _pick, lambda a, x, at: x.gather(a["axis"], at.unsqueeze(a["axis"])), "indexes"),
+    *entries("batch_take", _batch_take, lambda a, x, at: x.gather(1, at[:, None]), "integers", "exact"),
     *moves(
-        "pick",
-        _pick,
-        lambda a, x, at: np.take_along_axis(x, np.expand_dims(at, a["axis"]), a["axis"]).squeeze(a["axis"]),
-        "indexes",
+        "Embedding", _embedding, lambda a, at, weight: functional.embedding(at, weight), "indexes", "sums"
     ),
-    *(
-        it._replace(traits=("integers",))
-        for it in moves("batch_take", _batch_take, lambda a, x, at: x[np.arange(len(x)), at])
-    ),
-    *moves("Embedding", _embedding, lambda a, at, weight: weight[at], "indexes", "sums"),
     *moves("gather_nd", _gather, lambda a, x, at: x[at[0]], "indexes", "sums"),
-    *moves("scatter_nd", _scatter, _scattered, "indexes"),
-    *entries("one_hot", _one_hot, _hot, "integers", "indexes"),
-    *moves(
-        "SequenceLast", _sequence, lambda a, x, lengths: x[lengths - 1, np.arange(len(lengths))], "indexes"
+    *moves("scatter_nd", _scatter, lambda a, x, at: x.new_zeros(a["shape"]).scatter(0, at[0], x), "indexes"),
+    *entries(
+        "one_hot", _one_hot, lambda a, at: functional.one_hot(at, a["depth"]), "integers", "indexes", "exact"
     ),
+    *moves("SequenceLast", _sequence, _each_sequence(lambda valid, _: valid[-1]), "indexes"),
+    *moves("SequenceMask", _sequence, _each_sequence(lambda valid, rest: torch.cat([valid, 0 * rest]))),
     *moves(
-        "SequenceMask", _sequence, lambda a, x, lengths: x * (np.arange(len(x))[:, None] < lengths)[..., None]
+        "SequenceReverse", _sequence, _each_sequence(lambda valid, rest: torch.cat([valid.flip(0), rest]))
     ),
-    *moves("SequenceReverse", _sequence, _reversed),
-    *moves("where _npi_where", _where, lambda a, condition, x, y: np.where(condition, x, y)),
+    *moves("where _npi_where", _where, lambda a, condition, x, y: torch.where(condition.bool(), x, y)),
 ]

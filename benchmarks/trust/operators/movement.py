@@ -1,35 +1,17 @@
-"""Operators that only move elements about. To move their numbers instead shows where each gradient goes."""
+"""Operators that only move elements about."""
 
 from __future__ import annotations
 
 import math
 from typing import Callable
 
-import numpy as np
-
 from ..dice import Dice, replaced
-from ..values import Answer, Array, Attributes, Expected, Gradients
-from .entry import Draw, Drawn, Entry, Trait, entries
+from ..values import Attributes, Tensor
+from .entry import Draw, Drawn, Entry, Reference, Trait, entries, functional, torch
 
 
-def moves(names: str, draw: Draw, move: Callable[..., Array], *traits: Trait) -> list[Entry]:
-    """Indices reach `move` as integers, and data as floats. It may fill with zeros."""
-
-    def answer(attributes: Attributes, *operands: Array) -> Answer:
-        def backward(head: Array) -> Gradients:
-            return [gradient(at, head) if x.dtype.kind == "f" else None for at, x in enumerate(operands)]
-
-        def gradient(at: int, head: Array) -> Expected:
-            size, shape = operands[at].size, operands[at].shape
-            numbered = [np.zeros_like(x) if x.dtype.kind == "f" else x for x in operands]
-            numbered[at] = np.arange(1.0, size + 1).reshape(shape)
-            sources = np.ravel(move(attributes, *numbered)).astype("int64")
-            value, terms = (np.bincount(sources, np.ravel(it), size + 1) for it in (head, np.abs(head)))
-            return Expected(value[1:].reshape(shape), terms[1:].reshape(shape))
-
-        return Answer(Expected(move(attributes, *operands), exact=True), backward)
-
-    return entries(names, draw, answer, "trains", "integers", *traits)
+def moves(names: str, draw: Draw, move: Reference, *traits: Trait) -> list[Entry]:
+    return entries(names, draw, move, "trains", "integers", "exact", "linear", *traits)
 
 
 def _with(
@@ -48,6 +30,13 @@ def _axis(dice: Dice, shape: tuple[int, ...]) -> int:
 
 
 def _slice(dice: Dice, shape: tuple[int, ...]) -> Attributes:
+    if dice.unusual:
+        steps = tuple(dice.pick(-1, -2, 3) for _ in shape)
+        return {
+            "begin": tuple(-1 if step < 0 else None for step in steps),
+            "end": (None,) * len(shape),
+            "step": steps,
+        }
     return {
         "begin": tuple(dice.between(0, length // 3) for length in shape),
         "end": tuple(dice.between(length // 2 + 1, length) for length in shape),
@@ -100,77 +89,100 @@ def _image(channels: int = 1, side: int = 1, **attributes: object) -> Draw:
     return draw
 
 
-def _to_space(_: Attributes, x: Array) -> Array:
-    n, c, h, w = x.shape
-    return x.reshape(n, 2, 2, c // 4, h, w).transpose(0, 3, 4, 1, 5, 2).reshape(n, c // 4, h * 2, w * 2)
+def _sliced(a: Attributes, x: Tensor) -> Tensor:
+    for axis, each in enumerate(map(slice, a["begin"], a["end"], a["step"])):
+        x = x.index_select(axis, torch.arange(*each.indices(x.shape[axis])))
+    return x
 
 
-def _to_depth(_: Attributes, x: Array) -> Array:
-    n, c, h, w = x.shape
-    return x.reshape(n, c, h // 2, 2, w // 2, 2).transpose(0, 3, 5, 1, 2, 4).reshape(n, c * 4, h // 2, w // 2)
+def _padded(a: Attributes, x: Tensor) -> Tensor:
+    widths = a["pad_width"]
+    return functional.pad(x, (*widths[6:], *widths[4:6]), a["mode"].replace("edge", "replicate"))
+
+
+def _to_space(_: Attributes, x: Tensor) -> Tensor:
+    # PyTorch keeps a block's pixels together in the channels, and MXNet keeps a pixel's channels together.
+    return functional.pixel_shuffle(functional.channel_shuffle(x, 4), 2)
+
+
+def _to_depth(_: Attributes, x: Tensor) -> Tensor:
+    return functional.channel_shuffle(functional.pixel_unshuffle(x, 2), x.shape[1])
+
+
+def _reshape(dice: Dice, shape: tuple[int, ...]) -> Attributes:
+    if dice.unusual:
+        return {"shape": dice.pick((0, -1), (-2,), (-4, 1, -1, -2), (-1, 0))}
+    return {"shape": (-1, shape[-1])}
 
 
 ENTRIES = [
-    *moves("_copy _np_copy _npi_copy", _with(lambda d, s: {}), lambda a, x: x),
-    *moves("Flatten", _with(lambda d, s: {}, 2), lambda a, x: x.reshape(len(x), -1)),
-    *moves("Reshape", _with(lambda d, s: {"shape": (-1, s[-1])}), lambda a, x: x.reshape(a["shape"])),
-    *moves("_np_reshape", _with(lambda d, s: {"newshape": (math.prod(s),)}), lambda a, x: x.ravel()),
-    *moves("expand_dims", _with(lambda d, s: {"axis": _axis(d, s)}), lambda a, x: np.expand_dims(x, **a)),
+    *moves("_copy _np_copy _npi_copy", _with(lambda d, s: {}), lambda a, x: x.clone()),
+    # A result is compared in the order of its elements, which a reshape keeps.
+    *moves("Flatten", _with(lambda d, s: {}, 2), lambda a, x: x.flatten()),
+    *moves("Reshape", _with(_reshape, 2), lambda a, x: x.flatten()),
+    *moves("_np_reshape", _with(lambda d, s: {"newshape": (math.prod(s),)}), lambda a, x: x.flatten()),
+    *moves("expand_dims", _with(lambda d, s: {"axis": _axis(d, s)}), lambda a, x: x.unsqueeze(a["axis"])),
     *moves(
         "transpose _np_transpose _npi_transpose",
         _with(lambda d, s: {"axes": d.order(len(s))}, 2),
-        lambda a, x: x.transpose(a["axes"]),
+        lambda a, x: x.permute(a["axes"]),
     ),
     *moves(
         "SwapAxis",
         _with(lambda d, s: {"dim1": 0, "dim2": len(s) - 1}, 2),
-        lambda a, x: x.swapaxes(0, a["dim2"]),
+        lambda a, x: x.transpose(0, a["dim2"]),
     ),
     *moves(
         "_np_moveaxis _npi_moveaxis",
         _with(lambda d, s: {"source": (_axis(d, s),), "destination": (0,)}, 2),
-        lambda a, x: np.moveaxis(x, **a),
+        lambda a, x: x.movedim(a["source"], a["destination"]),
     ),
-    *moves("reverse _npi_flip", _with(lambda d, s: {"axis": (_axis(d, s),)}), lambda a, x: np.flip(x, **a)),
+    *moves("reverse _npi_flip", _with(lambda d, s: {"axis": (_axis(d, s),)}), lambda a, x: x.flip(a["axis"])),
     *moves(
         "_np_roll _npi_roll",
         _with(lambda d, s: {"shift": (d.between(1, 5),), "axis": (_axis(d, s),)}),
-        lambda a, x: np.roll(x, **a),
+        lambda a, x: x.roll(a["shift"], a["axis"]),
     ),
     *moves(
         "_npi_rot90",
         _with(lambda d, s: {"k": d.between(1, 3), "axes": (0, 1)}, 2),
-        lambda a, x: np.rot90(x, **a),
+        lambda a, x: x.rot90(a["k"], a["axes"]),
     ),
-    *moves("_npi_tril", _with(lambda d, s: {"k": d.between(-1, 1)}, 2), lambda a, x: np.tril(x, **a)),
-    *moves("_npi_triu", _with(lambda d, s: {"k": d.between(-1, 1)}, 2), lambda a, x: np.triu(x, **a)),
-    *moves("diag _np_diagonal _npi_diagonal", _with(lambda d, s: {}, 2), lambda a, x: np.diagonal(x)),
-    *moves("slice", _with(_slice), lambda a, x: x[tuple(map(slice, a["begin"], a["end"], a["step"]))]),
-    *moves("slice_axis", _with(_slice_axis), lambda a, x: x.take(np.arange(a["begin"], a["end"]), a["axis"])),
-    *moves("SliceChannel", _split, lambda a, x: np.stack(np.split(x, a["num_outputs"], a["axis"]))),
+    *moves("_npi_tril", _with(lambda d, s: {"k": d.between(-1, 1)}, 2), lambda a, x: x.tril(a["k"])),
+    *moves("_npi_triu", _with(lambda d, s: {"k": d.between(-1, 1)}, 2), lambda a, x: x.triu(a["k"])),
+    *moves("diag _np_diagonal _npi_diagonal", _with(lambda d, s: {}, 2), lambda a, x: x.diagonal()),
+    *moves("slice", _with(_slice), _sliced),
+    *moves(
+        "slice_axis", _with(_slice_axis), lambda a, x: x.narrow(a["axis"], a["begin"], a["end"] - a["begin"])
+    ),
+    *moves("SliceChannel", _split, lambda a, x: torch.stack(x.chunk(a["num_outputs"], a["axis"]))),
     *moves(
         "Concat",
         _with(lambda d, s: {"num_args": 2, "dim": _axis(d, s)}, count=2),
-        lambda a, *parts: np.concatenate(parts, a["dim"]),
+        lambda a, *parts: torch.cat(parts, a["dim"]),
     ),
     *moves(
         "stack _npi_stack",
         _with(lambda d, s: {"num_args": 3, "axis": _axis(d, s)}, count=3),
-        lambda a, *parts: np.stack(parts, a["axis"]),
+        lambda a, *parts: torch.stack(parts, a["axis"]),
     ),
-    *moves("_npi_vstack", _with(lambda d, s: {"num_args": 2}, count=2), lambda a, *parts: np.vstack(parts)),
     *moves(
-        "tile", _with(lambda d, s: {"reps": tuple(d.pick(1, 2, 2) for _ in s)}), lambda a, x: np.tile(x, **a)
+        "_npi_vstack", _with(lambda d, s: {"num_args": 2}, count=2), lambda a, *parts: torch.vstack(parts)
     ),
-    *moves("repeat", _repeat, lambda a, x: np.repeat(x, **a), "sums"),
-    *moves("broadcast_to _npi_broadcast_to", _broadcast, lambda a, x: np.broadcast_to(x, **a), "sums"),
-    *moves("broadcast_axis", _broadcast_axis, lambda a, x: x.repeat(a["size"], a["axis"]), "sums"),
-    *moves("Pad", _pad, lambda a, x: np.pad(x, np.reshape(a["pad_width"], (4, 2)), a["mode"])),
+    *moves(
+        "tile",
+        _with(lambda d, s: {"reps": tuple(d.pick(1, 2, 2) for _ in s)}),
+        lambda a, x: x.tile(a["reps"]),
+    ),
+    *moves("repeat", _repeat, lambda a, x: x.repeat_interleave(a["repeats"], a["axis"]), "sums"),
+    *moves("broadcast_to _npi_broadcast_to", _broadcast, lambda a, x: x.expand(a["shape"]), "sums"),
+    *moves("broadcast_axis", _broadcast_axis, lambda a, x: x.repeat_interleave(a["size"], a["axis"]), "sums"),
+    *moves("Pad", _pad, _padded),
     *moves("depth_to_space", _image(channels=4, block_size=2), _to_space),
     *moves("space_to_depth", _image(side=2, block_size=2), _to_depth),
     *moves(
         "UpSampling",
         _image(scale=2, sample_type="nearest", num_args=1),
-        lambda a, x: x.repeat(2, 2).repeat(2, 3),
+        lambda a, x: functional.interpolate(x, scale_factor=2),
     ),
 ]

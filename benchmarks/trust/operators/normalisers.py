@@ -2,38 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
-from scipy import special
+import math
 
-from ..dice import Dice
-from ..values import Answer, Array, Attributes, Expected, Gradients, Operand
-from .elementwise import summed_to
-from .entry import Drawn, entries
+from ..dice import Dice, without
+from ..values import Attributes, Operand, Tensor
+from .entry import Draw, Drawn, Entry, Reference, entries, functional, torch
 
 EPSILON = 1e-5
-
-
-def _standardised(x: Array, axes: tuple[int, ...], gamma: Array, beta: Array, given: Array = None) -> Answer:
-    """`gamma` and `beta` broadcast against `x`. A mean and a variance are `given` only for inference."""
-    mean, variance = given or (x.mean(axes, keepdims=True), x.var(axes, keepdims=True))
-    deviation = np.sqrt(variance + EPSILON)
-    unit = (x - mean) / deviation
-
-    def backward(head: Array) -> Gradients:
-        head = head.reshape(x.shape)
-        scaled = head * (gamma / deviation)
-        data = scaled - scaled.mean(axes, keepdims=True) - unit * (scaled * unit).mean(axes, keepdims=True)
-        return [
-            Expected(data, np.abs(scaled)),
-            summed_to(gamma.shape, head * unit),
-            summed_to(beta.shape, head),
-        ]
-
-    return Answer(Expected(unit * gamma + beta), backward)
-
-
-def _on(axis: int, x: Array, *vectors: Array) -> list[Array]:
-    return [it.reshape([-1 if at == axis % x.ndim else 1 for at in range(x.ndim)]) for it in vectors]
 
 
 def _scales(dice: Dice, length: int) -> list[Operand]:
@@ -48,13 +23,10 @@ def _draw_batch_norm(dice: Dice) -> Drawn:
     scales = [it._replace(dtype=dtype) for it in _scales(dice, shape[axis])]
     mean = Operand("moving_mean", (shape[axis],), dtype, "unit", role="state")
     variance = Operand("moving_var", (shape[axis],), dtype, "positive", role="state")
-    return {"eps": EPSILON, "fix_gamma": False, "axis": axis}, [dice.data(shape), *scales, mean, variance]
-
-
-def _batch_norm(a: Attributes, x: Array, *vectors: Array) -> Answer:
-    gamma, beta, *moving = _on(a["axis"], x, *vectors)
-    axes = tuple(at for at in range(x.ndim) if at != a["axis"])
-    return _standardised(x, axes, gamma, beta, None if a["training"] else moving)
+    attributes = {"eps": EPSILON, "fix_gamma": False, "axis": axis}
+    if dice.unusual:
+        attributes.update(fix_gamma=dice.flip(), use_global_stats=dice.flip(), eps=dice.pick(EPSILON, 0.1))
+    return attributes, [dice.data(shape), *scales, mean, variance]
 
 
 def _draw_layer_norm(dice: Dice) -> Drawn:
@@ -87,11 +59,6 @@ def _draw_group_norm(dice: Dice) -> Drawn:
     ]
 
 
-def _group_norm(a: Attributes, x: Array, *scales: Array) -> Answer:
-    gamma, beta = (it.reshape(1, a["num_groups"], -1, 1) for it in scales)
-    return _standardised(x.reshape(len(x), a["num_groups"], 2, -1), (2, 3), gamma, beta)
-
-
 L2_AXES = {"instance": (1, 2), "channel": (1,), "spatial": (2,)}
 
 
@@ -100,74 +67,86 @@ def _draw_l2(dice: Dice) -> Drawn:
     return {"mode": mode}, [dice.data(dice.shape(3, L2_AXES[mode]))]
 
 
-def _l2(a: Attributes, x: Array) -> Answer:
-    axes = L2_AXES[a["mode"]]
-    norm = np.sqrt(np.square(x).sum(axes, keepdims=True) + 1e-10)
-    y = x / norm
-    return Answer(
-        Expected(y),
-        lambda head: [Expected((head - y * (head * y).sum(axes, keepdims=True)) / norm, np.abs(head) / norm)],
-    )
-
-
-def _lrn(a: Attributes, x: Array) -> Answer:
-    squares = np.pad(x * x, [(0, 0), (a["nsize"] // 2,) * 2, (0, 0), (0, 0)])
-    near = sum(squares[:, at : at + x.shape[1]] for at in range(a["nsize"]))
-    return Answer(Expected(x / (2 + a["alpha"] / a["nsize"] * near) ** 0.75))
-
-
 def _draw_softmax(dice: Dice) -> Drawn:
     shape, axis = dice.shape_and_axis()
     return {"axis": axis, **dice.pick({}, {}, {"temperature": 2.0})}, [dice.data(shape)]
 
 
-def _softmax(a: Attributes, x: Array, sign: int = 1) -> Answer:
-    scale, axis = sign / a.get("temperature", 1), a.get("axis", 1)
-    y = special.softmax(x * scale, axis)
-    return Answer(
-        Expected(y),
-        lambda head: [
-            Expected(scale * y * (head - (head * y).sum(axis, keepdims=True)), np.abs(scale * y * head))
-        ],
-    )
+def _draw_masked_softmax(dice: Dice) -> Drawn:
+    attributes, (data,) = _draw_softmax(dice)
+    axis = attributes["axis"]
+    if not dice.unusual or len(data.shape) == 1:
+        return attributes, [data]
+    lengths = Operand("length", without(data.shape, axis), "int32", "length", data.shape[axis])
+    return {**attributes, "use_length": True}, [data, lengths]
 
 
-def _log_softmax(a: Attributes, x: Array) -> Answer:
-    scale = 1 / a.get("temperature", 1)
-    y = special.log_softmax(x * scale, a["axis"])
+def _on_axis(vector: Tensor, x: Tensor, axis: int) -> Tensor:
+    """Return a vector in the shape of `x`. Its values may each stand for several places along the axis."""
+    vector = vector.repeat_interleave(x.shape[axis] // len(vector))
+    return vector.expand(x.movedim(axis, -1).shape).movedim(-1, axis)
 
-    def backward(head: Array) -> Gradients:
-        return [
-            Expected(scale * (head - np.exp(y) * head.sum(a["axis"], keepdims=True)), scale * np.abs(head))
-        ]
 
-    return Answer(Expected(y), backward)
+def _layer(name: str, draw: Draw, standardise: Reference) -> list[Entry]:
+    """Return the entry of a layer that standardises its data, and then scales and shifts it."""
+
+    def stretch(a: Attributes, x: Tensor, gamma: Tensor, beta: Tensor, *states: Tensor) -> list[Tensor]:
+        return [x, *(_on_axis(it, x, a.get("axis", 1)) for it in (gamma, beta)), *states]
+
+    def reference(a: Attributes, x: Tensor, gamma: Tensor, beta: Tensor, *states: Tensor) -> Tensor:
+        return standardise(a, x, *states) * (1 + 0 * gamma if a.get("fix_gamma") else gamma) + beta
+
+    return entries(name, draw, reference, "trains", "sums", stretch=stretch)
+
+
+def _batch_norm(a: Attributes, x: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+    training = a["training"] and not a.get("use_global_stats")
+    statistics = (None, None) if training else (mean, variance)
+    y = functional.batch_norm(x.movedim(a["axis"], 1), *statistics, training=training, eps=a["eps"])
+    return y.movedim(1, a["axis"])
+
+
+def _layer_norm(a: Attributes, x: Tensor) -> Tensor:
+    rows = x.movedim(a["axis"], -1)
+    return functional.layer_norm(rows, rows.shape[-1:], eps=a["eps"]).movedim(-1, a["axis"])
+
+
+def _softmax(a: Attributes, x: Tensor, *lengths: Tensor) -> Tensor:
+    rows = x.movedim(a.get("axis", 1), -1) / a.get("temperature", 1)
+    for ends in lengths:
+        rows = rows.masked_fill(torch.arange(rows.shape[-1]) >= ends[..., None], -math.inf)
+    return rows.softmax(-1).movedim(-1, a.get("axis", 1))
 
 
 ENTRIES = [
-    *entries("BatchNorm", _draw_batch_norm, _batch_norm, "trains", "sums"),
+    *_layer("BatchNorm", _draw_batch_norm, _batch_norm),
+    *_layer("LayerNorm", _draw_layer_norm, _layer_norm),
+    *_layer("InstanceNorm", _draw_instance_norm, lambda a, x: functional.instance_norm(x, eps=a["eps"])),
+    *_layer(
+        "GroupNorm", _draw_group_norm, lambda a, x: functional.group_norm(x, a["num_groups"], eps=a["eps"])
+    ),
     *entries(
-        "LayerNorm",
-        _draw_layer_norm,
-        lambda a, x, *scales: _standardised(x, (a["axis"],), *_on(a["axis"], x, *scales)),
+        "L2Normalization",
+        _draw_l2,
+        lambda a, x: x / (x.square().sum(L2_AXES[a["mode"]], keepdim=True) + 1e-10).sqrt(),
         "trains",
         "sums",
     ),
     *entries(
-        "InstanceNorm",
-        _draw_instance_norm,
-        lambda a, x, *scales: _standardised(x, (2, 3), *_on(1, x, *scales)),
+        "LRN",
+        lambda dice: ({"nsize": dice.pick(3, 5), "alpha": 0.25}, [dice.data(dice.shape(4))]),
+        lambda a, x: functional.local_response_norm(x, a["nsize"], a["alpha"], k=2),
+        "trains",
+    ),
+    *entries("softmax", _draw_masked_softmax, _softmax, "trains", "sums"),
+    *entries("softmin", _draw_softmax, lambda a, x: _softmax(a, -x), "trains", "sums"),
+    *entries(
+        "log_softmax",
+        _draw_softmax,
+        lambda a, x: (x / a.get("temperature", 1)).log_softmax(a["axis"]),
         "trains",
         "sums",
     ),
-    *entries("GroupNorm", _draw_group_norm, _group_norm, "trains", "sums"),
-    *entries("L2Normalization", _draw_l2, _l2, "trains", "sums"),
-    *entries(
-        "LRN", lambda dice: ({"nsize": dice.pick(3, 5), "alpha": 0.25}, [dice.data(dice.shape(4))]), _lrn
-    ),
-    *entries("softmax", _draw_softmax, _softmax, "trains", "sums"),
-    *entries("softmin", _draw_softmax, lambda a, x: _softmax(a, x, -1), "trains", "sums"),
-    *entries("log_softmax", _draw_softmax, _log_softmax, "trains", "sums"),
     *entries(
         "SoftmaxActivation", lambda dice: ({}, [dice.data(dice.shape(2, [1]))]), _softmax, "trains", "sums"
     ),

@@ -4,30 +4,27 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..dice import Dice
-from ..values import Answer, Array, Attributes, Expected
-from .entry import Drawn, Reference, entries
+from ..dice import Dice, replaced
+from ..values import Array, Attributes, Tensor
+from .entry import Drawn, Trait, entries
 
 
-def _positions(x: Array, axis: int, values: Array) -> Answer:
-    def found(positions: Array) -> Array:
-        at = positions.astype("float64").reshape(values.shape)
-        is_valid = (at >= 0) & (at < x.shape[axis])
-        there = np.take_along_axis(x, np.where(is_valid, at, 0).astype("int64"), axis)
-        # A tie excuses another position, but not the same one twice.
-        is_repeated = np.diff(np.sort(at, axis), axis=axis, prepend=-1) == 0
-        return np.where(is_valid & ~is_repeated, there, np.nan)
-
-    return Answer(Expected(values, exact=True, view=found))
+def _found(a: Attributes, got: Array, x: Array) -> Array:
+    """Return the values that lie at the positions, or NaN where there is no such position."""
+    if a.get("ret_typ") == "value":
+        return got
+    axis = a["axis"]
+    at = got.astype("float64").reshape(replaced(x.shape, axis, -1))
+    is_valid = (at >= 0) & (at < x.shape[axis])
+    there = np.take_along_axis(x, np.where(is_valid, at, 0).astype("int64"), axis)
+    # A tie excuses another position, but not the same one twice.
+    is_repeated = np.diff(np.sort(at, axis), axis=axis, prepend=-1) == 0
+    return np.where(is_valid & ~is_repeated, there, np.nan)
 
 
 def _search(dice: Dice) -> Drawn:
     shape, axis = dice.shape_and_axis(2)
     return {"axis": axis}, [dice.data(shape, "ranked")]
-
-
-def _extreme(sign: int) -> Reference:
-    return lambda a, x: _positions(x, a["axis"], sign * (sign * x).max(a["axis"], keepdims=True))
 
 
 def _sort(dice: Dice) -> Drawn:
@@ -53,25 +50,22 @@ def _topk(dice: Dice) -> Drawn:
     }, operands
 
 
-def _ordered(a: Attributes, x: Array) -> Array:
-    sign, axis = (1 if a["is_ascend"] else -1), a["axis"]
-    if "k" in a:
-        x = sign * np.partition(sign * x, a["k"] - 1, axis).take(np.arange(a["k"]), axis)
-    return sign * np.sort(sign * x, axis)
+def _sorted(a: Attributes, x: Tensor) -> Tensor:
+    return x.sort(a["axis"], descending=not a["is_ascend"]).values
 
 
-def _values(a: Attributes, x: Array) -> Answer:
-    return Answer(Expected(_ordered(a, x), exact=True))
-
-
-def _order(a: Attributes, x: Array) -> Answer:
-    return _values(a, x) if a.get("ret_typ") == "value" else _positions(x, a["axis"], _ordered(a, x))
-
+_POSITIONS: tuple[Trait, ...] = ("integers", "indexes", "exact")
 
 ENTRIES = [
-    *entries("argmax _npi_argmax", _search, _extreme(1), "integers", "indexes"),
-    *entries("argmin _npi_argmin", _search, _extreme(-1), "integers", "indexes"),
-    *entries("sort", _sort, _values, "integers"),
-    *entries("argsort", _argsort, _order, "integers", "indexes"),
-    *entries("topk", _topk, _order, "integers", "indexes"),
+    *entries("argmax _npi_argmax", _search, lambda a, x: x.amax(a["axis"]), *_POSITIONS, view=_found),
+    *entries("argmin _npi_argmin", _search, lambda a, x: x.amin(a["axis"]), *_POSITIONS, view=_found),
+    *entries("sort", _sort, _sorted, "integers", "exact"),
+    *entries("argsort", _argsort, _sorted, *_POSITIONS, view=_found),
+    *entries(
+        "topk",
+        _topk,
+        lambda a, x: x.topk(a["k"], a["axis"], largest=not a["is_ascend"]).values,
+        *_POSITIONS,
+        view=_found,
+    ),
 ]

@@ -4,28 +4,11 @@ from __future__ import annotations
 
 from typing import Callable
 
-import numpy as np
-
 from ..dice import Dice
-from ..values import Answer, Array, Attributes, Expected, Gradients
-from .entry import Drawn, Entry, entries
+from ..values import Attributes
+from .entry import Drawn, Entry, entries, functional, torch
 
 Formula = Callable[[Attributes], str]
-
-
-def _contracted(formula: str, x: Array, y: Array) -> Expected:
-    return Expected(*(np.einsum(formula, *pair, optimize=True) for pair in ((x, y), (np.abs(x), np.abs(y)))))
-
-
-def _product(formula: str, x: Array, y: Array) -> Answer:
-    left, right, result = formula.replace("->", ",").split(",")
-    return Answer(
-        _contracted(formula, x, y),
-        lambda head: [
-            _contracted(f"{result},{right}->{left}", head, y),
-            _contracted(f"{result},{left}->{right}", head, x),
-        ],
-    )
 
 
 def _lengths(dice: Dice) -> dict[str, int]:
@@ -41,7 +24,9 @@ def _products(names: str, formula: Formula, **choices: tuple[object, ...]) -> li
         sides = zip(("lhs", "rhs"), formula(attributes).split("->")[0].split(","))
         return attributes, [dice.data([lengths[axis] for axis in axes], name=name) for name, axes in sides]
 
-    return entries(names, draw, lambda a, x, y: _product(formula(a), x, y), "trains", "integers", "sums")
+    return entries(
+        names, draw, lambda a, x, y: torch.einsum(formula(a), x, y), "linear", "trains", "integers", "sums"
+    )
 
 
 def _transposing(batch: str) -> Formula:
@@ -53,17 +38,10 @@ def _transposing(batch: str) -> Formula:
 def _dense(dice: Dice) -> Drawn:
     n = _lengths(dice)
     weight, bias = dice.parameter("weight", (n["j"], n["k"])), dice.parameter("bias", [n["j"]])
+    if dice.unusual:
+        attributes = {"num_hidden": n["j"], "flatten": False, "no_bias": True}
+        return attributes, [dice.data((2, -(-n["i"] // 2), n["k"])), weight]
     return {"num_hidden": n["j"]}, [dice.data((n["i"], n["k"])), weight, bias]
-
-
-def _fully_connected(_: Attributes, x: Array, weight: Array, bias: Array) -> Answer:
-    result, backward = _product("ik,jk->ij", x, weight)
-
-    def with_bias(head: Array) -> Gradients:
-        assert backward
-        return [*backward(head), Expected(head.sum(0), np.abs(head).sum(0))]
-
-    return Answer(Expected(result.value + bias, result.terms + np.abs(bias)), with_bias)
 
 
 _EITHER = (False, True)
@@ -80,5 +58,12 @@ ENTRIES = [
         num_args=(2,),
         optimize=(0, 1),
     ),
-    *entries("FullyConnected", _dense, _fully_connected, "trains", "sums"),
+    *entries(
+        "FullyConnected",
+        _dense,
+        lambda _, *operands: functional.linear(*operands),
+        "linear",
+        "trains",
+        "sums",
+    ),
 ]

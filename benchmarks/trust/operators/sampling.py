@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..dice import Dice
-from ..values import Answer, Array, Attributes, Expected
-from .entry import Draw, Drawn, entries
+from ..values import Array, Attributes, Tensor
+from .entry import Draw, Drawn, Entry, entries, torch
 
 
 def _many(**attributes: float) -> Draw:
@@ -18,21 +18,28 @@ def _many(**attributes: float) -> Draw:
     return draw
 
 
-def _moments(mean: float, deviation: float) -> Answer:
-    def moments(got: Array) -> Array:
+def _sampler(name: str, distribution: str, **attributes: float) -> list[Entry]:
+    def reference(a: Attributes, _: Tensor) -> Tensor:
+        law = getattr(torch.distributions, distribution)(*(a[key] for key in attributes))
+        return torch.stack([law.mean, law.stddev])
+
+    def moments(_: Attributes, got: Array, __: Array) -> Array:
         return np.array([got.mean(dtype="float64"), got.std(dtype="float64")])
 
-    return Answer(Expected(np.array([mean, deviation]), view=moments))
-
-
-def _shuffled(_: Attributes, x: Array) -> Answer:
-    return Answer(Expected(np.sort(x, 0), exact=True, view=lambda got: np.sort(got, 0)))
+    return entries(f"_random_{name}_like", _many(**attributes), reference, view=moments)
 
 
 ENTRIES = [
-    *entries("_random_uniform_like", _many(low=1.0, high=3.0), lambda a, x: _moments(2, 3**-0.5)),
-    *entries("_random_normal_like", _many(loc=1.0, scale=2.0), lambda a, x: _moments(1, 2)),
-    *entries("_random_exponential_like", _many(lam=2.0), lambda a, x: _moments(0.5, 0.5)),
-    *entries("_random_poisson_like", _many(lam=4.0), lambda a, x: _moments(4, 2)),
-    *entries("_shuffle", lambda dice: ({}, [dice.data(dice.any_shape())]), _shuffled, "integers"),
+    *_sampler("uniform", "Uniform", low=1.0, high=3.0),
+    *_sampler("normal", "Normal", loc=1.0, scale=2.0),
+    *_sampler("exponential", "Exponential", lam=2.0),
+    *_sampler("poisson", "Poisson", lam=4.0),
+    *entries(
+        "_shuffle",
+        lambda dice: ({}, [dice.data(dice.any_shape())]),
+        lambda _, x: x.sort(0).values,
+        "integers",
+        "exact",
+        view=lambda _, got, __: np.sort(got, 0),
+    ),
 ]
