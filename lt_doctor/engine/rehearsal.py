@@ -180,7 +180,9 @@ def _observation(trial: Trial, reply: Reply, said: Judged) -> Observation:
 def _symptom(said: Judged) -> Symptom:
     if said.get("symptom") == "index":
         return Symptom.ROUNDED_INDEX
-    if said.get("at_any_size") or said.get("by_numpy"):
+    if said.get("by_numpy"):
+        return Symptom.LONG_SUM if said.get("sums") else Symptom.WRONG_AT_ANY_SIZE
+    if said.get("at_any_size"):
         return Symptom.WRONG_AT_ANY_SIZE
     return Symptom.LONG_SUM if said.get("symptom") == "value" and said.get("sums") else Symptom.OTHER
 

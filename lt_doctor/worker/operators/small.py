@@ -51,6 +51,12 @@ def is_small(call: Call, on_gpu: bool = False) -> bool:
     return elements < MOST_ELEMENTS and elements * item_bytes < MOST_BYTES and found.terms <= most_terms
 
 
+def has_a_long_sum(call: Call) -> bool:
+    """Return whether one of its sums is too long for the call to be small."""
+    found = lookup(call.operator).extent(call)
+    return found is not None and found.terms > MOST_TERMS.get(domains.data_dtype(call), found.terms)
+
+
 def kind(call: Call) -> Hashable:
     """Return a key that is equal for calls that differ only in their sizes, and in where they are made."""
     inputs = tuple(

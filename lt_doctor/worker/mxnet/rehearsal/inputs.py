@@ -6,7 +6,7 @@ import numpy
 
 from ...judge import data
 from ...judge.data import PERIOD, Recipe
-from ...operators import domains, table
+from ...operators import domains, small, table
 from ...operators.entry import Domain, Trait
 from ...spec.call import Call
 from ...spec.oracle import flatten
@@ -39,7 +39,8 @@ SMALL = DataSet("small positive data", is_positive=True, scale=2**-6)
 def of_the_job(call: Call, values: Sequence[Any]) -> DataSet:
     """Return the job's own values, as far as they can show a fault of the kernel."""
     kept = tuple(each if _is_telling(call, slot, each) else None for slot, each in enumerate(values))
-    return DataSet("the job's own values", is_positive=False, values=kept)
+    # The head gradient is still made up. Only a positive one shows a sum that stops growing.
+    return DataSet("the job's own values", is_positive=small.has_a_long_sum(call), values=kept)
 
 
 def _is_telling(call: Call, slot: int, values: Any) -> bool:

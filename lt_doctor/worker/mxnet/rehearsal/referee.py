@@ -9,7 +9,7 @@ from typing import Any, Optional, Sequence
 import mxnet as mx
 
 from ...memory.folding import FoldingError
-from ...operators import sampling, table
+from ...operators import sampling, small, table
 from ...spec.call import Call
 from ...spec.rehearsal import Judged, Reference
 from . import inputs, opinion, references, resizing
@@ -37,7 +37,8 @@ def at_its_shape(
         call = call._replace(inputs=(data._replace(shape=(2, *data.shape[1:])), *call.inputs[1:]))
     data_set = inputs.CENTRED if values is None else inputs.of_the_job(call, values)
     fits = "formula" not in avoid and sampling.fits_numpy(call, resizing.largest(call).elements)
-    return (fits and opinion.judge(call, data_set, site.gpu, maker)) or {"unjudged": "NumPy has no verdict"}
+    found = fits and opinion.judge(call, data_set, site.gpu, maker)
+    return {**found, "sums": small.has_a_long_sum(call)} if found else {"unjudged": "NumPy has no verdict"}
 
 
 def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]) -> Judged:
