@@ -11,6 +11,7 @@ from ...operators.attributes import is_on
 from ...operators.entry import Trait
 from ...protocol import note
 from ...spec.call import Call
+from ...spec.error_text import short_error
 from ...spec.rehearsal import IN_THE_CALL, Judged
 from ...spec.step import ENTERING, Node, Step
 from ..rehearsal import c_api, references
@@ -51,9 +52,9 @@ def judge(step: Step, values: Sequence[Any], gpu: Optional[int], is_made_up: boo
         if any(table.lookup(node.call.operator).is_random(node.call) for node in flat.nodes):
             return {"detail": "it draws random numbers, so it was only run"}
         found = _difference(flat, values, gpu, runs) or _unmoved_statistics(flat, values, runs[0], is_made_up)
-    except Exception:  # each call has its own verdict
+    except Exception as error:  # each call has its own verdict
         references.forget_errors()
-        return {"detail": "it cannot be made call by call, so it was only run"}
+        return {"detail": f"it was only run, since it cannot be made call by call: {short_error(error)}"}
     return {"detail": f"right against {_AGAINST}", **(found or {})}
 
 
