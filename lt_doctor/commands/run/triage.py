@@ -16,9 +16,10 @@ from .expected_errors import ExpectedError, ExpectedErrors
 from .fixing import Fixer
 from .job_results import JobResults
 from .own_values import OwnValues, ValuesNeededError
-from .rehearsing import Rehearsing, only_has_to_run
+from .rehearsing import Rehearsing
 from .sessions import Sessions
 from .shape_buckets import BucketKey, ShapeBuckets, bucket_key
+from .verdicts import only_has_to_run
 from .whole_steps import WholeSteps
 
 _MOST_GRAPHS_KEPT = 16

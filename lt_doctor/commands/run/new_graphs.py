@@ -1,0 +1,145 @@
+"""The findings of a graph that a job is about to run: a hybridized block, or the executor of a Module."""
+
+from __future__ import annotations
+
+import functools
+from typing import Iterator, Sequence
+
+from ...engine import steps as engine_steps
+from ...engine.calls import has_wrapped, is_open_to_numpy, left_out
+from ...report import Finding, Measured
+from ...report.facts import has_int64
+from ...rules import calls as call_rules
+from ...units import GIB, INT32_MAX_ELEMENTS
+from ...worker.operators import domains
+from ...worker.spec.call import GRAPH, Call
+from ...worker.spec.rehearsal import SavedInputs
+from ...worker.spec.sizing import Sizing
+from ...worker.spec.step import Step
+from ..preflight.calls import of_model
+from ..preflight.findings import faults
+from . import decoding, live_findings, steps
+from .expected_errors import ExpectedError
+from .verdicts import Verdicts, raises
+
+_MOST_WHOLE_BYTES = GIB  # of the tensors of a graph that is also run whole
+
+
+def findings(verdicts: Verdicts, sizing: Sizing) -> list[Finding]:
+    message, facts = verdicts.message, verdicts.session.facts
+    if sizing.obstacle:
+        verdicts.results.leave_unjudged(f"part of the graph at {verdicts.where}, as {sizing.obstacle}")
+    rest = f"the graph at {verdicts.where}, for which MXNet did not raise the error that was expected"
+    if misfits := [verdicts.placed(each) for each in faults.from_sizing(sizing) if each.severity == "error"]:
+        is_refused = sizing.rejection or any(each.is_refused for each in sizing.mismatches)
+        return verdicts.expect(misfits, "", rest) if is_refused else misfits
+    large = [tensor for tensor in sizing.tensors if tensor.elements > INT32_MAX_ELEMENTS]
+    if large and has_int64(facts) is False:
+        # The size guard of a 32-bit build sees a graph's results at most, and not what lies inside it.
+        is_guarded = any(sizing.tensors[at] in large for at in sizing.outputs)
+        return verdicts.past_the_limit(large, whole(verdicts) if is_guarded else None, rest)
+    found = list(densified(verdicts, sizing))
+    if verdicts.results.has_error(found):
+        return found
+    rehearsed: list[Measured] = []
+    for call in of_model(sizing, message["train"]):
+        placed = decoding.in_its_mode(call, message)._replace(where=f"{verdicts.where}, {call.where}")
+        measured = verdicts.rehearse(placed)
+        if measured and raises(measured):  # so no numbers come out of the graph, right or wrong
+            for each in (*rehearsed, measured):
+                verdicts.count(each)
+            fatal = filter(verdicts.results.is_fatal, verdicts.results.unfinished)
+            return [
+                *found,
+                *fatal,
+                *verdicts.expect(verdicts.findings_of(measured), measured.result.detail, rest),
+            ]
+        rehearsed += [measured] if measured else []
+        if measured and measured.result.is_fault and not has_wrapped(measured.result):
+            verdicts.results.add_probe(measured)
+            verdicts.results.unfinished = call_rules.findings(rehearsed, facts)
+    return found + _on_its_own_values(verdicts, sizing, rehearsed)
+
+
+def _on_its_own_values(verdicts: Verdicts, sizing: Sizing, rehearsed: Sequence[Measured]) -> list[Finding]:
+    """Set each of its calls against NumPy, and then the whole graph against its calls."""
+    inside_bytes = sum(each.dense_bytes for each in sizing.tensors if each.role == "activation")
+    can_run = inside_bytes <= _MOST_WHOLE_BYTES and not (sizing.obstacle or verdicts.results.unfinished)
+    saved = functools.lru_cache(lambda: _saved_inputs(verdicts, rehearsed) if can_run else {})
+
+    def saved_at(where: str | None) -> SavedInputs | None:
+        return saved().get(where)
+
+    found = verdicts.as_live(
+        [
+            verdicts.second_opinion(each, functools.partial(saved_at, each.probe.call.where))
+            for each in rehearsed
+        ]
+    )
+    if can_run and not verdicts.results.has_error(found):
+        ran = whole(verdicts, compares=True)
+        if raises(ran):
+            verdicts.expected.add(
+                ExpectedError(verdicts.where, ran.result.detail, lambda: verdicts.findings_of(ran))
+            )
+        elif ran.result.is_fault:
+            found += verdicts.findings_of(ran)
+    return found
+
+
+def _saved_inputs(verdicts: Verdicts, rehearsed: Sequence[Measured]) -> dict[str | None, SavedInputs]:
+    """Have a worker run the graph forward on the job's values, and save what each call is given."""
+    calls = [each.probe.call for each in rehearsed if is_open_to_numpy(each, has_real_values=True)]
+    path = verdicts.values_file(sum(tensor.dense_bytes for call in calls for tensor in call.inputs))
+    if not path:
+        return {}
+    request = {
+        "step": steps.of_graph(verdicts.message),
+        "values_file": path,
+        "gpu": verdicts.session.options.gpu,
+    }
+    verdicts.session.pool.use({})
+    reply = verdicts.session.pool.ask(
+        "steps.requests.save_inputs", {**request, "places": [each.where for each in calls]}
+    )
+    return (
+        {where: SavedInputs(path, ()) for where, path in reply.value.items()}
+        if reply.status == "returned"
+        else {}
+    )
+
+
+def whole(verdicts: Verdicts, compares: bool = False) -> Measured:
+    """Run it whole, since some faults lie between operators. Only the forward pass `compares`."""
+    session, message = verdicts.session, verdicts.message
+    if compares or not message["train"]:
+        step: Step | str = steps.of_graph(message)
+    else:
+        step = engine_steps.of_model(session, decoding.graph_of(message), None, train=True)
+    if isinstance(step, str):
+        return left_out(Call(GRAPH), step)
+    values_file = verdicts.values_file if compares else str
+    measured = engine_steps.measure(session, step, values_file, compares=compares and not message["train"])
+    if measured.result.call:
+        measured.result.call["where"] = verdicts.where
+    return measured
+
+
+def densified(verdicts: Verdicts, sizing: Sizing) -> Iterator[Finding]:
+    for step in sizing.steps:
+        for position in step.densified:
+            yield from live_findings.densified(step.operator, sizing.tensors[position], verdicts.where)
+
+
+def id_slots(sizing: Sizing, names: list[str]) -> list[int]:
+    """Return the positions in `names` of the inputs from which some layer gets its indices."""
+    makers = {output: step for step in sizing.steps for output in step.outputs}
+    sources = set()
+    for step in (each for each in sizing.steps if None not in each.inputs):
+        call = Call(step.operator, step.attributes, tuple(sizing.tensors[at or 0] for at in step.inputs))
+        for at in (at for slot, at in enumerate(step.inputs) if domains.counts(call, slot)):
+            while at in makers and at is not None:
+                at = next(iter(makers[at].inputs), None)
+            if at is not None and sizing.tensors[at].role == "input":
+                sources.add(sizing.tensors[at].name)
+    return [slot for slot, name in enumerate(names) if name in sources]
