@@ -40,6 +40,7 @@ def _tickets(arguments: argparse.Namespace) -> list[Ticket]:
         ticket
         for ticket in draw(arguments.seed, count, wheel.operators(), arguments.wheel)
         if arguments.only is None or ticket.number in arguments.only
+        if ticket.elements <= 2**arguments.up_to
         if arguments.giants in ("too", "only" if ticket.stratum.is_giant else "no")
     ]
 

@@ -17,6 +17,7 @@ def parse() -> argparse.Namespace:
     add("--share", type=float, default=1.0, help="draw this share of the usual number of calls")
     add("--only", type=int, nargs="+", metavar="N", help="just the calls with these numbers")
     add("--giants", choices=["too", "no", "only"], default="too", help="the calls that need up to 12 GiB")
+    add("--up-to", type=float, default=32, metavar="N", help="leave out calls of more than 2^N elements")
     add("--afresh", action="store_true", help="compute the truths again")
     add("--torch", metavar="PYTHON", help="an interpreter that has PyTorch; by default one is installed")
     add("--doctor", default=sys.executable, help=argparse.SUPPRESS)  # the Python that runs lt-doctor

@@ -104,6 +104,24 @@ def _creation():
     yield from cases("_npi_linspace", num=5, endpoint=FLAG, value_type=[0, 2], **ends)
 
 
+def _numpy_extras():
+    yield from cases("_npi_rot90", (2, 3, 4), k=[1, 2, -1], axes=[(0, 1), (2, 0)])
+    yield from cases("_npi_rollaxis", (2, 3, 4), axis=[1, -1], start=[..., 1])
+    yield from cases(
+        _each("_npi_atleast_* _np_atleast_*", "1d 2d 3d"), fixed([1, 2]), fixed([[3]]), num_args=2
+    )
+    yield from cases("_npi_diagflat _np_diagflat", (2, 2), k=[..., -1])
+    yield from cases("_npi_tri", N=3, M=[..., 4], k=[..., 1])
+    yield from cases("_npi_identity", shape=(3, 3))
+    yield from cases("_npi_hanning _npi_hamming _npi_blackman", M=[1, 6])
+    yield from cases("_npi_logspace", start=0, stop=2, num=4, endpoint=FLAG, base=[..., 2])
+    yield from cases("_npi_polyval _npi_ldexp", (3,), (3,))
+    yield from cases("_npi_cross", (3, 3), (3, 3), axisa=[..., 0], axisb=[..., 0], axisc=[..., 0])
+    yield from cases("_npi_average", (3, 4), axis=[..., 1], weighted=False)
+    yield from cases("_npi_average", (3, 4), positive(3, 4), axis=[..., 1], returned=FLAG)
+    yield from cases("_npx_index_add", (3, 4), fixed([[0, 2, 0], [1, 3, 1]], "int32"), (3,))
+
+
 def _reductions():
     axes = [..., None, (), 1, -1, (0, 2), (0, 1, 2)]
     yield from cases(
@@ -358,6 +376,7 @@ def every():
         _elementwise,
         _arithmetic,
         _creation,
+        _numpy_extras,
         _reductions,
         _searching,
         _indexing,

@@ -223,6 +223,25 @@ def _images():
     yield from cases(
         "SpatialTransformer", x, (2, 6), transform_type="affine", sampler_type="bilinear", target_shape=(3, 4)
     )
+    regions = fixed([[0, 0.3, 0.6, 6.2, 5.5], [1, -3.1, 2.2, 9.7, 2.9]])
+    yield from cases(
+        "_contrib_ROIAlign",
+        x,
+        regions,
+        pooled_size=(2, 3),
+        spatial_scale=[1, 0.5],
+        sample_ratio=[..., 2],
+        aligned=FLAG,
+    )
+    yield from cases(
+        "col2im",
+        (2, 12, 6),
+        output_size=(4, 4),
+        kernel=(2, 3),
+        stride=(2, 1),
+        pad=(1, 0),
+        dilate=[..., (1, 1)],
+    )
     yield from cases("depth_to_space space_to_depth", (2, 8, 2, 4), block_size=2)
     for batch in ((), (2,)):
         photo = fixed(between(0, 255, *batch, 6, 9, 3))

@@ -16,6 +16,7 @@ _IN_ALL = {
     ("_npi_var", ""),  # its gradient is zero
     ("_npi_std", ""),
     ("_npi_rarctan2_scalar", ""),  # its gradient is that of the other argument
+    ("_npi_rot90", ""),  # its gradient turns the same way as its result
     ("LeakyReLU", "selu"),  # its gradient is a little off below zero
     ("SoftmaxActivation", "{}"),  # forward it takes the last axis, and backward all but the first
 }
@@ -39,7 +40,7 @@ NEUTRAL = {
     *["dtype", "out_dtype", "is_int", "cast_narrow", "stype", "forward_stype", "sparse_grad"],
     *["min_calib_range", "max_calib_range"],
     *["num_args", "num_arrays", "num_outputs", "num_filter", "num_hidden", "input_dim", "output_dim"],
-    "has_weights",
+    *["has_weights", "weighted"],
 }
 # Operators that list attributes which they do not use, or which no call on the CPU makes a formula read.
 UNUSED = {

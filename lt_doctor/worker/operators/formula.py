@@ -86,7 +86,8 @@ def numpy_function(name: str, **defaults: Any) -> Formula:
 
     def outputs(call: Call, *inputs: Array) -> Array:
         keywords = {key: attribute(call, key, default) for key, default in defaults.items()}
-        return getattr(numpy, name)(*inputs, **keywords)
+        result = getattr(numpy, name)(*inputs, **keywords)
+        return tuple(result) if isinstance(result, list) else result
 
     return Formula(outputs)
 

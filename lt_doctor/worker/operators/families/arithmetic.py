@@ -5,11 +5,7 @@ from functools import partial
 from ...spec.probe import Pattern, rows
 from ..common import broadcasts, mask, moves
 from ..entry import Operator
-from ..formula import (
-    Formula,
-    attribute,
-    numpy_function,
-)
+from ..formula import Formula, attribute, numpy_function
 from ..formulas import arithmetic as formulas
 from ..lazy import numpy
 from ..probes import COLUMN, MATRIX, ROW, closed_form, nd, np, rehearsed, whole
@@ -311,7 +307,11 @@ OPERATORS = (
         formulas.of_arrays("mod"),
         probes=lambda: rehearsed("_npi_mod", _PAIR, seconds=12),
     ),
-    Operator("_npi_ldexp", probes=lambda: rehearsed("_npi_ldexp", _PAIR, seconds=30)),
+    Operator(
+        "_npi_ldexp",
+        Formula(lambda _, x, exponent: x * 2**exponent),
+        probes=lambda: rehearsed("_npi_ldexp", _PAIR, seconds=30),
+    ),
     Operator(
         "_npi_logical_and",
         formulas.of_arrays("logical_and"),

@@ -182,6 +182,7 @@ OPERATORS = (
     ),
     Operator(
         "col2im",
+        Formula(formulas.col2im),
         probes=lambda: closed_form(
             "col2im",
             nd("col2im", kernel=(1, 1), output_size=ROW),

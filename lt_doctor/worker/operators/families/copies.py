@@ -9,7 +9,6 @@ from ..formula import (
     Formula,
     identity,
     no_gradient,
-    straight_through,
 )
 from ..formulas import copies as formulas
 from ..probes import CORNERS, closed_form, fixed, nd, rehearsed, script
@@ -55,7 +54,7 @@ OPERATORS = (
     ),
     _copy(
         "Cast amp_cast",
-        Formula(formulas.cast, straight_through),
+        Formula(formulas.cast, formulas.cast_objective),
         probes=lambda: closed_form(
             "cast",
             nd("cast", dtype="float64", op="Cast"),

@@ -10,7 +10,7 @@ from ...spec.tensor import Shape
 from ..attributes import Attributes
 from ..common import creates, flat_without_axis, moves, output_shape
 from ..entry import Operator, Shapes, Trait
-from ..formula import Formula, attribute, numpy_function
+from ..formula import Formula, attribute, numpy_function, sequence
 from ..formulas import creation as formulas
 from ..lazy import numpy
 from ..probes import MATRIX, VECTOR, Keywords, closed_form, in_np, nd, rehearsed, square
@@ -186,6 +186,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_identity",
+        Formula(lambda call: numpy.eye(*sequence(call, "shape"))),
         probes=lambda: in_np(
             "identity",
             "",
@@ -197,6 +198,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_tri",
+        numpy_function("tri", N=None, M=None, k=0),
         probes=lambda: in_np(
             "tri",
             "",
@@ -235,6 +237,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_logspace",
+        numpy_function("logspace", start=None, stop=None, num=None, endpoint=True, base=10),
         probes=lambda: in_np(
             "logspace",
             "",
@@ -245,9 +248,19 @@ OPERATORS = (
             seconds=(60,),
         ),
     ),
-    Operator("_npi_hanning", probes=lambda: _window("hanning", lambda v: 0.5 - 0.5 * v)),
-    Operator("_npi_hamming", probes=lambda: _window("hamming", lambda v: 0.54 - 0.46 * v)),
     Operator(
-        "_npi_blackman", probes=lambda: _window("blackman", lambda v: 0.42 - 0.5 * v + 0.08 * (2 * v**2 - 1))
+        "_npi_hanning",
+        numpy_function("hanning", M=None),
+        probes=lambda: _window("hanning", lambda v: 0.5 - 0.5 * v),
+    ),
+    Operator(
+        "_npi_hamming",
+        numpy_function("hamming", M=None),
+        probes=lambda: _window("hamming", lambda v: 0.54 - 0.46 * v),
+    ),
+    Operator(
+        "_npi_blackman",
+        numpy_function("blackman", M=None),
+        probes=lambda: _window("blackman", lambda v: 0.42 - 0.5 * v + 0.08 * (2 * v**2 - 1)),
     ),
 )

@@ -221,6 +221,7 @@ OPERATORS = (
     Operator("_npi_bitwise_not", probes=lambda: rehearsed("_npi_bitwise_not", dtype="int32")),
     Operator(
         "_npi_polyval",
+        numpy_function("polyval"),
         probes=lambda: in_np(
             "polyval",
             "w x",

@@ -120,6 +120,7 @@ OPERATORS = (
     ),
     Operator(
         "_contrib_ROIAlign",
+        Formula(resampling.roi_align),
         domains={1: _regions},
         # These place a sample in float32, which is exact only near an image's start.
         probes=lambda: closed_form(

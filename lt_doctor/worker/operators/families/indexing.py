@@ -336,6 +336,7 @@ OPERATORS = (
     ),
     Operator(
         "_npx_index_add",
+        Formula(formulas.index_add),
         domains={1: _any_places},
         probes=lambda: _at_a_row(
             "index_add", lambda x, w, r, i, j: x[i, j] + w[0, j] if i == r - 1 else x[i, j]
@@ -432,6 +433,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_diagflat _np_diagflat",
+        numpy_function("diagflat", k=0),
         probes=lambda: in_np(
             "diagflat",
             "x",

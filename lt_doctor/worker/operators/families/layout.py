@@ -257,14 +257,17 @@ OPERATORS = (
     ),
     Operator(
         "_npi_atleast_1d _np_atleast_1d",
+        numpy_function("atleast_1d"),
         probes=lambda: rehearsed("_npi_atleast_1d|_np_atleast_1d", seconds=2, also_4g=True),
     ),
     Operator(
         "_npi_atleast_2d _np_atleast_2d",
+        numpy_function("atleast_2d"),
         probes=lambda: rehearsed("_npi_atleast_2d|_np_atleast_2d", seconds=2, also_4g=True),
     ),
     Operator(
         "_npi_atleast_3d _np_atleast_3d",
+        numpy_function("atleast_3d"),
         probes=lambda: rehearsed("_npi_atleast_3d|_np_atleast_3d", seconds=2, also_4g=True),
     ),
     Operator(
@@ -276,10 +279,13 @@ OPERATORS = (
     ),
     Operator(
         "_npi_rollaxis",
+        numpy_function("rollaxis", axis=None, start=0),
         probes=lambda: rehearsed("_npi_rollaxis", axis=2, start=1, seconds=8, **STACKED, also_4g=True),
     ),
     Operator(
-        "_npi_rot90", probes=lambda: rehearsed("_npi_rot90", axes=(1, 2), seconds=60, **STACKED, also_4g=True)
+        "_npi_rot90",
+        numpy_function("rot90", k=1, axes=(0, 1)),
+        probes=lambda: rehearsed("_npi_rot90", axes=(1, 2), seconds=60, **STACKED, also_4g=True),
     ),
     Operator(
         "_npi_roll _np_roll",

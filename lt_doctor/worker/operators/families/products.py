@@ -225,6 +225,7 @@ OPERATORS = (
     Operator("_npi_tensordot_int_axes", numpy_function("tensordot", axes=2)),
     Operator(
         "_npi_cross",
+        numpy_function("cross", axisa=-1, axisb=-1, axisc=-1),
         probes=lambda: rehearsed(
             "_npi_cross", lambda r, c: [(r, 3), (r, 3)], width=3, workspace_bytes=16, seconds=90
         ),

@@ -164,6 +164,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_average",
+        Formula(formulas.average),
         probes=lambda: rehearsed("_npi_average", axis=1, weighted=False, out=PER_ROW, seconds=30),
     ),
     Operator(

@@ -126,6 +126,16 @@ def im2col(call: Call, x: Array) -> Array:
     return windows.reshape(len(x), element_count(windows.shape[1 : x.ndim]), -1)
 
 
+def col2im(call: Call, x: Array) -> Array:
+    window = window_of(call)
+    lengths = [n + 2 * pad for n, pad in zip(sequence(call, "output_size"), window.pad)]
+    columns = x.reshape(len(x), -1, *window.kernel, *window.places(tuple(lengths)))
+    y = numpy.zeros((*columns.shape[:2], *lengths))
+    for tap, met in window.taps(window.places(tuple(lengths))):
+        y[met] += columns[(slice(None), slice(None), *tap)]
+    return y[(..., *(slice(pad, n - pad) for pad, n in zip(window.pad, lengths)))]
+
+
 def _overhang(call: Call, window: Window, lengths: Shape) -> List[int]:
     """Return how far the last window of a pooling reaches past the padding, along each axis."""
     sizes = [

@@ -1,8 +1,10 @@
 """Conversions to another dtype."""
 
+from typing import Sequence
+
 from ...spec.call import Call
 from ...spec.tensor import DTYPES
-from ..formula import Array, attribute, integers, require
+from ..formula import Array, attribute, integers, require, straight_through
 from ..lazy import numpy
 
 
@@ -17,3 +19,8 @@ def cast(call: Call, x: Array) -> Array:
         limits = numpy.iinfo(dtype)
         require(((x > limits.min - 1) & (x < limits.max + 1)).all(), "a float does not fit the integer dtype")
     return integers(x).astype(dtype)
+
+
+def cast_objective(call: Call, heads: Sequence[Array], x: Array) -> Array:
+    require(DTYPES[attribute(call, "dtype")].is_float, "integers have no gradient to hand back")
+    return straight_through(call, heads, x)

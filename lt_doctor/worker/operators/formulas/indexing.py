@@ -46,6 +46,14 @@ def scattered(x: Array, places: Array, values: Array) -> Array:
     return y
 
 
+def index_add(_: Call, x: Array, places: Array, values: Array) -> Array:
+    y = x.copy()
+    numpy.add.at(
+        y, tuple(checked(row, limit) for row, limit in zip(numpy.atleast_2d(places), x.shape)), values
+    )
+    return y
+
+
 def _fitted(call: Call, ids: Array, limit: int) -> Array:
     """Return the ids as integers, brought into range as the call's mode says."""
     mode = attribute(call, "mode", "clip")

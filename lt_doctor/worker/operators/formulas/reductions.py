@@ -49,6 +49,10 @@ def np_norm(call: Call, x: Array) -> Array:
     return numpy.linalg.norm(x, order, axes_or_none(call), bool(attribute(call, "keepdims", False)))
 
 
+def average(call: Call, x: Array, *weights: Array) -> Array:
+    return numpy.average(x, axes_or_none(call), *weights, returned=attribute(call, "returned", False))
+
+
 def are_finite(call: Call, *inputs: Array) -> Array:
     require(attribute(call, "init_output", True), "the result depends on what `out` held")
     return numpy.array([all(numpy.isfinite(x).all() for x in inputs)])

@@ -1,5 +1,6 @@
 """Reading an image between its pixels: resizing, sampling on a grid, and deformable convolution."""
 
+import math
 from typing import Sequence
 
 from ...spec.call import Call
@@ -92,6 +93,30 @@ def grid_generator(call: Call, x: Array) -> Array:
 def spatial_transformer(call: Call, x: Array, affine: Array) -> Array:
     require(attribute(call, "sampler_type") == "bilinear", "the sampler is not bilinear")
     return bilinear_sampler(call, x, grid_generator(call, affine))
+
+
+def _bin_weights(start: float, size: float, bins: int, samples: int, pixels: int) -> Array:
+    """Return, along one side of a region, how much each pixel counts in each bin."""
+    is_doubtful = samples <= 0 and 0 < abs(size / bins - round(size / bins)) < 1e-4
+    samples = samples if samples > 0 else math.ceil(size / bins)
+    places = start + (numpy.arange(bins * samples) + 0.5) * size / (bins * samples)
+    is_doubtful |= (abs(abs(places - (pixels - 1) / 2) - (pixels + 1) / 2) < 1e-4).any()
+    require(samples > 0 and not is_doubtful, "rounding decides which samples count")
+    shares = numpy.maximum(1 - abs(places.clip(0, pixels - 1)[:, None] - numpy.arange(pixels)), 0)
+    return (shares * ((places >= -1) & (places <= pixels))[:, None]).reshape(bins, samples, pixels).mean(1)
+
+
+def roi_align(call: Call, x: Array, regions: Array) -> Array:
+    require(not attribute(call, "position_sensitive", False), "each bin has channels of its own")
+    require((regions[:, 0] >= 0).all(), "releases differ on a region of no image")
+    is_aligned, samples, pooled = attribute(call, "aligned", False), attribute(call, "sample_ratio", -1), []
+    for region in regions:
+        corners = region[1:].reshape(2, 2)[:, ::-1] * attribute(call, "spatial_scale") - 0.5 * is_aligned
+        sizes = numpy.maximum(corners[1] - corners[0], 0 if is_aligned else 1)
+        sides = zip(corners[0], sizes, sequence(call, "pooled_size"), x.shape[2:])
+        rows, columns = (_bin_weights(start, size, bins, samples, n) for start, size, bins, n in sides)
+        pooled.append(rows @ x[int(region[0])] @ columns.T)
+    return numpy.stack(pooled)
 
 
 def _deformed(call: Call, x: Array, offsets: Array, masks: Sequence[Array], weight: Array) -> Array:

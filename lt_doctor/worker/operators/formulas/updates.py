@@ -73,7 +73,10 @@ def momentum(call: Call, weight: Array, grad: Array, velocity: Array) -> Step:
 
 
 def nesterov(call: Call, weight: Array, grad: Array, velocity: Array) -> Step:
-    require(release() >= (1, 6), "MXNet 1.5 keeps another state")
+    if release() < (1, 6):  # its state is then a sum of gradients, not of steps
+        kept = attribute(call, "momentum", 0)
+        velocity = kept * velocity + _decayed(call, weight, grad)
+        return weight - attribute(call, "lr") * (_clipped(call, grad) + kept * velocity), velocity
     velocity = momentum(call, weight, grad, velocity)[1]
     return momentum(call, weight, grad, velocity)[0], velocity
 
