@@ -7,7 +7,7 @@ messages/ knows. `root_causes` decides which of them are causes, and `diagnosis`
 from __future__ import annotations
 
 from ...errors import InputError
-from ...report import Finding, Report
+from ...report import Facts, Finding, Report
 from ...units import some_of
 from . import diagnosis, inputs, source
 from .messages import MATCHERS
@@ -57,8 +57,11 @@ def explain(*paths: str, whole_lines: bool = False) -> Report:
     return diagnosis.report(scanner.occurrences, gaps, notes)
 
 
-def findings_in(text: str, whole_lines: bool = False) -> tuple[Finding, ...]:
-    """Return the findings of a text that is in memory, the root cause first. The text may be empty."""
+def findings_in(text: str, whole_lines: bool = False, facts: Facts | None = None) -> tuple[Finding, ...]:
+    """Return the findings of a text that is in memory, the root cause first. The text may be empty.
+
+    With the `facts` of the install that wrote it, the advice fits that install and names its Python.
+    """
     scanner = Scanner(MATCHERS, whole_lines)
     scanner.feed(Log(""), source.text_blocks(text))
-    return diagnosis.report(scanner.occurrences).findings
+    return diagnosis.report(scanner.occurrences, facts=facts).findings

@@ -6,21 +6,22 @@ from dataclasses import replace
 from typing import Iterable, Sequence
 
 from ...report import Facts, Remedy
-from ...rules import box, faults, gpu, memory, sizes
+from ...rules import box, faults, files, gpu, memory, sizes
 from ...rules.gpu import cuda_errors
 from ...rules.install import causes as install
 from ...rules.install import libraries, platforms, python, wheels
+from ...rules.install.commands import Words
 from ...rules.registry import CAUSES
 from .messages import installs
 from .messages.crashes import Crash
-from .occurrences import Advice, Occurrence
+from .occurrences import Occurrence
 
-_CHECK = ("lt-doctor", "check", "--level")
-FIND_THE_OPERATOR = Remedy("To find the operator, run all probes on that box.", ((*_CHECK, "full"),))
+MOST_MESSAGES = 3  # that one finding quotes, and gives the cures of
 _FIND_THE_LINE = Remedy(
     "To find the line, run the job with MXNET_ENGINE_TYPE=NaiveEngine, and call faulthandler.enable() after "
     "`import mxnet`."
 )
+_STAY_SMALL = Remedy("Keep the tensors of this call under 2^31 elements, for example with a smaller batch.")
 _ANOTHER_PYTHON = Remedy("If MXNet is in another environment, run the job with the Python of that one.")
 _IN_THE_MODEL = (
     faults.SHAPE_MISMATCH,
@@ -29,25 +30,27 @@ _IN_THE_MODEL = (
     gpu.LAUNCH_LIMIT,
     sizes.WORKSPACE,
 )
-_IN_THE_JOB = (gpu.FORK, box.OPEN_FILES, install.NO_WHEEL, install.VERSION_MISMATCH, install.DUPLICATE_OPENMP)
-
-
-def of_the_message(group: Sequence[Occurrence]) -> Advice | None:
-    """Return the message's own advice, if all the occurrences of a cause agree on it."""
-    return (
-        group[0].meaning.advice
-        if all(each.meaning.advice == group[0].meaning.advice for each in group)
-        else None
-    )
+_IN_THE_JOB = (
+    files.INACCESSIBLE,
+    gpu.FORK,
+    box.OPEN_FILES,
+    install.NO_WHEEL,
+    install.VERSION_MISMATCH,
+    install.DUPLICATE_OPENMP,
+)
 
 
 def remedies(cause: str, group: Sequence[Occurrence], facts: Facts, probes: Sequence[str]) -> list[Remedy]:
-    advice = of_the_message(group)
-    if advice == installs.OLD_NUMPY:
-        return [wheels.first_install(_with_python_of(group, facts))]
-    if advice:
-        return list(map(Remedy, advice.cures))
-    return [*_cures(cause, group, facts), *confirmation(cause, probes)]
+    """Return the cures of each different message in the group, those of the surest message first."""
+    found: list[Remedy] = []
+    for advice in list(dict.fromkeys(each.meaning.advice for each in group))[:MOST_MESSAGES]:
+        if advice == installs.OLD_NUMPY:
+            found.append(wheels.first_install(_with_python_of(group, facts)))
+        elif advice:
+            found += map(Remedy, advice.cures)
+        else:
+            found += [*_cures(cause, group, facts), *confirmation(cause, probes, facts)]
+    return list(dict.fromkeys(found))
 
 
 def _cures(cause: str, group: Sequence[Occurrence], facts: Facts) -> Iterable[Remedy]:
@@ -107,21 +110,38 @@ def _for_the_platform(cause: str, platform: platforms.Platform, facts: Facts) ->
     return [wheels.first_install(facts), *(upgrade if platform.last_wheel else ())]
 
 
-def confirmation(cause: str, probes: Sequence[str]) -> list[Remedy]:
+def _doctor(facts: Facts, *words: str) -> tuple[Words, ...]:
+    """Return a command of lt-doctor's, for the job's own Python if that is known."""
+    python = facts["python"].get("executable")
+    return (("lt-doctor", *words, *(("--python", python) if python else ())),)
+
+
+def _find_the_operator(facts: Facts) -> Remedy:
+    return Remedy(
+        "To find the operator, run all probes on that box.", _doctor(facts, "check", "--level", "full")
+    )
+
+
+def confirmation(cause: str, probes: Sequence[str], facts: Facts) -> list[Remedy]:
     if probes:
-        return [Remedy("To confirm it, run this probe on that box.", (("lt-doctor", "probe", *probes),))]
+        return [Remedy("To confirm it, run this probe on that box.", _doctor(facts, "probe", *probes))]
     if cause == sizes.OVERFLOW.id:
-        return [FIND_THE_OPERATOR]
+        return [_find_the_operator(facts)]
     if cause == faults.CRASH_ZERO_SIZE.id:
         return [_FIND_THE_LINE]
     if CAUSES[cause] in _IN_THE_MODEL:
         return [Remedy("No probe shows this, since it lies in the model. `lt-doctor preflight` sizes one.")]
     if CAUSES[cause] in _IN_THE_JOB:
         return []
-    return [Remedy("To confirm it, and get the exact commands, examine that box.", ((*_CHECK, "quick"),))]
+    return [
+        Remedy(
+            "To confirm it, and get the exact commands, examine that box.",
+            _doctor(facts, "check", "--level", "quick"),
+        )
+    ]
 
 
-def for_a_crash(crash: Crash, is_large: bool) -> list[Remedy]:
+def for_a_crash(crash: Crash, is_large: bool, facts: Facts) -> list[Remedy]:
     """Return the remedies for a crash. A size is blamed only where the text gives a reason."""
     if not crash.is_under_mxnet:
         return [
@@ -131,7 +151,7 @@ def for_a_crash(crash: Crash, is_large: bool) -> list[Remedy]:
             )
         ]
     if is_large:
-        return [*map(Remedy, faults.CRASH_NATIVE.cures), FIND_THE_OPERATOR]
+        return [_STAY_SMALL, _find_the_operator(facts)]
     if crash.how == "division":
         return [
             Remedy("Look for an array with no elements: kernels divide by the lengths of axes."),

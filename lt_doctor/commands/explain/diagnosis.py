@@ -12,12 +12,11 @@ from ...rules.install import causes as install
 from ...rules.registry import CAUSES
 from ...worker.operators.families.normalisation import BATCH_NORM_AXIS
 from . import advice, root_causes, shapes
-from .messages import build_facts, crashes
+from .messages import build_facts, crashes, cuda_libraries
 from .occurrences import Meaning, Occurrence
 from .root_causes import NEAR_LINES, Evidence
 
 _CONFIDENCES = ("certain", "likely", "possible")
-_MOST_QUOTES = 3
 # Further from a crash than this, a call of BatchNorm is only a part of the model.
 _BATCH_NORM_LINES = 45
 _NO_SYMPTOM = (
@@ -40,13 +39,21 @@ _OF_A_SIZE = (
 )
 
 
-def report(occurrences: Sequence[Occurrence], gaps: Sequence[str] = (), notes: Sequence[str] = ()) -> Report:
-    """Return the report of these occurrences. `gaps` say what was not read, and leave it incomplete."""
-    facts, evidence = build_facts.facts(occurrences), Evidence(occurrences)
+def report(
+    occurrences: Sequence[Occurrence],
+    gaps: Sequence[str] = (),
+    notes: Sequence[str] = (),
+    facts: Facts | None = None,
+) -> Report:
+    """Return the report of these occurrences. `gaps` say what was not read, and leave it incomplete.
+
+    Without the `facts` of an install that was examined, they are taken from the text.
+    """
+    facts, evidence = facts or build_facts.facts(occurrences), Evidence(occurrences)
     groups = root_causes.causes(occurrences, evidence, facts)
     findings = [_finding(cause, group, evidence, facts) for cause, group in groups.items()]
     findings = [replace(finding, caused_by=_cause_of(groups[finding.id], groups)) for finding in findings]
-    findings = _with_build_limit(_with_batch_norm(findings, groups, evidence), facts)
+    findings = _with_build_limit(_with_batch_norm(findings, groups, evidence, facts), facts)
     findings.sort(key=lambda finding: finding.caused_by is not None)
     if not findings:
         unknown = evidence.of(crashes.FATAL_ERROR)[:1]
@@ -71,31 +78,37 @@ def _cause_of(group: list[Occurrence], groups: dict[str, list[Occurrence]]) -> s
 
 
 def _finding(cause: str, group: list[Occurrence], evidence: Evidence, facts: Facts) -> Finding:
-    group = sorted(group, key=lambda occurrence: _CONFIDENCES.index(occurrence.meaning.confidence))
+    group = sorted(group, key=lambda occurrence: _CONFIDENCES.index(occurrence.confidence))
     lines = _quotes(group)
     if any(occurrence.meaning.kind != cause for occurrence in group):
-        lines.append("The features in this text have INT64 on: the job may have loaded another libmxnet.")
+        lines.append("The build's features have INT64 on: the job may have loaded another libmxnet.")
     probes = list(dict.fromkeys(occurrence.meaning.probe for occurrence in group if occurrence.meaning.probe))
     shape = _shape(cause, group, evidence)
-    own = advice.of_the_message(group)
+    own = group[0].meaning.advice
     summary, remedies = own.summary if own else None, advice.remedies(cause, group, facts, probes)
     if cause == faults.CRASH_NATIVE.id:
         crash = _crash(group)
         mention = evidence.nearest(crashes.LARGE_TENSOR, group[0], NEAR_LINES)
         summary = f"The process crashes in {crash.library}" if crash.library else None
-        remedies = advice.for_a_crash(crash, bool(shape or mention or evidence.of(sizes.OVERFLOW.id)))
+        remedies = advice.for_a_crash(crash, bool(shape or mention or evidence.of(sizes.OVERFLOW.id)), facts)
         if not crash.is_under_mxnet:
             shape = None
         elif mention and not shape:
             lines += _quotes([mention])
+    if any("_STATUS_" in occurrence.quote for occurrence in group):
+        lines += _quotes(evidence.of(cuda_libraries.OTHER_CUDNN))
     if shape:
         elements = shape.meaning.value.elements
         size = f"{elements:,} elements: {sizes.over_by(elements)}" if elements else "no elements"
         lines.append(f"{shape.log.place(shape.line)}: the shape {shape.quote} has {size}.")
     finding = CAUSES[cause].finding(
-        summary=summary, evidence=dict.fromkeys(lines), remedies=remedies, probes=probes
+        summary=summary,
+        subject=own.subject if own else None,
+        evidence=dict.fromkeys(lines),
+        remedies=remedies,
+        probes=probes,
     )
-    return replace(finding, confidence=group[0].meaning.confidence)
+    return replace(finding, confidence=group[0].confidence)
 
 
 def _crash(group: list[Occurrence]) -> crashes.Crash:
@@ -109,7 +122,7 @@ def _shape(cause: str, group: list[Occurrence], evidence: Evidence) -> Occurrenc
     if cause == faults.CRASH_ZERO_SIZE.id:
         return evidence.nearest(shapes.EMPTY, group[0])
     has_a_size = any(isinstance(each.meaning.value, int) and each.meaning.value for each in group)
-    if CAUSES[cause] in _OF_A_SIZE and not has_a_size and not advice.of_the_message(group):
+    if CAUSES[cause] in _OF_A_SIZE and not has_a_size and not group[0].meaning.advice:
         return evidence.nearest(shapes.LARGE, group[0])
     return None
 
@@ -120,7 +133,7 @@ def _quotes(group: list[Occurrence]) -> list[str]:
     for occurrence in group:
         by_meaning.setdefault(occurrence.meaning, []).append(occurrence)
     lines = []
-    for first, *others in list(by_meaning.values())[:_MOST_QUOTES]:
+    for first, *others in list(by_meaning.values())[: advice.MOST_MESSAGES]:
         again = [f"{first.count:,} times, to line {first.last_line}"] if first.count > 1 else []
         if more_logs := len({other.log for other in others} - {first.log}):
             again.append(f"and in {more_logs:,} more of the logs")
@@ -129,14 +142,14 @@ def _quotes(group: list[Occurrence]) -> list[str]:
             f"{first.log.place(first.line)}{times}: {first.quote}",
             *filter(None, [first.meaning.detail]),
         ]
-    if len(by_meaning) > _MOST_QUOTES:
+    if len(by_meaning) > advice.MOST_MESSAGES:
         last = max(group, key=lambda each: each.last_line)
         lines.append(f"and more of the kind, up to {last.log.place(last.last_line)}")
     return lines
 
 
 def _with_batch_norm(
-    findings: list[Finding], groups: dict[str, list[Occurrence]], evidence: Evidence
+    findings: list[Finding], groups: dict[str, list[Occurrence]], evidence: Evidence, facts: Facts
 ) -> list[Finding]:
     """Blame BatchNorm's parameters for a crash that has a call of it nearby, and no error before it."""
     crash = next((f for f in findings if f.id == faults.CRASH_NATIVE.id and not f.caused_by), None)
@@ -148,7 +161,7 @@ def _with_batch_norm(
     has_another_cause = _crash(group).library or (not is_heap and evidence.nearest(shapes.LARGE, group[0]))
     if call is None or has_another_cause or _crash(group).how == "division":
         return findings
-    remedies = (Remedy(BATCH_NORM_AXIS), *advice.confirmation(crash.id, ["batch_norm.params"]))
+    remedies = (Remedy(BATCH_NORM_AXIS), *advice.confirmation(crash.id, ["batch_norm.params"], facts))
     root = faults.SHAPE_MISMATCH.finding(
         subject="batch_norm",
         summary="BatchNorm's parameters may be shorter than its axis",
@@ -171,7 +184,7 @@ def _with_build_limit(findings: list[Finding], facts: Facts) -> list[Finding]:
     linked = [symptom if finding is overflow else finding for finding in findings]
     if has_guard:
         return linked
-    evidence = (*overflow.evidence, "The features in this text have INT64_TENSOR_SIZE off.")
+    evidence = (*overflow.evidence, "The build's features have INT64_TENSOR_SIZE off.")
     return [
         replace(overflow, id=sizes.INT32_SIZES.id, summary=sizes.INT32_SIZES.title, evidence=evidence),
         *linked,

@@ -13,6 +13,13 @@ from .lines import Piece
 
 _OPEN_BRACKET = re.compile(r"[(\[][^()\[\]]{0,60}$")
 _WORDS_SIDE_BY_SIDE = re.compile(r"[\w)\]]\s+\w")
+# What marks a line as a program's own report: an exception, a failed check, a logger's place in the source,
+# or the fixed words of a shell, glibc, the kernel or a scheduler.
+_OF_A_PROGRAM = re.compile(
+    r"(?:Error|Exception|\berror|ERROR|what\(\))\s?:|Check failed|\.(?:cc|cu|cuh|h|cpp)(?::|\", line )\d"
+    r"|\(core dumped\)|^(?:Segmentation fault|Illegal instruction|Floating point exception)(?:: \d+)?$"
+    r"|^\w+\(\): |Kill(?:ed)? process \d|oom-kill:| ip:? ?[\da-f]+ sp|^TERM_MEMLIMIT: |OMP: Error #"
+)
 _MOMENT = re.compile(r"(?:(\d{4}[-/]\d\d[-/]\d\d)[T ])?(?<![\d:])([0-2]\d:[0-5]\d:[0-5]\d(?:[.,]\d+)?)")
 
 
@@ -86,6 +93,14 @@ class Excerpt:
     @property
     def number(self) -> int:
         return self._pieces[self._quoted[0]].number
+
+    @property
+    def is_fragment(self) -> bool:
+        """Whether the quote stands in prose, in code or alone, with no mark of an error around it."""
+        # The line before counts, since a message may be wrapped or begin below its source's place.
+        around = self._pieces[max(0, self._quoted[0] - 1) : self._quoted[-1] + 1]
+        texts = (read(piece.raw) for piece in around for read in (lines.whole, lines.message))
+        return not any(map(_OF_A_PROGRAM.search, texts))
 
     @property
     def whole_lines(self) -> str:

@@ -14,6 +14,7 @@ class Advice(NamedTuple):
 
     summary: str
     cures: tuple[str, ...] = ()
+    subject: str | None = None
 
 
 class Meaning(NamedTuple):
@@ -57,6 +58,14 @@ class Occurrence:
     last_line: int
     time: tuple[str, str] | None = None  # the date, which may be empty, and the time of day
     count: int = 1
+    is_fragment: bool = False  # it never stands in a line that a program wrote as an error
+
+    @property
+    def confidence(self) -> Confidence:
+        """The confidence of its meaning, but never "certain" for a fragment."""
+        return (
+            "likely" if self.is_fragment and self.meaning.confidence == "certain" else self.meaning.confidence
+        )
 
     def lines_from(self, other: Occurrence) -> float:
         if self.log is not other.log:

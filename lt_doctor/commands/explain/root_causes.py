@@ -11,7 +11,7 @@ from ...rules import box, faults, gpu, memory, sizes
 from ...rules.install import causes as install
 from ...rules.registry import CAUSES
 from . import shapes
-from .messages import arithmetic, crashes, installs, out_of_memory
+from .messages import arithmetic, crashes, cuda_libraries, installs, out_of_memory
 from .occurrences import Meaning, Occurrence
 
 # One failure, with its stack traces from many ranks, or one pasted issue.
@@ -21,6 +21,7 @@ _MISMATCH_FIRST = (
     "size overflowed instead: `lt-doctor preflight --shape` tells."
 )
 _WHICH_MEMORY = "In MXNet these are the words of the GPUs' pool. From another library they mean host memory."
+_TOO_LARGE_FOR_CUDNN = "cuDNN and cuBLAS count in 32 bits, and refuse a larger tensor with this status."
 _SWALLOWED = (
     "NDArrayIter says this whenever nd.array fails, as it does from 2^31 elements. The type is right."
 )
@@ -70,9 +71,19 @@ def causes(
         # A worker that can open no more files dies as one without shared memory does.
         if kind == memory.SHARED.id and not is_certain and evidence.of(box.OPEN_FILES.id):
             continue
+        if _is_a_guess_at_a_known_message(occurrence, by_log[occurrence.log]):
+            continue
         contradicts_the_build = kind == sizes.INT32_SIZES.id and has_int64(facts)
         groups.setdefault(sizes.OVERFLOW.id if contradicts_the_build else kind, []).append(occurrence)
     return groups
+
+
+def _is_a_guess_at_a_known_message(occurrence: Occurrence, among: Iterable[Occurrence]) -> bool:
+    """Whether a failed check only looks like one of shapes, and its own words have been recognised."""
+    meaning = occurrence.meaning
+    if meaning.kind != faults.SHAPE_MISMATCH.id or meaning.confidence == "certain" or meaning.advice:
+        return False
+    return any(other.meaning.advice and other.line == occurrence.line for other in among)
 
 
 def _disambiguated(occurrence: Occurrence, evidence: Evidence, facts: Facts) -> Meaning:
@@ -93,6 +104,8 @@ def _disambiguated(occurrence: Occurrence, evidence: Evidence, facts: Facts) -> 
         return meaning if meaning.value else Meaning(sizes.OVERFLOW.id, "possible", detail, role="death")
     if meaning.kind == out_of_memory.NOT_ALLOCATED and not evidence.of(memory.GPU.id, memory.HOST.id):
         return Meaning(memory.GPU.id, "possible", _WHICH_MEMORY)
+    if meaning == cuda_libraries.REFUSED and evidence.nearest(shapes.LARGE, occurrence):
+        return Meaning(gpu.LAUNCH_LIMIT.id, "possible", _TOO_LARGE_FOR_CUDNN, role=meaning.role)
     if meaning.kind == installs.NUMPY_NOT_BUILT and evidence.nearest(installs.INSTALLING, occurrence):
         return meaning._replace(kind=install.NUMPY_INCOMPATIBLE.id)
     # A toolkit says that MXNet is missing when it only refuses the version.

@@ -218,11 +218,15 @@ class Scanner:
 
     def _occurrence(self, meaning: Meaning, excerpt: Excerpt) -> Occurrence:
         if known := self._by_kind.get(meaning.kind, {}).get(meaning):
+            known.is_fragment = known.is_fragment and excerpt.is_fragment
             return known
         quote = excerpt.whole_lines if self._whole_lines else excerpt.quote
         # A process may be killed long after its last line, so a death has only its own line's time.
         time = excerpt.time(before=40 if meaning.role == "error" else 0)
-        return self._keep(Occurrence(meaning, quote, self._log, excerpt.number, excerpt.number, time))
+        line = excerpt.number
+        return self._keep(
+            Occurrence(meaning, quote, self._log, line, line, time, is_fragment=excerpt.is_fragment)
+        )
 
     def _find_shapes(self, block: bytes, number: int) -> None:
         text, start = lines.unwrap(block).decode("utf-8", "ignore"), 0

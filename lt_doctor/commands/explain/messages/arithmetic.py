@@ -80,10 +80,13 @@ def _failed_check(excerpt: Excerpt) -> Meaning | None:
     if "dimsizemustbe>=-1" in message and -(2**31) <= first[0] < -(2**24):
         detail = f"A length of {first[0]:,} is what 32 bits make of {first[0] + 2**32:,}, or of 2^32 more."
         return Meaning(sizes.OVERFLOW.id, "likely", detail, first[0] + 2**32, COPY)
-    # A vector's size() counts arguments, and ftruncate's size is a file's.
-    of_tensors = re.sub(r"\w+(?:\.|->)size\(\)|ftruncate.*", "", condition)
+    if re.search(_SIZE_FAILURE.replace(" ", ""), message) and "==" in condition:
+        return meaning
+    # A vector's size() counts arguments, ftruncate's size is a file's, and the others are words of C++.
+    of_tensors = re.sub(r"\w+(?:\.|->)size\(\)|ftruncate.*|size_t|sizeof|GetAttr.*", "", condition)
     is_of_sizes = re.search(r"(?i)shape|size|ndim", of_tensors) and "==" in condition
-    return meaning if is_of_sizes or "targetshapesize" in message else None
+    # The message is not one that is known, so this rests on a word of the condition.
+    return meaning._replace(confidence="likely") if is_of_sizes else None
 
 
 def _size_guard(excerpt: Excerpt) -> Meaning | None:

@@ -134,6 +134,13 @@ MATCHERS = (
         r"illegal memory access | exception: access violation | EXC_BAD_ACCESS",
         value=Crash("fault"),
     ),
+    symptom(
+        faults.CRASH_NATIVE,
+        "unspecified launch failure|misaligned address",
+        r"unspecified launch failure | (?:CUDA|ErrStr): misaligned address",
+        "likely",
+        value=Crash("fault"),
+    ),
     _unless_after_an_error(
         symptom(
             faults.CRASH_NATIVE,

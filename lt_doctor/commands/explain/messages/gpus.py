@@ -64,7 +64,7 @@ MATCHERS = (
         gpu.LAUNCH_LIMIT, "too many resources requested for launch|LAUNCH_OUT_OF_RESOURCES", advice=_RESOURCES
     ),
     symptom(gpu.ARCHITECTURE, "no kernel image is available|CUDA_ERROR_NO_BINARY_FOR_GPU"),
-    symptom(gpu.ARCHITECTURE, "invalid device function|STATUS_ARCH_MISMATCH", confidence="likely"),
+    symptom(gpu.ARCHITECTURE, "invalid device function", confidence="likely"),
     symptom(
         gpu.NVRTC,
         "NVRTC Compilation failed|invalid value for --gpu-architecture|UNSUPPORTED_PTX_VERSION"
@@ -96,7 +96,7 @@ MATCHERS = (
     ),
     symptom(
         gpu.CPU_ONLY_BUILD,
-        "to have CUDA runtime compilation|USE_NVRTC=1 for MXRtc",
+        "to have CUDA runtime compilation|USE_NVRTC=1 for MXRtc|only supported for MXNet built with CUDA",
         confidence="likely",
     ),
     symptom(

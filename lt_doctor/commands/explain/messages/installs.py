@@ -7,7 +7,7 @@ import re
 from ....rules.install import causes as install
 from ..excerpts import Excerpt
 from ..occurrences import Advice, Matcher, Meaning
-from .message_pattern import clue, symptom
+from .message_pattern import advised, clue, symptom
 
 NUMPY_NOT_BUILT, INSTALLING = "clue.numpy_not_built", "clue.installing"
 CUDA_WHEEL = "cuda"
@@ -55,6 +55,18 @@ TOOLKIT = Advice(
 _OPERATOR = Advice(
     "The model has an operator that this MXNet lacks",
     ("Install the MXNet that the model was saved by: a later release, or the fork that has the operator.",),
+)
+_LOCAL_SCRIPT = Advice(
+    "A local mxnet.py hides the MXNet package",
+    ("Rename mxnet.py, and delete any mxnet.pyc beside it: `import mxnet` finds that file first.",),
+    subject="mxnet.py",
+)
+_LOCAL_FILE = Advice(
+    "A local file or folder is imported in the place of MXNet, or of a module that it needs",
+    (
+        "Rename any mxnet.py or folder named mxnet beside the script. A script with the name of another "
+        "module, such as random.py, has the same effect.",
+    ),
 )
 
 
@@ -126,9 +138,37 @@ def _symbol(excerpt: Excerpt) -> Meaning | None:
     return None
 
 
+def _is_under_a_local_script(excerpt: Excerpt) -> bool:
+    """Whether this error comes from an mxnet.py that `import mxnet` has found, and not a toolkit's own."""
+    traceback = "\n".join(excerpt.lines(14, 0)).rpartition("(most recent call last)")[2]
+    paths = re.findall(r"""(?m)(?:^|[\s"'(])((?:[^\s"'(]*[/\\])?mxnet\.py)\b""", traceback)
+    is_imported = re.search(r"\b(?:import|from) mxnet\b|'mxnet'", traceback)
+    return bool(is_imported) and any("-packages" not in path for path in paths)
+
+
+def _not_the_package(excerpt: Excerpt) -> Meaning | None:
+    """Match an `mxnet` that lacks even the basic parts: a local file, or what an uninstall has left."""
+    if _is_under_a_local_script(excerpt):
+        found = excerpt.search(
+            rf"(?:module 'mxnet'…|'module' object) has no attribute '\w+'|cannot import name '?\w+'?"
+            rf"|'mxnet' is not a package|No module named {_BASICS}\b"
+        )
+        return found and Meaning(install.CONFLICTING_PACKAGES.id, "likely", advice=_LOCAL_SCRIPT)
+    if excerpt.find(r"partially initialized module 'mxnet' | 'mxnet' is not a package"):
+        return Meaning(install.CONFLICTING_PACKAGES.id, "likely", advice=_LOCAL_FILE)
+    if excerpt.find(rf"module 'mxnet' has no attribute '{_BASICS}' | from 'mxnet' \(unknown location\)?"):
+        detail = (
+            "The `mxnet` package is empty, as when one of two MXNet packages has been removed. "
+            "A local mxnet.py or a folder named mxnet has the same effect."
+        )
+        return Meaning(install.INCOMPLETE.id, "likely", detail)
+    return None
+
+
 def _missing_name(excerpt: Excerpt) -> Meaning | None:
     """Match an import or an attribute that this release of MXNet doesn't have."""
-    if re.search(r"partiallyinitialized|unknownlocation|isnotapackage", excerpt.text(0, 1)):
+    is_another_fault = re.search(r"partiallyinitialized|unknownlocation|isnotapackage", excerpt.text(0, 1))
+    if is_another_fault or _is_under_a_local_script(excerpt):
         return None
     asked = " ".join(excerpt.lines(8, 0))
     folders = re.findall(r"(?:site|dist)-packages[/\\]+(\w+)", " ".join(excerpt.lines(40, 0)[:-1]))
@@ -260,6 +300,13 @@ MATCHERS = (
         "likely",
         advice=_OPERATOR,
     ),
+    advised(
+        install.VERSION_MISMATCH,
+        "does not match MXNet version",
+        _PLUGIN.summary,
+        "Compile the library again, with the lib_api.h of this MXNet.",
+        pattern=r"Library version \( \d+ \) does not match MXNet version \( \d+ \)",
+    ),
     symptom(
         install.DUPLICATE_OPENMP,
         "OMP: Error|multiple copies of the OpenMP",
@@ -274,19 +321,10 @@ MATCHERS = (
         "likely",
     ),
     Matcher("mxnet-cu|mxnet-mkl|mxnet-native", _two_packages),
-    symptom(
-        install.CONFLICTING_PACKAGES,
-        "partially initialized module|is not a package",
-        r"partially initialized module 'mxnet' | 'mxnet' is not a package",
-        "likely",
-        "The `mxnet` that was imported is a local file.",
-    ),
-    symptom(
-        install.INCOMPLETE,
-        "mxnet has no attribute|unknown location",
-        rf"(?<!initialized) module 'mxnet' has no attribute '{_BASICS}' | from 'mxnet' \(unknown location\)?",
-        "likely",
-        "The `mxnet` package is empty, as when one of two MXNet packages has been removed.",
+    Matcher(
+        "has no attribute|cannot import name|No module named|partially initialized module|is not a package"
+        "|unknown location",
+        _not_the_package,
     ),
     symptom(install.INCOMPLETE, "Cannot find the MXNet library|RuntimeError: Cannot find the files"),
 )

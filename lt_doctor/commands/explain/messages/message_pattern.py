@@ -6,9 +6,10 @@ import re
 from typing import Any
 
 from ....report import Confidence
+from ....rules import faults
 from ....rules.cause import Cause
 from ..excerpts import Excerpt
-from ..occurrences import Matcher, Meaning
+from ..occurrences import Advice, Matcher, Meaning
 
 _STATUS = r"(?i: exit (?:ed)? (?:with)? (?:code|status)? | return ?code | non-zero code) [:=(]? '?"
 _EXIT_PHRASES = "exit code|exit status|exited|return code|zero code|by signal|with signal|received signal"
@@ -50,6 +51,16 @@ def symptom(
     return Matcher(
         phrases, lambda excerpt: meaning if excerpt.find(pattern) and not is_denied(excerpt) else None
     )
+
+
+def advised(cause: Cause, phrases: str, summary: str, *cures: str, **more: Any) -> Matcher:
+    """Return a matcher for a message that has a summary and cures of its own."""
+    return symptom(cause, phrases, advice=Advice(summary, cures), **more)
+
+
+def refusal(phrases: str, summary: str, *cures: str, **more: Any) -> Matcher:
+    """Return a matcher for a message with which MXNet refuses a call, whatever its size."""
+    return advised(faults.CALL_UNSUPPORTED, phrases, summary, *cures, **more)
 
 
 def clue(kind: str, phrases: str, pattern: str) -> Matcher:

@@ -91,11 +91,7 @@ MATCHERS = (
         r"(?: cudaMalloc (?:retry)? failed | CUDA (?:error)? | cudaSuccess (?=.{0,80}outofmemory) … ) :? "
         "out of memory | (?: ErrStr: | Cuda failure '? ) out of memory",
     ),
-    symptom(
-        memory.GPU,
-        "STATUS_ALLOC_FAILED|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation",
-        r"(?:CU[A-Z]{2,6}_)? STATUS_ALLOC_FAILED | CUDA_ERROR_OUT_OF_MEMORY | cudaErrorMemoryAllocation",
-    ),
+    symptom(memory.GPU, "CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation"),
     symptom(
         memory.GPU,
         "Failed to find any|Failed to find a",
