@@ -75,6 +75,8 @@ def test_each_mistake_on_a_real_wheel_gets_one_finding_and_its_cure(mxnet, tmp_p
         ("Check failed: inputs[i]->ctx() == default_ctx (gpu(1) vs. cpu(0))", "call.unsupported", "devices"),
         ("Check failed: i >= 0 && i < ndim(): index = 2 must be in range [0, 2)", "shape.mismatch", "axes"),
         ("recordio.py, in seek\n  pos = c_size_t(self.idx[idx])\nKeyError: 'zq7'", "file.damaged", ".idx"),
+        ("Check failed: b < len (9 vs. 4) : slicing with begin[0]=9 exceeds limit", "value.index", "slice"),
+        ("Check failed: it != node2index_.end()", "call.unsupported", "MXNET_USE_FUSION"),
         ("unknown type for MKLDNN", "call.unsupported", "does not take this dtype"),
         (
             "Check failed: is_valid: SparseEmbedding input contains data out of bound",

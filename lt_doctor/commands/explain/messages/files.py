@@ -135,8 +135,10 @@ MATCHERS = (
     advised(
         files.DAMAGED,
         "row is smaller than the number of rows in label",
-        "The label file has fewer rows than the data file",
+        "The label file ends before the data file does",
         "Count the lines of both, and give each row of data its label.",
+        "If they agree, the fault is the iterator's: try another batch size, or a later release of MXNet.",
+        confidence="likely",
     ),
     advised(
         faults.SHAPE_MISMATCH,
@@ -165,6 +167,7 @@ MATCHERS = (
         "The data has fewer samples than one batch",
         "Use a smaller batch. If the data should be larger, check that its file is whole, and how many "
         "parts num_parts cuts it into.",
+        confidence="likely",
     ),
     symptom(
         files.INACCESSIBLE,

@@ -35,10 +35,12 @@ MATCHERS = (
     Matcher("is out of bounds for axis", _out_of_bounds),
     advised(
         values.INDEX,
-        "Slice end index out of range|Invalid slicing range",
+        "Slice end index out of range|Invalid slicing range|slicing with begin",
         "A slice reaches past the end of its array, or ends before it begins",
-        "Compare the slice with the array's first axis. A last batch that is shorter than the others is a "
+        "Compare the slice with the array's shape. A last batch that is shorter than the others is a "
         "common cause.",
+        pattern=r"Slice end index out of range | Invalid slicing range"
+        r"| slicing with begin \[ \d+ \] = -?\d+ exceen?ds limit",
         confidence="likely",
     ),
     advised(

@@ -90,7 +90,7 @@ _GRAPHS = (
         "InferStorageType pass cannot decide|storage_type_num_unknown_nodes",
         "MXNet cannot work out which arrays of the graph are dense and which are sparse",
         "The message does not say where. Try the step without hybridize(), and with dense arrays. Check "
-        "that the loss uses every output of each Custom operator or autograd.Function.",
+        "that the loss uses every output of each hybridized block and Custom operator.",
         confidence="possible",
     ),
     refusal(
@@ -154,6 +154,13 @@ _GRAPHS = (
         "requires all data along batch dim to be the same|expects all inputs to have same dimensionality",
         "The samples of one batch have different shapes",
         "Resize or pad them to one shape, or give the DataLoader a batchify_fn that pads.",
+    ),
+    refusal(
+        "node2index_.end|Backward shape inconsistent with|Backward shape/type inconsistent with",
+        "MXNet fails a check of its own while it prepares a graph",
+        "On a GPU, turn the fusion of operators off with MXNET_USE_FUSION=0.",
+        "Or run the block without hybridize(), or on another release of MXNet.",
+        confidence="possible",
     ),
     refusal(
         "static_alloc must be True when static_shape is True",
