@@ -11,13 +11,12 @@ from ..worker.spec.call import GRAPH, Call
 from ..worker.spec.cure import WITHOUT_ONEDNN
 from ..worker.spec.rehearsal import IN_THE_CALL, Judged
 from ..worker.spec.sizing import Graph
-from ..worker.spec.step import Node, Step
+from ..worker.spec.step import STATIC_FLAGS, Node, Step
 from . import cures, naming, verdicts
 from .cache import store
 from .session import Session
 from .trial import Trial
 
-_STATIC_FLAGS = ("static_alloc", "static_shape")
 _STATISTICS_CURE = Remedy(
     "Let a gradient pass through the layer: train its beta (center=True), or call attach_grad() on its "
     "input. To keep its statistics as they are, give it use_global_stats=True."
@@ -108,11 +107,11 @@ def _judged(session: Session, trial: Trial, said: Judged) -> ProbeResult:
 
 def _variants(step: Step) -> Iterator[_Variant]:
     def dynamic(node: Node) -> Node:
-        flags = tuple(each for each in node.block.flags if each[0] not in _STATIC_FLAGS) if node.block else ()
+        flags = tuple(each for each in node.block.flags if each[0] not in STATIC_FLAGS) if node.block else ()
         return node._replace(block=node.block and node.block._replace(flags=flags))
 
     if any(
-        name in _STATIC_FLAGS and text == "True"
+        name in STATIC_FLAGS and text == "True"
         for node in step.nodes
         if node.block
         for name, text in node.block.flags

@@ -94,6 +94,8 @@ def _advice(cause: str, measured: Measured, facts: Facts) -> list[Remedy]:
             if result.cures
             else [Remedy("Run the model without hybridizing it, or change the layers that are named above.")]
         )
+    if cause == "precision.accumulation" and not DTYPES[result.dtype or "float32"].is_float:
+        return [Remedy("Cast the integers to a wider dtype before they are added up.")]
     is_of_its_size = result.reference != "numpy" and (result.elements or 0) > _SMALL_ELEMENTS
     if cause in ("crash.native", "result.wrong", "precision.accumulation") and is_of_its_size:
         return [Remedy(_STAY_SMALL)]
@@ -115,7 +117,7 @@ def _summary(cause: str, measured: Measured) -> str:
     if cause == "crash.zero-size":
         return f"{name} reads past the end of an empty array"
     if cause == "precision.accumulation" and not DTYPES[result.dtype or "float32"].is_float:
-        return f"The sum of {name} silently wraps in {result.dtype} {on}"
+        return f"{name} silently wraps around in {result.dtype} {on}"
     if cause == "precision.index":
         return f"{name} silently rounds indices {on}"
     if cause == "size.workspace":

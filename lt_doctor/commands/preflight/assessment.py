@@ -117,7 +117,8 @@ class _Assessment:
         causes = {result.cause or "" for _, result in failed}
         if "call.unsupported" in causes:  # the graph would fail for that, at any batch
             return
-        if len(sizing.steps) > 1 and all(result.outcome == "wrong_result" for _, result in failed):
+        is_one_call = len(sizing.steps) <= 1 and not (graph.flags or graph.added)
+        if not is_one_call and all(result.outcome == "wrong_result" for _, result in failed):
             rehearsing.run_the_graph(session, graph, sizing, train)
         graph_fails = any(result.is_fault and probe.subject == GRAPH for probe, result in session.measured)
         if (failed or self._batch_limits) and self._a_batch_clears_all() and not graph_fails:

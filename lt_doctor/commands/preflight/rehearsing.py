@@ -65,7 +65,7 @@ def run_the_graph(session: Session, graph: Graph, sizing: Sizing, train: bool) -
     if rest is None:  # it has nothing but the script's own operators
         return
     session.progress(Progress("running the whole graph"))
-    step = steps.of_model(session, *rest, train)
+    step = steps.of_model(session, rest[0]._replace(flags=graph.flags, added=graph.added), rest[1], train)
     measured = left_out(Call(GRAPH), step) if isinstance(step, str) else steps.measure(session, step)
     session.measured.append(measured)
     if not measured.result.is_conclusive:

@@ -15,6 +15,8 @@ Rise = Callable[[Sequence[Any]], float]
 class OffSlope(NamedTuple):
     slot: int
     error: float  # relative to the 2-norm of the slope's terms, so that a sum that cancels is no fault
+    seed: int  # of the direction along which it is furthest off
+    slope: float  # along that direction
 
 
 def off_slope(
@@ -24,10 +26,6 @@ def off_slope(
 
     Each input moves in proportion to its values, so a zero stays on its side of a kink.
     """
-
-    def direction(slot: int, seed: int) -> Any:
-        signs = numpy.random.RandomState(seed * 100 + slot).standard_normal(min(inputs[slot].size, 2**16 + 1))
-        return inputs[slot] * numpy.resize(signs, inputs[slot].shape)
 
     def slope(directions: Dict[int, Any], step: float) -> float:
         return (
@@ -39,19 +37,19 @@ def off_slope(
         return max(0.0, abs(found - sum(float(each.sum()) for each in terms)) - rounding) / size
 
     # One look along all the inputs at once, each scaled to count about as much as the others.
-    together = {slot: direction(slot, 0) for slot in gradients}
+    together = {slot: direction(inputs[slot], slot) for slot in gradients}
     sizes = {slot: norm(gradients[slot] * each) for slot, each in together.items()}
     least = min(filter(None, sizes.values()), default=0.0)
-    together = {slot: each * max(least / sizes[slot], 0.01) for slot, each in together.items() if sizes[slot]}
-    if (
-        not together
-        or error(slope(together, _STEP), [gradients[at] * d for at, d in together.items()]) <= _SCREEN
-    ):
+    together = {
+        slot: each * max(least / (sizes[slot] or least or 1), 0.01 if least else 1)
+        for slot, each in together.items()
+    }
+    if error(slope(together, _STEP), [gradients[at] * each for at, each in together.items()]) <= _SCREEN:
         return None
     for slot in together:
-        errors = []
-        for seed in range(1, _DIRECTIONS + 1):
-            along = direction(slot, seed)
+        found = []
+        for seed in range(100 + slot, 100 * _DIRECTIONS + slot + 1, 100):
+            along = direction(inputs[slot], seed)
             terms, ahead, behind = (
                 gradients[slot] * along,
                 slope({slot: along}, _STEP),
@@ -59,10 +57,18 @@ def off_slope(
             )
             # At a kink, such as a tie for a maximum, the two sides differ and any gradient between is right.
             is_smooth = abs(ahead - behind) <= _SCREEN * max(norm(terms), abs(ahead))
-            errors.append(error((ahead + behind) / 2, [terms]) if is_smooth else 0.0)
+            both = (ahead + behind) / 2
+            found.append(OffSlope(slot, error(both, [terms]) if is_smooth else 0.0, seed, both))
+        errors = [each.error for each in found]
         if min(errors) > 0 and numpy.mean(errors) > tolerance:
-            return OffSlope(slot, float(numpy.mean(errors)))
+            return found[errors.index(max(errors))]._replace(error=float(numpy.mean(errors)))
     return None
+
+
+def direction(values: Any, seed: int) -> Any:
+    """Return a random direction in which each value moves in proportion to itself."""
+    shares = numpy.random.RandomState(seed).standard_normal(min(values.size, 2**16 + 1))
+    return values * numpy.resize(shares, values.shape)
 
 
 def norm(values: Any) -> float:

@@ -27,6 +27,14 @@ def samples(call: Call) -> Tuple[int, ...]:
     )
 
 
+def with_few_samples(call: Call) -> Call:
+    """Return the call on only as many samples as would be judged."""
+    if not samples(call):
+        return call
+    data, *parameters = call.inputs
+    return call._replace(inputs=(data._replace(shape=(len(samples(call)), *data.shape[1:])), *parameters))
+
+
 def fits_numpy(call: Call, elements: int = 0) -> bool:
     """Return whether it can be judged at its own shape. `elements` are its largest tensor's, if known."""
     if lookup(call.operator).formula is None:

@@ -54,7 +54,7 @@ def is_small(call: Call, on_gpu: bool = False) -> bool:
 def has_a_long_sum(call: Call) -> bool:
     """Return whether one of its sums is too long for the call to be small."""
     found = lookup(call.operator).extent(call)
-    return found is not None and found.terms > MOST_TERMS.get(domains.data_dtype(call), found.terms)
+    return found is not None and found.terms > MOST_TERMS.get(domains.data_dtype(call), 1)
 
 
 def kind(call: Call) -> Hashable:

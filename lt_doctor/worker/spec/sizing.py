@@ -26,6 +26,8 @@ class Graph(NamedTuple):
     shares: Tuple[float, ...] = (1,)  # one a context: the batch is split in these proportions
     train: bool = False
     fixed_gradients: bool = False  # Gluon's parameters say how theirs are stored, where an executor infers it
+    flags: Tuple[Tuple[str, str], ...] = ()  # those of hybridize() that are on, such as static_alloc
+    added: Tuple[str, ...] = ()  # the parameters whose grad_req is "add"
 
     @property
     def batch(self) -> Optional[int]:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Optional, Tuple
 from .call import Call
 from .tensor import Tensor
 
+STATIC_FLAGS = ("static_alloc", "static_shape")  # of a hybridized block
 ENTERING = -1
 # Where an array comes from: the position of a node and which of its outputs, or ENTERING and which input.
 Source = Tuple[int, int]

@@ -12,6 +12,7 @@ from ....worker.mxnet.shapes.graph import is_label
 from ....worker.mxnet.shapes.inference import dtype_name
 from ....worker.spec.error_text import short_error
 from ....worker.spec.sizing import Graph, in_one_context
+from ....worker.spec.step import STATIC_FLAGS
 from ....worker.spec.tensor import Tensor
 from ..declared import Argument, Feed
 from . import gluon1, gluon2
@@ -38,6 +39,18 @@ class Signature(NamedTuple):
 
 
 def trace_block(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> GraphAndLabels:
+    graph, labels = _traced(mxnet, block, feed, options)
+    added = tuple(name for name, each in named_parameters(block).items() if each.grad_req == "add")
+    return GraphAndLabels(graph._replace(flags=_static_flags(block), added=added), labels)
+
+
+def _static_flags(block: Any) -> tuple[tuple[str, str], ...]:
+    """Return how the block keeps its memory between passes, if it is hybridized."""
+    given = dict(block._flags) if getattr(block, "_active", False) else {}
+    return tuple((name, "True") for name in STATIC_FLAGS if given.get(name))
+
+
+def _traced(mxnet: Any, block: Any, feed: Feed, options: TraceOptions) -> GraphAndLabels:
     if isinstance(block, mxnet.gluon.SymbolBlock) and type(block).forward is mxnet.gluon.SymbolBlock.forward:
         variables, symbol = block._cached_graph
         names = [variable.name for variable in variables]

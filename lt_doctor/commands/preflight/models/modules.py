@@ -30,7 +30,9 @@ def trace_module(mxnet: Any, module: Any, inputs: Sequence[Tensor]) -> Graph:
     placed = [
         each._replace(storage="default") for each in _with_bound(module, named(inputs, names, arguments))
     ]
-    return trace_symbol(mxnet, module.symbol, placed, _parameters(module), names)
+    asked = module._exec_group.grad_req if module.binded else {}
+    graph = trace_symbol(mxnet, module.symbol, placed, _parameters(module), names)
+    return graph._replace(added=tuple(name for name in module._param_names if asked.get(name) == "add"))
 
 
 def _default_bucket(mxnet: Any, module: Any) -> Any:

@@ -53,7 +53,9 @@ class Judge:
 
     def judge(self) -> Judged:
         for data_set in (inputs.POSITIVE, inputs.SMALL, inputs.CENTRED):
-            is_needed = data_set is not inputs.SMALL or self._judged_share < 0.5
+            is_needed = (
+                data_set is not inputs.SMALL or self._judged_share < 0.5 or _is_a_total_loss(self._call)
+            )
             if is_needed and "wrong" not in self.answer:
                 self._judge_unless_refused(data_set)
         # A cure that only casts or slices has the same backward pass, so this holds for cures too.
@@ -181,9 +183,9 @@ class Judge:
             if is_position and domains.returns_positions(self._call, at):
                 values = positions.ties_aside(stage, part, values)
             elif stage.data_set.is_everyday and positions.has_wrapped(
-                self._call, part.tensor.dtype, part.values, values
+                stage, part.tensor.dtype, part.values, values
             ):
-                self.answer["wraps"] = positions.wrap_in_words(part, values, stage.data_set)
+                self.answer.setdefault("wraps", positions.wrap_in_words(part, values, stage.data_set))
             if table.has(self._call.operator, Trait.FREE_ORDER) and not part.is_gradient:
                 has_other_outputs |= compare.compare(part.values, values, "float64").is_wrong
                 values = compare.arranged_as(part.values, values)
@@ -281,10 +283,9 @@ class Judge:
         place = f"{_title(part)}{index if part.tensor.elements > 1 else ''}"
         self.answer["wrong"] = f"{place} is {said}, on {data_set.words}, against {self.answer['detail']}"
         self.answer["error"] = comparison.error
-        known = self._entry.extent(self._call)
         self.answer["sums"] = (
-            known.terms > small.MOST_TERMS.get(domains.data_dtype(self._call), 1)
-            if known
+            small.has_a_long_sum(self._call)
+            if self._entry.extent(self._call)
             else bool((part.values != right).mean() > 0.5)
         )
         is_index = self._rounds_ids() or (
@@ -292,6 +293,13 @@ class Judge:
             and positions.symptom(self._call, found.at, part.tensor.dtype, value, expected) == "index"
         )
         self.answer["symptom"] = "index" if is_index else "unwritten" if is_unwritten else "value"
+
+
+def _is_a_total_loss(call: Call) -> bool:
+    """Whether it sums the losses of many samples. Those of an untrained model all round the same way."""
+    has_labels = any(domains.counts(call, slot) for slot in range(len(call.inputs)))
+    is_total = [each.elements for each in resizing.outputs_of(call) or ()] == [1]
+    return has_labels and is_total and small.has_a_long_sum(call)
 
 
 def _is_partly_unwritten(part: Values) -> bool:

@@ -1,6 +1,7 @@
 """A second opinion on one call: its operator's formula, in NumPy and float64, on the very same inputs."""
 
-from typing import Any, Dict, List, Optional, Sequence
+import contextlib
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 import numpy
 
@@ -8,10 +9,12 @@ from ...judge import compare, directions, moments
 from ...judge.compare import GROSS
 from ...judge.directions import norm
 from ...operators import domains, sampling, table
+from ...operators.attributes import is_on
 from ...operators.entry import Trait
 from ...protocol import note
 from ...spec.call import Call
-from ...spec.oracle import unflatten
+from ...spec.compat import Literal
+from ...spec.oracle import POISON, unflatten
 from ...spec.rehearsal import IN_THE_CALL, Judged
 from ...spec.tensor import DTYPES
 from . import inputs, positions, references
@@ -24,6 +27,16 @@ _SLOPE_TOLERANCE = {"float16": 0.1, "float32": 0.04, "float64": 0.02}
 _JITTER, _JITTERS_ALLOWED = 1e-3, 3
 _FLUSHED_BELOW = 1e-30  # kernels may flush smaller numbers to zero
 _AGAINST = "its formula in NumPy"
+
+
+class Witness(NamedTuple):
+    """One number that shows a fault, so that a script can test for it without the formula."""
+
+    kind: Literal["output", "input", "gradient"]  # an input is looked at after the call
+    at: int  # which output, or which input
+    place: int  # a flat position, or for a gradient the seed of the direction that it is summed along
+    got: float
+    right: float
 
 
 class _NoVerdictError(Exception):
@@ -53,6 +66,22 @@ def judge(
     }
 
 
+def witness(call: Call, data_set: DataSet) -> Optional[Witness]:
+    """Return what shows that the call is not its formula, or None if nothing does. All its samples count."""
+    with Stage(call, data_set, Site()) as stage, contextlib.suppress(_NoVerdictError):
+        opinion = _Opinion(stage, stage.run_as(call, whole=True), None)
+        return opinion.witness if "wrong" in opinion.verdict() else None
+    return None
+
+
+def is_defined(call: Call, *values: Any) -> bool:
+    """Return whether the call's formula gives numbers for these inputs."""
+    formula = table.lookup(call.operator).formula
+    with contextlib.suppress(Exception):  # a formula that fails gives no verdict
+        return formula is not None and bool(numpy.isfinite(formula.outputs(call, *values)).all())
+    return False
+
+
 class _Opinion:
     def __init__(self, stage: Stage, got: Result, maker: Optional[Maker]) -> None:
         self._stage, self._got, self._maker = stage, got, maker
@@ -73,6 +102,7 @@ class _Opinion:
         )
         self._call = call._replace(inputs=tuple(tensors))
         self._outputs = [part for part in got.parts if not part.is_gradient]
+        self.witness: Optional[Witness] = None
 
     def verdict(self) -> Judged:
         drawn = self._formula.moments and self._apply(self._formula.moments, self._call, *self._inputs)
@@ -80,12 +110,20 @@ class _Opinion:
             return self._of_draws(*drawn)
         right = self._right(self._call, self._inputs)
         answer = self._of_outputs(right)
-        if "wrong" in answer:
-            rounded = references.with_its_scalars_rounded(self._call)
-            if rounded != self._call and "wrong" not in self._of_outputs(self._right(rounded, self._inputs)):
-                return {"changed_scalar": _scalar_change(self._call, rounded)}
-            return answer
+        changed = self._of_scalars(right, "wrong" in answer)
+        if changed or "wrong" in answer:
+            return changed or answer
         return self._of_updates() or self._of_gradients(right) or answer
+
+    def _of_scalars(self, right: Sequence[Any], is_wrong: bool) -> Optional[Judged]:
+        """Look for a scalar that MXNet has changed to fit the dtype. With integers, any change counts."""
+        call, rounded = self._call, references.with_its_scalars_rounded(self._call)
+        if rounded == call or not (is_wrong or references.has_a_fraction_for_integers(call)):
+            return None
+        as_taken = self._right(rounded, self._inputs)
+        if numpy.array_equal(as_taken[0], right[0]) or "wrong" in self._of_outputs(as_taken):
+            return None
+        return {"changed_scalar": _scalar_change(call, rounded)}
 
     def _of_outputs(self, right: Sequence[Any]) -> Judged:
         call, worst = self._call, 0.0
@@ -103,10 +141,11 @@ class _Opinion:
                 )
                 found = compare.compare(got, expected, "float64", exact=True)
                 if found.is_wrong:
+                    self.witness = Witness("output", at, found.worst, got[found.worst], expected[found.worst])
                     symptom = positions.symptom(call, at, dtype, got[found.worst], expected[found.worst])
                     return {**self._wrong(part, got, expected, found), "symptom": symptom}
                 continue
-            if self._stage.data_set.is_everyday and positions.has_wrapped(call, dtype, got, expected):
+            if self._stage.data_set.is_everyday and positions.has_wrapped(self._stage, dtype, got, expected):
                 return {
                     "wraps": positions.wrap_in_words(
                         part._replace(values=got), expected, self._stage.data_set
@@ -118,6 +157,7 @@ class _Opinion:
             if base is not None and base.size == got.size and not found.is_wrong:
                 found = _of_the_change(got, expected, base, dtype)
             if found.is_wrong and not self._is_rounding(at, got, expected, dtype, base is not None):
+                self.witness = Witness("output", at, found.worst, got[found.worst], expected[found.worst])
                 return self._wrong(part, got, expected, found)
             worst = max(worst, 0 if found.is_wrong else found.error)
         return {"error": worst}
@@ -156,6 +196,7 @@ class _Opinion:
             tensor, got = call.inputs[slot], self._got.inputs[slot].asnumpy().ravel().astype("float64")
             found, expected = of_an_update(got, right, self._inputs[slot], tensor.dtype)
             if found.is_wrong:
+                self.witness = Witness("input", slot, found.worst, got[found.worst], expected[found.worst])
                 return self._wrong(Values(tensor, (), got), got, expected, found, " after the call")
         return None
 
@@ -171,17 +212,14 @@ class _Opinion:
         gradients: Dict[int, Any] = {}
         for slot, part in parts.items():
             values = self._judged(part, is_sampled=slot == 0)
-            # A gradient of zeros is how an operator says that it has none. Values see to what is not finite.
-            if (
-                self._is_continuous(slot)
-                and not (objective and slot)
-                and values.any()
-                and numpy.isfinite(values).all()
-            ):
+            # The watch on a job's values sees to what is not finite.
+            if self._is_continuous(slot) and not (objective and slot) and numpy.isfinite(values).all():
                 gradients[slot] = values.reshape(self._inputs[slot].shape)
         if not gradients:
             return None
         heads = [self._head(part, each) for part, each in zip(self._outputs, right)]
+        if is_on(call.attributes, "output_mean_var"):  # by design, no gradient comes from the statistics
+            heads[1:] = [0 * each for each in heads[1:]]
         before = self._apply(objective, call, heads, *self._inputs) if objective else 0
 
         def rise(moved: Sequence[Any]) -> float:
@@ -199,7 +237,12 @@ class _Opinion:
         found = directions.off_slope(rise, self._inputs, gradients, _SLOPE_TOLERANCE[dtype], rounding)
         if found is None:
             return None
-        said = f"{call.inputs[found.slot].name}.grad is {found.error:.0%} off the slope of {_AGAINST}"
+        how = f"{found.error:.0%} off" if gradients[found.slot].any() else "zero, and not"
+        said = f"{call.inputs[found.slot].name}.grad is {how} the slope of {_AGAINST}"
+        got = float(
+            numpy.vdot(gradients[found.slot], directions.direction(self._inputs[found.slot], found.seed))
+        )
+        self.witness = Witness("gradient", found.slot, found.seed, got, found.slope)
         return {"wrong": f"{said}, on {self._stage.data_set.words}", "error": found.error, "symptom": "slope"}
 
     def _of_draws(self, mean: Any, variance: Any) -> Judged:
@@ -243,7 +286,9 @@ class _Opinion:
         index = list(unflatten(found.worst, shape))
         index[:1] = [self._samples[index[0]]] if self._samples else index[:1]
         place = f"{part.tensor.name}{index if part.tensor.elements > 1 else ''}{when}"
-        said = f"{place} is {compare.in_words(got[found.worst])}, not {compare.in_words(right[found.worst])}"
+        value, expected = (compare.in_words(each[found.worst]) for each in (got, right))
+        is_unwritten = got[found.worst] == POISON and DTYPES[part.tensor.dtype].is_float
+        said = f"{place} is never written" if is_unwritten else f"{place} is {value}, not {expected}"
         words = f"{said}, on {self._stage.data_set.words}, against {_AGAINST}"
         return {"wrong": words, "error": found.error, "symptom": "value"}
 

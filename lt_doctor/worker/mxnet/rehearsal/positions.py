@@ -1,7 +1,8 @@
 """Results that are whole numbers, such as positions and counts, and so have to be exact."""
 
-from typing import Any
+from typing import Any, Optional
 
+import mxnet as mx
 import numpy
 
 from ...judge import compare
@@ -10,10 +11,12 @@ from ...operators.common import length_along
 from ...spec.call import Call
 from ...spec.compat import Literal
 from ...spec.tensor import DTYPES
-from .inputs import DataSet
-from .running import Stage, Values
+from . import resizing
+from .inputs import POSITIVE, DataSet
+from .running import Site, Stage, Values
 
 _MOST_TIES = 2**22
+_DRAWS = 16
 
 
 def are_whole_numbers(stage: Stage, output: int, dtype: str, right: Any) -> bool:
@@ -37,12 +40,35 @@ def are_whole_numbers(stage: Stage, output: int, dtype: str, right: Any) -> bool
     )
 
 
-def has_wrapped(call: Call, dtype: str, got: Any, right: Any) -> bool:
+def has_wrapped(stage: Stage, dtype: str, got: Any, right: Any) -> bool:
     """Return whether a sum of integers has left the range of its dtype."""
-    if DTYPES[dtype].is_float or dtype == "bool" or not _sums(call):
+    if DTYPES[dtype].is_float or dtype == "bool":
         return False
     is_past = (numpy.abs(right) < 2**53) & ~compare.in_range(right, dtype)
-    return bool((is_past & (got != right)).any())
+    # Whether two numbers fit together says more of made-up data than of the call.
+    least_terms = 2 if stage.data_set.values else 3
+    return bool((is_past & (got != right)).any()) and (_sums(stage.call) or _terms(stage.call) >= least_terms)
+
+
+def rounded_draw(call: Call, site: Site) -> Optional[str]:
+    """Return how a sampler rounds the class that it draws, as the same draw in int32 shows, or None."""
+    dtype, domain = call.attributes.get("dtype", ""), domains.domain(call, 0) if call.inputs else None
+    if dtype not in DTYPES or not domain or domain.kind != "probabilities":
+        return None
+    if call.inputs[0].shape[-1] - 1 <= DTYPES[dtype].exact_up_to:
+        return None
+    wide = call._replace(attributes={**call.attributes, "dtype": "int32"})
+
+    def drawn(each: Call, seed: int) -> Any:
+        mx.random.seed(seed)
+        with Stage(each._replace(train=False), POSITIVE, site) as stage:
+            return stage.run_as(stage.call).parts[0].values.astype("float64")
+
+    for seed in range(_DRAWS):
+        for got, right in zip(drawn(call, seed), drawn(wide, seed)):
+            if got != right:
+                return f"a draw of {compare.in_words(right)} becomes {compare.in_words(got)} in {dtype}"
+    return None
 
 
 def wrap_in_words(part: Values, right: Any, data_set: DataSet) -> str:
@@ -86,3 +112,18 @@ def ties_aside(stage: Stage, part: Values, right: Any) -> Any:
 def _sums(call: Call) -> bool:
     extent = table.lookup(call.operator).extent(call)
     return extent is not None and extent.terms > 1
+
+
+def _terms(call: Call) -> float:
+    """Return how many values the call adds up when it is small, which its formula gives for ones."""
+    formula, control = table.lookup(call.operator).formula, resizing.shrunk(call)
+    if formula is None or "scalar" in call.attributes or resizing.largest(control).elements > _MOST_TIES:
+        return 0
+    try:
+        once, twice = (
+            numpy.max(formula.outputs(control, *(numpy.full(each.shape, fill) for each in control.inputs)))
+            for fill in (1.0, 2.0)
+        )
+    except Exception:  # a formula that fails gives no verdict
+        return 0
+    return float(once) if twice in (2 * once, 4 * once) else 0  # of the values, or of their products

@@ -7,12 +7,14 @@ error of a long sum more finely, but only for an operator whose float64 kernel N
 from typing import Any, Optional, Sequence
 
 import mxnet as mx
+import numpy
 
 from ...memory.folding import FoldingError
-from ...operators import sampling, small, table
+from ...operators import domains, sampling, small, table
 from ...spec.call import Call
 from ...spec.rehearsal import Judged, Reference
-from . import inputs, opinion, references, resizing
+from ...spec.tensor import DTYPES
+from . import inputs, opinion, positions, references, resizing
 from .judging import Judge, UnjudgedError
 from .running import Maker, Site
 
@@ -32,17 +34,18 @@ def at_its_shape(
     maker: Optional[Maker],
 ) -> Judged:
     """Judge the call by NumPy alone, on the job's own values, or else on made-up data."""
-    if values is None and sampling.samples(call):  # only that many would be judged anyway
-        data = call.inputs[0]
-        call = call._replace(inputs=(data._replace(shape=(2, *data.shape[1:])), *call.inputs[1:]))
+    call = sampling.with_few_samples(call) if values is None else call
     data_set = inputs.CENTRED if values is None else inputs.of_the_job(call, values)
     fits = "formula" not in avoid and sampling.fits_numpy(call, resizing.largest(call).elements)
-    found = fits and opinion.judge(call, data_set, site.gpu, maker)
-    return {**found, "sums": small.has_a_long_sum(call)} if found else {"unjudged": "NumPy has no verdict"}
+    found = opinion.judge(call, data_set, site.gpu, maker) if fits else None
+    return _with_its_cause(call, found, site, avoid) if found else {"unjudged": "NumPy has no verdict"}
 
 
 def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]) -> Judged:
     first = by_mxnet(call, site, avoid, maker)
+    rounded = None if maker else positions.rounded_draw(call, site)
+    if rounded:
+        return {**first, "wrong": rounded, "symptom": "index"}
     if "unjudged" in first and first["folded"]:  # it is asked again in other memory
         return first
     control = resizing.shrunk(call, _CONTROL_ELEMENTS)
@@ -63,7 +66,7 @@ def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[
             first["undecided"] = first.pop("wrong")
         return first
     if "wrong" in second or "changed_scalar" in second:
-        return second
+        return _with_its_cause(call, second, site, avoid)
     if fits and ("wrong" in first or "unjudged" in first):
         return second
     if "wrong" in first:  # when tiny, it differs from MXNet's float64 but not from NumPy
@@ -92,12 +95,34 @@ def _by_numpy(call: Call, site: Site, avoid: Sequence[Reference], maker: Optiona
     first = opinion.judge(call, inputs.POSITIVE, site.gpu, maker)
     if (first and "wrong" in first) or table.lookup(call.operator).is_random(call) or not call.inputs:
         return first
+    if first and not maker and references.has_a_fraction_for_integers(call):
+        first = _at_its_scalar(call, site) or first
     try:
         second = opinion.judge(call, inputs.CENTRED, site.gpu, maker)
     except (mx.base.MXNetError, ValueError):
         references.forget_errors()
         return first
     return second if second and (first is None or "wrong" in second) else first
+
+
+def _at_its_scalar(call: Call, site: Site) -> Optional[Judged]:
+    """Look for a changed scalar on data that equals it, which is the only place where a test can turn."""
+    rounded = references.with_its_scalars_rounded(call)
+    values = numpy.full(call.inputs[0].shape, float(rounded.attributes["scalar"]))
+    if not opinion.is_defined(rounded, values):  # MXNet dies of an integer that is divided by zero
+        return None
+    found = opinion.judge(call, inputs.POSITIVE._replace(values=(values,)), site.gpu)
+    return found if found and "changed_scalar" in found else None
+
+
+def _with_its_cause(call: Call, found: Judged, site: Site, avoid: Sequence[Reference]) -> Judged:
+    """Put NumPy's fault down to a long sum, if the call has one and is right when it is short."""
+    if "wrong" not in found or not small.has_a_long_sum(call):
+        return found
+    if not DTYPES[domains.data_dtype(call)].is_float:  # a few integers are enough to wrap
+        return {**found, "sums": True}
+    short = _by_numpy(resizing.shrunk(call), Site(site.gpu), avoid, None)
+    return {**found, "sums": True} if short and "wrong" not in short else found
 
 
 def _shortened(

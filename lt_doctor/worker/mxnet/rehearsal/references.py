@@ -152,6 +152,12 @@ def with_its_scalars_rounded(call: Call) -> Call:
     return call._replace(attributes=attributes)
 
 
+def has_a_fraction_for_integers(call: Call) -> bool:
+    """Return whether the call takes a scalar with a fraction, and its only array holds integers."""
+    is_whole = len(call.inputs) == 1 and not DTYPES[call.inputs[0].dtype].is_float
+    return is_whole and float(call.attributes.get("scalar", 0)) % 1 > 0
+
+
 def forget_errors() -> None:
     """Wait until MXNet's engine has raised all the errors that it holds, which it does one at each wait."""
     for _ in range(100):

@@ -1,14 +1,16 @@
 """The body of a rehearsal's repro script. A worker writes it, since it depends on this MXNet's kernels."""
 
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional
 
-from ...judge import data, slopes
+import numpy
+
+from ...judge import data, directions, slopes
 from ...judge.data import Recipe
-from ...operators import domains, table
+from ...operators import domains, sampling, small, table
 from ...spec.call import Call, literal
 from ...spec.script import assemble
 from ...spec.tensor import DTYPES, Tensor
-from . import gradients, inputs, references, resizing
+from . import gradients, inputs, opinion, references, resizing
 from .requests import named
 
 _TOOLS = """\
@@ -30,7 +32,7 @@ def run(values, heads, dtypes, **attributes):
         heads = {{at: nd.array(head, dtype=outputs[at].dtype) for at, head in heads.items()}}
         autograd.backward([outputs[at] for at in heads], list(heads.values()))
         outputs += [arrays[slot].grad for slot in TRAINED]
-    return [each.asnumpy() for each in outputs]"""
+    return [each.asnumpy() for each in outputs{and_inputs}]"""
 _CHECK = """\
 def check(name, got, right, terms, exact):
     \"\"\"Wrong is over 1% off. A sum that cancels is judged against the size of its terms.\"\"\"
@@ -69,6 +71,14 @@ gradient = forward(values, dict(enumerate(heads)))[len(heads) + TRAINED.index({s
 error = slope_error(forward, values, heads, {slot}, gradient)
 if error:
     sys.exit(f"{name}.grad is {{error:.0%}} off the slope of the forward pass")"""
+_WITNESS = """\
+values, heads = data()
+got = run(values, heads, {dtypes}{attributes})[{part}].astype("float64")
+# `right` is what the operator's formula gives in NumPy, in float64.
+got, right = {number}, {right!r}
+if not abs(got - right) < {allowed:.3g}:
+    sys.exit(f"{title}: expected {{right:.9g}}, got {{got:.9g}}")"""
+_TINY_ELEMENTS = 2**14
 _MXNET_BYTES = 300 * 2**20
 _SETS = {"positive": inputs.POSITIVE, "centred": inputs.CENTRED}
 
@@ -77,7 +87,50 @@ def write(call: Call, judged: bool) -> str:
     """Return the script. Without `judged` it only makes the call, which is enough for an error or a crash."""
     call = named(call)
     slope_mismatch = gradients.slope_mismatch(call) if judged else None
-    return _against_the_slope(slope_mismatch) if slope_mismatch else _against_a_reference(call, judged)
+    if slope_mismatch:
+        return _against_the_slope(slope_mismatch)
+    return (_against_its_formula(call) if judged else None) or _against_a_reference(call, judged)
+
+
+def _against_its_formula(call: Call) -> Optional[str]:
+    """Return the script of a fault that NumPy shows: when the call is tiny if it can, or at its own shape."""
+    if table.lookup(call.operator).is_random(call) or any(each.storage != "default" for each in call.inputs):
+        return None
+    # A long sum is set against float64, so that its script still holds with other sizes.
+    own = [] if small.has_a_long_sum(call) else [sampling.with_few_samples(call), call]
+    for each in (resizing.shrunk(call, _TINY_ELEMENTS), *own):
+        if sampling.samples(each) or not sampling.fits_numpy(each, resizing.largest(each).elements):
+            continue
+        for data_set in _SETS.values():
+            with numpy.errstate(all="ignore"):
+                witness = opinion.witness(each, data_set) if references.runs(each, data_set) else None
+            if witness:
+                return _with_a_witness(each, data_set, witness)
+    return None
+
+
+def _with_a_witness(call: Call, data_set: inputs.DataSet, witness: opinion.Witness) -> str:
+    used: List[Any] = [data.normal]
+    values = _data("data", call, resizing.outputs_of(call) or [], data_set, used)
+    kind, at, place, got, right = witness
+    part, number, title = at, f"got.ravel()[{place}]", f"output {at}, at {place}"
+    if kind == "input":
+        part, title = at - len(call.inputs), f"{call.inputs[at].name} after the call, at {place}"
+    elif kind == "gradient":
+        trained = inputs.trained_slots(call)
+        part, title = trained.index(at) - len(trained), f"{call.inputs[at].name}.grad along a direction"
+        number = f"(got * direction(values[{at}], {place})).sum()"
+        used.append(directions.direction)
+    steps = _WITNESS.format(
+        dtypes=[each.dtype for each in call.inputs],
+        attributes=_keywords(call),
+        part=part,
+        number=number,
+        right=float(right),
+        allowed=abs(got - right) / 2 if numpy.isfinite(got) else 1 + abs(right),
+        title=title,
+    )
+    return _assembled(call, used, [values, steps], copies=4, and_inputs=kind == "input")
 
 
 def _against_the_slope(slope_mismatch: gradients.SlopeMismatch) -> str:
@@ -112,7 +165,7 @@ def _against_a_reference(call: Call, judged: bool) -> str:
     return _assembled(call, used, [_CHECK, *sets, steps], copies=8)
 
 
-def _assembled(call: Call, used: List[Any], body: List[str], copies: int) -> str:
+def _assembled(call: Call, used: List[Any], body: List[str], copies: int, and_inputs: bool = False) -> str:
     """Return a script that carries the `used` functions, and holds `copies` of each tensor at most."""
     outputs, trained = resizing.outputs_of(call) or [], inputs.trained_slots(call)
     numpy_mode = call.spelling.numpy_mode
@@ -126,6 +179,7 @@ def _assembled(call: Call, used: List[Any], body: List[str], copies: int) -> str
         mode="record" if call.train else "pause",
         as_numpy=".as_np_ndarray()" * numpy_mode,
         sparse=sparse,
+        and_inputs=" + arrays" * and_inputs,
     )
     shapes = ", ".join(f"{each.shape} {each.dtype}" for each in call.inputs)
     tensor_bytes = sum(each.dense_bytes for each in (*call.inputs, *outputs)) * (2 if trained else 1)

@@ -28,10 +28,15 @@ def of_model(traced: Graph, batch: Optional[int], train: bool) -> Step:
     names = load_symbol(mx, model.symbol).list_inputs()
     tensors = tuple(model.variables[name] for name in names)
     call = Call(GRAPH, inputs=tensors, train=train, spelling=Spelling(numpy_mode=model.numpy_shapes))
-    node = Node(
-        call, tuple((ENTERING, at) for at in range(len(names))), train, Block(model.symbol, tuple(names))
+    weights = [at for at, each in enumerate(tensors) if each.role == "parameter"]
+    data = [at for at in range(len(names)) if at not in weights]
+    flags = (("data_indices", str(data)), ("param_indices", str(weights)), *traced.flags)
+    sources = tuple((ENTERING, at) for at in range(len(names)))
+    node = Node(call, sources, train, Block(model.symbol, tuple(names), flags))
+    entering = (
+        StepInput(each, "add" if name in traced.added else "write") for name, each in zip(names, tensors)
     )
-    return Step(tuple(map(StepInput, tensors)), (node,), has_backward=train)
+    return Step(tuple(entering), (node,), has_backward=train)
 
 
 def run_whole(step: Step, values_file: str, gpu: Optional[int], compares: bool, fill: int = 1) -> Judged:

@@ -77,7 +77,8 @@ class WholeStep:
         return self._graphs[node.inputs]
 
     def _go_back(self, given: List[Any]) -> None:
-        last = self.step.nodes[-1]
+        # A head gradient may be computed from the heads, and so come after them.
+        last = self.step.nodes[self.step.heads[0].source[0] if self.step.heads else -1]
         c_api.use_numpy_shapes(True)
         tensors = list(map(tensor_of, self.heads))
         given = [
