@@ -10,7 +10,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 from typing import Callable, Iterable
 
-from ...report import Finding
+from ...report import Finding, Measured
 from .job_results import JobResults
 
 _MOST = 500
@@ -32,6 +32,8 @@ class ExpectedErrors:
     def __init__(self, results: JobResults) -> None:
         self._results = results
         self._errors: deque[ExpectedError] = deque()
+        # Calls whose gradient is zero, by operator and place. That is a fault only once a step needs it.
+        self.without_a_gradient: dict[tuple[str, str | None], Measured] = {}
 
     @property
     def is_any_awaited(self) -> bool:

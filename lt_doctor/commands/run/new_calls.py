@@ -30,12 +30,26 @@ def findings(verdicts: Verdicts) -> list[Finding]:
     if raises(measured):
         verdicts.count(measured)
         return found + verdicts.expect(verdicts.findings_of(measured), measured.result.detail)
+    measured = _unless_undifferentiated(verdicts, measured)
     measured = verdicts.second_opinion(
         measured, lambda: verdicts.values.of_call(verdicts.message) if verdicts.values_file() else None
     )
     if measured.result.outcome == "passed" and not decoding.touches_a_gpu(verdicts.message):
         found += live_findings.too_large_a_result(verdicts.message, measured.result.shape or ())
     return found + verdicts.as_live([measured])
+
+
+def _unless_undifferentiated(verdicts: Verdicts, measured: Measured) -> Measured:
+    """Return only the forward pass of a call that gives no gradient, since its input may be plain data."""
+    call, result = measured.probe.call, measured.result
+    is_zero = call.train and result.outcome == "wrong_result" and result.relative_error == 1
+    if not is_zero or any("gradient" in array for array in verdicts.message["inputs"]):
+        return measured
+    forward = measure(verdicts.session, call._replace(train=False), cures=False)
+    if forward.result.outcome != "passed":
+        return measured
+    verdicts.expected.without_a_gradient[call.operator, call.where] = measured
+    return forward
 
 
 def _of_empty(verdicts: Verdicts, call: Call) -> list[Finding]:

@@ -9,6 +9,8 @@ from ...engine.session import Session
 from ...report import Finding
 from ...rules import calls as call_rules
 from ...worker.guard_messages import Message
+from ...worker.operators.gradient_paths import differentiated_nodes
+from ...worker.spec.step import Step
 from . import steps
 from .expected_errors import ExpectedError, ExpectedErrors
 from .job_results import JobResults
@@ -24,6 +26,22 @@ class WholeSteps:
         self._judged: Counter[int] = Counter()
 
     def findings(self, session: Session, message: Message, values: OwnValues) -> list[Finding]:
+        return self._missing_gradients(session, message) or self._of_the_whole(session, message, values)
+
+    def _missing_gradients(self, session: Session, message: Message) -> list[Finding]:
+        """Return the calls that give no gradient, and that this step needs one of."""
+        suspects = self._expected.without_a_gradient
+        try:
+            step = steps.of_tape(session, message) if suspects else Step((), ())
+        except steps.NotAStepError:
+            return []
+        calls = (step.nodes[position].call for position in sorted(differentiated_nodes(step)))
+        faults = list(filter(None, (suspects.pop((call.operator, call.where), None) for call in calls)))
+        for measured in faults:
+            self._results.add_probe(measured)
+        return call_rules.findings(faults, session.facts)
+
+    def _of_the_whole(self, session: Session, message: Message, values: OwnValues) -> list[Finding]:
         where = message["where"]
         kind = hash(
             frozenset(

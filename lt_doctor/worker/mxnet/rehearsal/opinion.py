@@ -237,13 +237,14 @@ class _Opinion:
         found = directions.off_slope(rise, self._inputs, gradients, _SLOPE_TOLERANCE[dtype], rounding)
         if found is None:
             return None
-        how = f"{found.error:.0%} off" if gradients[found.slot].any() else "zero, and not"
+        is_zero = not gradients[found.slot].any()
+        how, error = ("zero, and not", 1.0) if is_zero else (f"{found.error:.0%} off", found.error)
         said = f"{call.inputs[found.slot].name}.grad is {how} the slope of {_AGAINST}"
         got = float(
             numpy.vdot(gradients[found.slot], directions.direction(self._inputs[found.slot], found.seed))
         )
         self.witness = Witness("gradient", found.slot, found.seed, got, found.slope)
-        return {"wrong": f"{said}, on {self._stage.data_set.words}", "error": found.error, "symptom": "slope"}
+        return {"wrong": f"{said}, on {self._stage.data_set.words}", "error": error, "symptom": "slope"}
 
     def _of_draws(self, mean: Any, variance: Any) -> Judged:
         shape, draws = self._outputs[0].tensor.shape, [self._got]

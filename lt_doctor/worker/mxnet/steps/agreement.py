@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tu
 import numpy
 
 from ...judge.directions import norm
-from ...operators import table
+from ...operators import gradient_paths, table
 from ...operators.attributes import is_on
 from ...operators.entry import Trait
 from ...protocol import note
@@ -100,7 +100,9 @@ def _unmoved_statistics(
     step: Step, values: Sequence[Any], run: _Results, is_made_up: bool
 ) -> Optional[Judged]:
     """Look for a layer in training whose running statistics stand still, as on the CPU without a gradient."""
-    for node, mean in _running_means(step) if step.has_backward else ():
+    fed = gradient_paths.fed_nodes(step)
+    for position, mean in _running_means(step) if step.has_backward else ():
+        node = step.nodes[position]
         attributes, part = node.call.attributes, _Part("statistics", mean)
         if float(attributes.get("momentum", 0.9)) == 1 or is_on(attributes, "use_global_stats"):
             continue
@@ -108,7 +110,7 @@ def _unmoved_statistics(
             not node.call.train
             or not node.is_recorded
             or (run[part] != values[mean]).any()
-            or _gets_a_gradient(step, node)
+            or position in fed
         ):
             continue
         said = f"{_title(step, part)} never moves in training, since no gradient passes through that layer"
@@ -118,22 +120,11 @@ def _unmoved_statistics(
     return None
 
 
-def _gets_a_gradient(step: Step, node: Node) -> bool:
-    trained = {(ENTERING, at) for at, each in enumerate(step.inputs) if each.tensor.gradient}
-    fed = set()
-    for position, each in enumerate(step.nodes):
-        is_fed = any(source in trained or source[0] in fed for source in each.inputs)
-        if each is node:
-            return is_fed
-        if is_fed and each.is_recorded and not table.has(each.call.operator, Trait.STOPS_GRADIENT):
-            fed.add(position)
-    return False
-
-
-def _running_means(step: Step) -> Iterator[Tuple[Node, int]]:
-    for node in step.nodes:
+def _running_means(step: Step) -> Iterator[Tuple[int, int]]:
+    """Yield the position of each call that has running statistics, and which input its mean is."""
+    for position, node in enumerate(step.nodes):
         if table.has(node.call.operator, Trait.RUNNING_STATISTICS) and node.inputs[-2][0] == ENTERING:
-            yield node, node.inputs[-2][1]
+            yield position, node.inputs[-2][1]
 
 
 def _by_calls(step: Step, values: Sequence[Any], gpu: Optional[int]) -> _Results:
