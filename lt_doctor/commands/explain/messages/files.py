@@ -188,7 +188,7 @@ MATCHERS = (
         faults.CALL_UNSUPPORTED,
         "ndarray was saved in np shape semantics|ndarray was not saved in np shape semantics",
         "The file was saved with NumPy's shape rules on and is loaded with them off, or the reverse",
-        "Load it inside `with mx.np_shape(True):` if it was saved after npx.set_np(), and otherwise inside "
-        "`with mx.np_shape(False):`.",
+        "Load it inside `with mx.np_shape(True):` if it was saved after npx.set_np() or by MXNet 2.0, and "
+        "otherwise inside `with mx.np_shape(False):`.",
     ),
 )
