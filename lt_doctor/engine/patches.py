@@ -56,7 +56,7 @@ def keeping_it_sparse(session: Session, call: Call) -> Choice | None:
     named = _named(session, narrow)
     cure = named and find(named)
     patch = cure and named and _patch(session, named, cure)
-    if not (named and cure and patch and _passes(session, Trial.of_call(narrow, Depth.QUICK), cure)):
+    if not (named and cure and patch and _passes(session, Trial.of_call(narrow, Depth.OWN_SHAPE), cure)):
         return None
     return Choice(cure, cures.remedy(cure, cure.code(named)), patch)
 

@@ -12,7 +12,7 @@ from ...engine import patches
 from ...engine.calls import has_wrapped, measure
 from ...engine.patches import Choice
 from ...engine.session import Session
-from ...report import Finding, Fixed, Measured, Remedy
+from ...report import Finding, Fixed, Measured, ProbeResult, Remedy
 from ...rules import calls as call_rules
 from ...rules import faults
 from ...worker.guard_messages import FREE_ATTRIBUTES, SERVED_NAME, Message
@@ -55,26 +55,20 @@ class Fixer:
         self._results, self._say = results, say
         self._fixes: list[_Fix] = []
         self._numbers: dict[Hashable, int] = {}
-        self._examples: dict[Hashable, Measured] = {}  # the first fault of each kind, with its cause
+        self._examples: dict[Hashable, ProbeResult] = {}  # the first fault of each kind, with its cause
         # The job counts the calls there. The file stays open, since the folder may go before the report.
         self._served = os.open(os.path.join(folder, SERVED_NAME), os.O_RDWR | os.O_CREAT, 0o600)
         os.ftruncate(self._served, _MOST_FIXES * _COUNT.size)
         weakref.finalize(self, os.close, self._served)
 
     def for_known_faults(self, session: Session, message: Message) -> dict[str, Any] | None:
-        """Return the fix for what made-up data shows at a first look. Few faults then need a cause."""
+        """Return the fix for what made-up data shows at a first look."""
         chosen = {}
         for call in _calls_of(session, message):
             if (densified := self._densified(call)) and (choice := patches.keeping_it_sparse(session, call)):
                 chosen[_shape_of(call)] = choice, densified
-            elif (quick := measure(session, call, cures=False, quick=True)).result.is_fault:
-                kind = call.operator, quick.result.outcome, quick.result.dtype, quick.result.cause
-                if kind not in self._examples:
-                    self._examples[kind] = measure(session, call, cures=False)
-                example = self._examples[kind]
-                fault = replace(quick.result, cause=example.result.cause)
-                if example.result.is_fault:
-                    chosen.update(self._choose(session, message, Measured(quick.probe, fault), None))
+            elif fault := self._fault_of(session, call):
+                chosen.update(self._choose(session, message, fault, None))
         return self._answer(session, message, chosen)
 
     def for_findings(
@@ -108,6 +102,19 @@ class Fixer:
                 fixed = Fixed(fix.remedy.text, count, fix.where, fix.remedy.code)
                 found.append(replace(fix.finding, severity="info", remedies=(fix.remedy,), fixed=fixed))
         return found
+
+    def _fault_of(self, session: Session, call: Call) -> Measured | None:
+        """Return the call's fault. Its cause, which takes fresh workers, is that of the first of its kind."""
+        probe, result = measure(session, call, cures=False, quick=True)
+        if result.outcome == "out_of_memory":  # it may be a workspace whose size has wrapped
+            probe, result = measure(session, call, cures=False)
+        elif result.is_fault:
+            kind = call.operator, result.outcome, result.dtype, result.cause
+            if kind not in self._examples:
+                self._examples[kind] = measure(session, call, cures=False).result
+            example = self._examples[kind]
+            result = replace(result, cause=example.cause) if example.is_fault else example
+        return Measured(probe, result) if result.is_fault else None
 
     def _densified(self, call: Call) -> Finding | None:
         sparse = (each for each in call.inputs if each.storage != "default")

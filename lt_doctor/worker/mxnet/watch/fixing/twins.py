@@ -3,22 +3,31 @@
 import contextlib
 import sys
 import weakref
-from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, Iterator, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Tuple
 
 if TYPE_CHECKING:
     from ..watcher import Watcher
 
 Pair = Tuple[Any, Any]  # a job's array, and its twin
 
-_twins: Dict[int, Tuple[Any, Any]] = {}  # by the id of a job's array: a weak reference to it, and its twin
+
+class _Twins:
+    """The handle of a job's array holds this, so the twin lives as long as that array does."""
+
+    def __init__(self, array: Any, dtype: str) -> None:
+        self.pair: Pair = array.detach(), array.astype(dtype)
+
+
+_alive: "weakref.WeakSet[_Twins]" = weakref.WeakSet()
 
 
 def pair(watcher: "Watcher", array: Any, dtype: str) -> Pair:
-    key = id(array)
-    if key not in _twins:
+    if not hasattr(array.handle, "lt_twins"):
         with _quietly(watcher):
-            _twins[key] = weakref.ref(array, lambda _: _twins.pop(key, None)), array.astype(dtype)
-    return array, _twins[key][1]
+            array.handle.lt_twins = _Twins(array, dtype)
+        _alive.add(array.handle.lt_twins)
+    twins: _Twins = array.handle.lt_twins
+    return twins.pair
 
 
 @contextlib.contextmanager
@@ -34,10 +43,9 @@ def keeping_in_step(backward: Callable[..., int], watcher: "Watcher") -> Callabl
     """Return a stand-in for a backward pass of the C API, in which the CPU's kernels move the statistics."""
 
     def watched(*arguments: Any) -> int:
-        if not _twins:
+        if not _alive:
             return backward(*arguments)
-        alive = ((reference(), twin) for reference, twin in list(_twins.values()))
-        with in_step(watcher, (each for each in alive if each[0] is not None)):
+        with in_step(watcher, (each.pair for each in _alive)):
             return backward(*arguments)
 
     return watched
