@@ -35,7 +35,10 @@ def _cost(python: str, folder: str) -> None:
         unedited = _LANGUAGE_MODEL.format(scores=_SCORES.format(""), back="", hybridize=hybridize)
         scores = _SCORES.format(_WIDE) + _NARROW + _WIDE
         by_hand = _LANGUAGE_MODEL.format(scores=scores, back=_NARROW, hybridize=hybridize)
-        name, fixed = f"a fixed step, {'hybridized' if hybridize else 'imperative'}", (*_FIXING, *timed(python, unedited))
+        name, fixed = (
+            f"a fixed step, {'hybridized' if hybridize else 'imperative'}",
+            (*_FIXING, *timed(python, unedited)),
+        )
         compare_steps(name, timed(python, by_hand), fixed, 40, 1.1)
     os.environ["LT_DOCTOR_DEBUG"] = trace = os.path.join(folder, "trace.log")
     compare_steps("the same, in a second run", timed(python, by_hand), fixed, 40, 1.1)

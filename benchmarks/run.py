@@ -59,11 +59,17 @@ def _step_seconds(job: subprocess.Popen[str]) -> float:
     return float(job.stdout.readline() or "nan")
 
 
-def _steps(name: str, command: tuple[str, ...], steps: int, target: float) -> None:
+def timed(python: str, code: str) -> tuple[str, ...]:
+    """Return the command of a job that makes the code's `step()` whenever it is told to."""
+    return python, "-c", _IMPORTS + code + _TIMED
+
+
+def compare_steps(
+    name: str, plain: tuple[str, ...], other: tuple[str, ...], steps: int, target: float
+) -> None:
     """The two jobs take turns at each step, so that a drift in the machine's speed hits both alike."""
     jobs = [
-        subprocess.Popen(each, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True)
-        for each in (command, _guarded(command))
+        subprocess.Popen(each, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) for each in (plain, other)
     ]
     pairs = [list(map(_step_seconds, jobs)) for _ in range(_UNTIMED_STEPS + steps)][_UNTIMED_STEPS:]
     for job in jobs:
@@ -89,7 +95,8 @@ def main() -> None:
         for version, python in pythons.items():
             _start(f"what the start adds, warm, {version}", python)
             for name, (code, steps, target) in JOBS.items():
-                _steps(f"{name}, {version}", (python, "-c", _IMPORTS + code + _TIMED), steps, target)
+                job = timed(python, code)
+                compare_steps(f"{name}, {version}", job, _guarded(job), steps, target)
 
 
 if __name__ == "__main__":

@@ -140,5 +140,3 @@ def test_a_workspace_that_would_overflow_is_cut_into_slices(job):
     """
     ran = job("1.9.1", code, *FIX)
     assert (ran.status, ran.stdout) == (0, "(1800, 2) [99998.0, 99999.0]\n"), ran.stderr
-
-
