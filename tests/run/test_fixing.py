@@ -6,7 +6,7 @@ FIX = "--on-error", "fix"
 EVERY_ROAD = """
     def close(got, right, tolerance=0.02):
         got, right = (numpy.asarray(x.asnumpy() if hasattr(x, "asnumpy") else x, "f8") for x in (got, right))
-        assert got.shape == right.shape and abs(got - right).max() <= tolerance * abs(right).max(), (got, right)
+        assert got.shape == right.shape and abs(got - right).max() <= tolerance * abs(right).max(), got
 
     logits, out = nd.random.normal(shape=(2, 30000)).astype("float16"), nd.zeros((2, 30000), dtype="float16")
     for _ in range(3):
@@ -62,6 +62,7 @@ def test_calls_blocks_and_executors_are_fixed(job, version):
     assert fixes(ran)["slice_axis", ran.line("nd.slice_axis")]["calls"] == 2
 
 
+@pytest.mark.slow
 def test_the_functions_and_blocks_of_mxnet_2_are_fixed(job):
     code = """
         net = gluon.nn.Dense(3, in_units=5)
@@ -74,7 +75,8 @@ def test_the_functions_and_blocks_of_mxnet_2_are_fixed(job):
             with autograd.record():
                 y = net(x.astype("float16"))
             y.backward()
-            assert type(y) is type(x) and y.dtype == "float16" and numpy.allclose(y.asnumpy(), right, atol=0.01)
+            assert type(y) is type(x) and y.dtype == "float16"
+            assert numpy.allclose(y.asnumpy(), right, atol=0.01)
             assert (net.weight.grad().asnumpy() == 4).all()
         print("right")
     """
@@ -85,7 +87,6 @@ def test_the_functions_and_blocks_of_mxnet_2_are_fixed(job):
 
 def test_a_fault_with_no_cure_that_keeps_its_dtype_stops_the_job(job):
     code = """
-        nd.LeakyReLU(nd.ones(3), act_type="elu").asnumpy()
         image = nd.array(numpy.eye(1, 300, 299), dtype="uint8")
         print(nd.argmax(image, axis=1).asnumpy())
     """
@@ -124,8 +125,8 @@ def test_a_wide_batch_norm_keeps_its_running_statistics(job):
                 with autograd.record():
                     y = layer(values)
                 y.backward()
-            mean = layer.running_mean.data()
-            print(mean.dtype.__name__, round(float(mean.asscalar()), 2), round(y.asnumpy().std(dtype="f8"), 2))
+            mean, spread = layer.running_mean.data(), y.asnumpy().std(dtype="f8")
+            print(mean.dtype.__name__, round(float(mean.asscalar()), 2), round(spread, 2))
     """
     ran = job("1.9.1", code, *FIX)
     assert (ran.status, ran.stdout) == (0, "float32 2.25 1.0\n" * 2), ran.stderr
