@@ -139,7 +139,7 @@ def closed_form(
 ) -> List[Probe]:
     """Return an operator's closed-form probes: one for each of `cases`, its `mx.np` twin and backward pass.
 
-    Keywords that `changed` does not take are inputs, each a Pattern or just a shape. That of `x` is
+    Keywords that name no field in spec/probe.py are inputs, each a Pattern or just a shape. That of `x` is
     (r, c) by default. `multiple` is what `c` must be a multiple of, `standard` names the
     cases that belong to the standard level on an INT64 build, and `seconds` goes with `cases`.
     `twin` and `backward` are the fields in which those probes differ. `same_in_training` says that by
@@ -195,8 +195,8 @@ def rehearsed(
     """Return a probe that needs no formula. `operator` is a registered name, and "|" adds other releases'.
 
     `inputs` gives the shapes, and `dtypes` by slot those that are not the probe's. Past 2^31 elements its
-    rows must be independent. Keywords that `changed` does not take are attributes. `train` adds the backward
-    pass to the first input, and `width` fixes `c`.
+    rows must be independent. Keywords that name no field in spec/probe.py are attributes. `train` adds the
+    backward pass to the first input, and `width` fixes `c`.
     """
     name, *others = operator.split("|")
     train, width, dtypes = more.pop("train", False), more.pop("width", None), more.pop("dtypes", {})
