@@ -44,13 +44,19 @@ def is_gone(pid):
         return True
 
 
+def restore_signals():
+    """Undo in a child what a test runner in the background would hand down: SIGINT and SIGHUP ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @contextlib.contextmanager
 def started(*arguments, env=None, **options):
-    """The doctor, running. A test runner in the background would hand it SIGINT ignored."""
+    """The doctor, running."""
     process = subprocess.Popen(
         [*DOCTOR, *map(str, arguments)],
         env={**os.environ, **(env or {})},
-        preexec_fn=lambda: [signal.signal(s, signal.SIG_DFL) for s in (signal.SIGINT, signal.SIGHUP)],
+        preexec_fn=restore_signals,
         encoding="utf-8",
         **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
     )

@@ -45,6 +45,7 @@ def run(mxnet, tmp_path):
 
     def in_a_shell(command, **more):
         env = {**os.environ, **MPI_SETTINGS, **variables, **more}
+        env.pop("OMP_NUM_THREADS", None)  # an example shows what setting it changes
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf-8"}
         return subprocess.run(["sh", "-c", command], cwd=tmp_path, env=env, **options)
 

@@ -5,7 +5,7 @@ import textwrap
 import jsonschema
 import pytest
 
-from ..cli.running import PATIENCE_SECONDS, ROOT
+from ..cli.running import PATIENCE_SECONDS, ROOT, restore_signals
 
 SCHEMA = json.loads((ROOT / "lt_doctor/report.schema.json").read_text("utf-8"))
 
@@ -69,6 +69,7 @@ def run(cli, tmp_path):
     """run("--steps", 2, "--", python, "train.py")"""
 
     def guarded(*arguments, **options):
+        options.setdefault("preexec_fn", restore_signals)
         done = cli("run", "--output", "report.json", *arguments, timeout=3 * PATIENCE_SECONDS, **options)
         return Ran(done, tmp_path)
 
