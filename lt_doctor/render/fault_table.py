@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Sequence
 
@@ -90,14 +91,14 @@ def _stacked(screen: Screen, finding: Finding, size: list[str]) -> list[Line]:
 
 
 def _cure(screen: Screen, finding: Finding) -> tuple[list[Line], list[Line]]:
-    """Return the best remedy's words, and what there is to paste."""
+    """Return the best remedy's words and commands. Its code is too long for the table: `--verbose` has it."""
     remedy = wording.best_remedy(finding)
     if remedy is None:
         return screen.wrap("None that was tried here helped." if finding.remedies else "None is known."), []
     said = screen.wrap(remedy.text)
     if remedy.verified:
         said[-1:] = screen.tag(said[-1:], wording.verification(remedy), "green")
-    return said, layout.to_paste(screen, remedy)
+    return said, layout.to_paste(screen, replace(remedy, code=None))
 
 
 def _columns(screen: Screen) -> tuple[int, int]:

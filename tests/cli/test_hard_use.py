@@ -35,7 +35,8 @@ def public_python(mxnet):
         os.chmod(folder, 0o755)
         subprocess.run([system, "-m", "venv", "--without-pip", folder], check=True)
         target = site_packages(f"{folder}/bin/python")
-        needed = [ROOT / "lt_doctor", ours / "click", ours / "cpuinfo", ours / "filelock", ours / "psutil"]
+        packages = ("click", "cpuinfo", "filelock", "packaging", "platformdirs", "psutil")
+        needed = [ROOT / "lt_doctor", *(ours / name for name in packages)]
         unused = shutil.ignore_patterns("include", "pip", "scipy*", "setuptools", "tests", "*.pth")
         for source, name in [(patient, ""), *((path, path.name) for path in needed)]:
             shutil.copytree(source, target / name, ignore=unused, copy_function=link, dirs_exist_ok=True)
