@@ -4,8 +4,8 @@ import subprocess
 import textwrap
 
 import pytest
-from lt_doctor.uses.run.settings_history import SettingsHistory
 
+from lt_doctor.commands.run.settings_history import SettingsHistory
 from lt_doctor.worker.spec.call import Call
 
 # On 1.9.1, oneDNN gets this softmax right, and MXNet's own kernel does not.
