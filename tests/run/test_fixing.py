@@ -57,7 +57,7 @@ def test_calls_blocks_and_executors_are_fixed(job, version):
     softmax = fixes(ran)["softmax", ran.line("nd.softmax")]
     assert (softmax["calls"], softmax["cure"]) == (3, "Compute it in float32.")
     assert 'x.astype("float32")' in softmax["code"]
-    assert ran.stderr.count("softmax is") == 1 and "Computing it in float32 from now on." in ran.stderr
+    assert ran.stderr.count("softmax at") == 1 and "Computing it in float32 from now on." in ran.stderr
     assert fixes(ran)["fully_connected", ran.line("executor.forward")]["calls"] == 2
     assert fixes(ran)["slice_axis", ran.line("nd.slice_axis")]["calls"] == 2
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
 import weakref
 from dataclasses import dataclass, replace
@@ -29,15 +30,8 @@ from .sessions import size_of
 _MOST_FIXES = 1024
 _COUNT = struct.Struct("q")
 _HINT = Remedy('To have it applied for you, use `lt-doctor run --on-error fix`, or guard(on_error="fix").')
-_FIRST_WORDS = {
-    "Compute": "Computing",
-    "Call": "Calling",
-    "Have": "Having",
-    "Use": "Using",
-    "Write": "Writing",
-    "Normalise": "Normalising",
-    "Slice": "Slicing",
-}
+_VERB = re.compile(r" (?=(is|raises|refuses|crashes|overflows|makes) )")
+_SHAPE = re.compile(r" on \(.*\)$")
 
 
 @dataclass
@@ -155,8 +149,7 @@ class Fixer:
         if key not in self._numbers and len(self._fixes) < _MOST_FIXES:
             self._numbers[key] = len(self._fixes)
             self._fixes.append(_Fix(finding, replace(choice.remedy, verified=True), where))
-            first, _, rest = choice.remedy.text.partition(". ")[0].rstrip(".").partition(" ")
-            self._say(f"{where}: {finding.summary}. {_FIRST_WORDS.get(first, first)} {rest} from now on.")
+            self._say(_announcement(finding, choice.remedy, where))
         number = self._numbers.get(key)
         return None if number is None or self._fixes[number].has_failed else number
 
@@ -167,6 +160,13 @@ def with_a_hint(finding: Finding) -> Finding:
     can_be_applied = any("int64" not in each.text for each in cured) and finding.subject != GRAPH
     is_open = finding.id != faults.PRECISION_INDEX.id and not finding.fixed
     return replace(finding, remedies=(*finding.remedies, _HINT)) if can_be_applied and is_open else finding
+
+
+def _announcement(finding: Finding, remedy: Remedy, where: str) -> str:
+    """Return the line that a job hears of a new fix, as in "softmax at a.py:7 is 143% off. Computing…"."""
+    fault = _VERB.sub(lambda _: f" at {where} ", _SHAPE.sub("", finding.summary), count=1)
+    verb, _, rest = remedy.text.partition(". ")[0].rstrip(".").partition(" ")
+    return f"{fault}. {verb.rstrip('e')}ing {rest} from now on."
 
 
 def _calls_of(session: Session, message: Message) -> Iterator[Call]:

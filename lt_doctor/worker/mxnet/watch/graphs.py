@@ -130,8 +130,14 @@ def _of_block(cached: Any, caller: Any) -> Optional[_Graph]:
         graph = getattr(caller.f_locals.get("self"), "_cached_graph", None)
         if not graph:
             return None
-        names, data = graph[1].list_inputs(), {each.name for each in graph[0]}
-        return graph[1], names, [name not in data for name in names]
+        data = {each.name for each in graph[0]}
+        trained = [name not in data for name in graph[1].list_inputs()]
+        places = [[at for at, each in enumerate(trained) if each is wanted] for wanted in (False, True)]
+        flags = [
+            *zip(("data_indices", "param_indices"), places),
+            *dict(caller.f_locals["self"]._flags).items(),
+        ]
+        source = cached.handle.lt_source = graph[1], flags
     symbol, flags = source
     names = symbol.list_inputs()
     parameters = set(ast.literal_eval(str(dict(flags).get("param_indices", []))))

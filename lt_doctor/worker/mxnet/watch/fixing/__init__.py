@@ -51,7 +51,10 @@ def stand_in(watcher: "Watcher", message: Message, answer: Answer) -> Callable[.
             for number in numbers:
                 served[number] += 1
             return result
-        watcher.ask({"about": "unfixed", "where": message["where"], "text": said, "fixes": numbers})
+        try:
+            watcher.ask({"about": "unfixed", "where": message["where"], "text": said, "fixes": numbers})
+        except Exception as error:
+            watcher.handle(error)
         return own(*arguments, **named)
 
     return make_it
@@ -63,6 +66,7 @@ def install(replace: Callable[..., None], mxnet: Any, watcher: "Watcher") -> Non
         with contextlib.suppress(AttributeError):
             replace(mxnet.base._LIB, name, twins.keeping_in_step)
     if not hasattr(mxnet, "_deferred_compute"):  # from MXNet 2, an executor is a CachedOp
+        replace(mxnet.executor.Executor, "forward", graphs.going_forward)
         replace(mxnet.executor.Executor, "backward", graphs.going_back)
 
 

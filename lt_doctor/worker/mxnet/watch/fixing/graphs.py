@@ -76,8 +76,7 @@ class FixedExecutor(_FixedGraph):
                 result.copyto(output)
         for result, output in zip(results, executor.outputs):
             output.handle.lt_mark = getattr(result.handle, "lt_mark", None)
-        if is_train:
-            executor.lt_fixed = self._copy
+        executor.lt_fixed = self._copy
         return executor.outputs
 
     def _bind(self, executor: Any) -> None:
@@ -102,6 +101,17 @@ class FixedExecutor(_FixedGraph):
             {place: arrays[int(place)] for place in new.list_auxiliary_states()},
             executor._group2ctx,
         )
+
+
+def going_forward(forward: Callable[..., Any], _: "Watcher") -> Callable[..., Any]:
+    """Return a stand-in for Executor's `forward`, which forgets the copy that went forward last time."""
+
+    @functools.wraps(forward)
+    def watched(executor: Any, *arguments: Any, **named: Any) -> Any:
+        vars(executor).pop("lt_fixed", None)
+        return forward(executor, *arguments, **named)
+
+    return watched
 
 
 def going_back(backward: Callable[..., Any], _: "Watcher") -> Callable[..., Any]:
