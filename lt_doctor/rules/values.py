@@ -20,3 +20,14 @@ INDEX = FAMILY.cause(
     "It is a finding only where a result that the job reads, or a gradient, depends on that id.",
     ("Make the table or the last layer large enough for the largest id, or map the ids onto 0 to n - 1.",),
 )
+
+
+def at_step(step: int | None) -> str:
+    return "" if step is None else f" at step {step:,}"
+
+
+def number(value: float) -> str:
+    """Return one of a job's values, as a report quotes it."""
+    if value != value:
+        return "NaN"
+    return f"{value:,.0f}" if abs(value) < 1e15 and value == int(value) else f"{value:.3g}"

@@ -11,6 +11,7 @@ from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from .spec.compat import Literal, TypedDict
 from .spec.step import Source
+from .spec.values import BadId, IdUses
 
 SOCKET_NAME = "doctor"
 SERVED_NAME = "served"  # the file in which the job counts the calls that each fix has served
@@ -37,11 +38,25 @@ class _Label(TypedDict):
 class Array(_Label, total=False):
     gradient: Literal["default", "csr", "row_sparse"]  # the storage of its gradient, if it has one attached
     grad_req: str
+    made_at: str  # the line
 
 
 class TapedCall(TypedDict):
     message: "Message"  # about a call, a function, a graph or a view
     inputs: List[Source]
+
+
+class Update(TypedDict):
+    """An update that puts NaN or an infinity into a weight."""
+
+    weight: Optional[int]  # among the inputs of the step
+    weight_shape: List[int]
+    dtype: str
+    value: float
+    optimizer: str  # its class; "" for an update that the script has written itself
+    is_gradient_finite: bool
+    are_weights_finite: bool
+    gradient_norms: List[float]  # of the last steps
 
 
 class Message(TypedDict, total=False):
@@ -59,7 +74,10 @@ class Message(TypedDict, total=False):
         "record",
         "unfixed",
         "copy",
-        "ids",
+        "rounded",
+        "bad_id",
+        "non_finite",
+        "backlog",
         "fork",
         "unseen",
         "raised",
@@ -70,6 +88,7 @@ class Message(TypedDict, total=False):
     pid: int
     origin: int  # the process that imported MXNet: this one, or one that it was forked from
     where: str
+    library: str  # on a tape: the line of an installed package through which `where` has made the call
     settings: Dict[str, str]  # as settings.py reads them; a script may change them as it goes
     # start
     ignores_interrupt: bool
@@ -78,7 +97,7 @@ class Message(TypedDict, total=False):
     path: List[str]
     folder: str
     environment: Dict[str, str]
-    # call, graph, copy, ids
+    # call, graph, copy, rounded
     operator: str
     attributes: Dict[str, str]
     inputs: List[Array]
@@ -93,14 +112,25 @@ class Message(TypedDict, total=False):
     trained: List[bool]  # which inputs get a gradient
     is_block: bool  # a hybridized block, and not a Module's executor
     flags: List[Tuple[str, str]]
+    built_at: Dict[str, str]  # on a tape: the line that built each of its nodes
     # view
     rows: Optional[Tuple[int, int]]
     shape: List[int]
-    # step
+    # step, bad_id, non_finite
     calls: List[TapedCall]
     heads: List[Source]
     head_gradients: List[Source]
     has_backward: bool
+    # bad_id, non_finite
+    step: Optional[int]  # how many backward passes came before it; None outside training
+    bad_id: BadId  # as the job has seen it
+    update: Update  # absent if the job only reads the value
+    value: float  # that it reads
+    is_stale: bool  # arrays that enter the step have been written into since
+    # backlog
+    backlog_bytes: int
+    seconds: float
+    steps: int
     # call, function, graph, step: where the values of the inputs are, once asked for; "" if they are not
     values_file: str
     # unfixed
@@ -111,11 +141,12 @@ class Message(TypedDict, total=False):
     arguments: List[Any]
     # copy
     host_copies: int  # how many new arrays of that size it puts into the host's memory
-    # ids
-    given: int
+    # rounded
+    given: int  # absent if the rounding was not seen
     stored: float
     dtype: str
-    rounded_at: str  # where they are now used as indices
+    rounded_at: str
+    is_used: bool  # as an index, at `where`
     # fork, raised, end
     text: str
     exception: Tuple[str, str]  # the type and the text of the one that has ended the process
@@ -132,7 +163,7 @@ class Answer(TypedDict, total=False):
     fault: int  # numbers the reasons for a stop
     step_aside: bool
     steps: Optional[int]  # end the job after this many backward passes
-    id_slots: List[int]  # the inputs that the call uses as indices
+    ids: IdUses
     values_file: str  # save the values of the inputs there, and ask again
     wants_the_step: bool  # the next backward pass through this call is to be asked about
     fix: Dict[str, Any]  # the cure to make the call with

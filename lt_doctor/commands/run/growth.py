@@ -13,6 +13,7 @@ from ...render.job import duration
 from ...report import Finding, Remedy
 from ...rules.memory import GROWTH, RETAINED
 from ...units import MIB, format_bytes, plural
+from ...worker.guard_messages import Message
 from .memory_history import MemoryHistory, Sample
 
 _PARTS = 5
@@ -24,6 +25,7 @@ _ENDING_SHARE = 0.3  # a peak earlier than this before the end was left behind
 _KEPT = (
     "Keep numbers, not arrays: store x.asscalar() or x.asnumpy().mean(), or drop each array once it is used."
 )
+_QUEUES_UP = "work queues up, because nothing waits for the engine"
 _QUEUED = "Wait for the engine once a step: read a result, as with loss.asscalar(), or call mx.nd.waitall()."
 _FEWER_SHAPES = "Pad or bucket the batches to a few shapes."
 _OUTSIDE = (
@@ -68,6 +70,23 @@ def find(history: MemoryHistory, least_seconds: float = 0.5) -> Finding | None:
     )
 
 
+def hidden_queue(message: Message) -> Finding:
+    """Return the warning for a loop that is held back only by the guard's look at its gradients."""
+    rate = _per_time(message["backlog_bytes"] / message["seconds"])
+    return GROWTH.finding(
+        severity="warning",
+        basis="predicted",
+        subject="queue",
+        summary=f"Unguarded, memory grows by {rate}: {_QUEUES_UP}",
+        evidence=[
+            f"{message['where']}: {plural(message['steps'], 'step')} were made with no wait for a result.",
+            "The guard waits for each step's gradients. Without it, about "
+            f"{format_bytes(message['backlog_bytes'])} of batches and calls would be queued by now.",
+        ],
+        remedies=[Remedy(_QUEUED)],
+    )
+
+
 def _after_warm_up(samples: Sequence[Sample]) -> Sequence[Sample]:
     """Return the samples from warm-up to the peak, since a job frees its memory as it ends."""
     built = samples[-1].counters["new_parameters"] if samples else 0
@@ -99,7 +118,7 @@ def _reason(first: Sample, last: Sample, rise_bytes: int) -> tuple[str, str, str
         return kept(max(gains)[2])
     if not waits and after["calls_since_wait"] >= _LEAST_CALLS:
         since = f"{plural(after['calls_since_wait'], 'call')} were made with no wait for a result."
-        return "queue", "work queues up, because nothing waits for the engine", since, [_QUEUED]
+        return "queue", _QUEUES_UP, since, [_QUEUED]
     if calls < _LEAST_CALLS:
         return None
     if new_calls >= max(_LEAST_CALLS / 2, calls / 20):

@@ -13,29 +13,46 @@ from ...rules.gpu import FORK
 from ...rules.memory import HOST
 from ...units import MIB, format_bytes, format_shape
 from ...worker.guard_messages import Message
+from ...worker.operators import table
 from ...worker.spec.tensor import DTYPES, Shape, Tensor
 
 DENSE_WARNING_BYTES = 16 * MIB  # a smaller dense copy is not worth a word
 _LARGE_RESULT_BYTES = 256 * MIB
 _COMPARES = re.compile("equal|greater|less|logical")  # their result may be bool
+_KEEP_WHOLE_NUMBERS = (
+    'Give the array a dtype that holds them, as in nd.array(x, dtype="int64"), or subtract an offset first.'
+)
+_KEEP_IDS = (
+    'Keep the ids in integers from the file on: dtype="int64" in numpy.loadtxt, CSVIter and nd.array. '
+    "To cast them back later does not undo the rounding.",
+    'For a Module, give NDArrayIter an nd.array(ids, dtype="int32"), and any DataDesc that dtype. '
+    "An output layer's labels must have the dtype of its scores, so there cast the scores to a wider float.",
+)
 
 
 def rounded_ids(message: Message) -> Finding:
     """Return a warning, since they may be prices or times. It is an error once they are used as indices."""
-    dtype, is_used = message["dtype"], "rounded_at" in message
-    change = f"{message['given']:,} becomes {message['stored']:,.0f}"
+    dtype, stored = message["dtype"], f"{message['stored']:,.0f}"
+    limit = f"{dtype} holds every whole number only up to {DTYPES[dtype].exact_up_to:,}."
+    rounding = (
+        f"{message['rounded_at']}: {message['given']:,} becomes {stored}"
+        if "given" in message
+        else "The rounding was not seen, so it was done before MXNet had them, or by a data iterator."
+    )
+    if not message.get("is_used"):
+        return PRECISION_INDEX.finding(
+            severity="warning",
+            subject="array",
+            summary=f"Whole numbers are silently rounded to {dtype} on their way into MXNet",
+            evidence=[rounding, limit],
+            remedies=[Remedy(_KEEP_WHOLE_NUMBERS)],
+        )
+    operator = table.subject(message["operator"])
     return PRECISION_INDEX.finding(
-        severity="error" if is_used else "warning",
-        basis="observed",
         subject="array",
-        summary=f"Integers that {dtype} has rounded are used as indices"
-        if is_used
-        else f"Integers are silently rounded to {dtype} on their way into MXNet",
-        evidence=[
-            f"{message.get('rounded_at', message['where'])}: {change}",
-            *[f"{message['where']}: it is used as an index"] * is_used,
-            f"{dtype} holds every whole number only up to {DTYPES[dtype].exact_up_to:,}.",
-        ],
+        summary=f"Integers that {dtype} has rounded are used as indices",
+        evidence=[f"{message['text']}: {operator} is given {stored} as an index", rounding, limit],
+        remedies=map(Remedy, _KEEP_IDS),
     )
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import deque
-from typing import Hashable, NamedTuple
+from typing import NamedTuple
 
 from ...report import Finding
 from ...worker.guard_messages import Answer, Message
-from ...worker.operators import domains
 from ...worker.operators.small import is_small
-from . import decoding, live_findings, packed_functions
+from ...worker.spec.values import IdUses
+from . import decoding, growth, id_uses, live_findings, packed_functions, value_faults
 from .expected_errors import ExpectedError, ExpectedErrors
 from .fixing import Fixer
 from .job_results import JobResults
@@ -43,7 +43,7 @@ class Triage:
         self._buckets: ShapeBuckets[Message] = ShapeBuckets()
         self._gpu_forkers: set[int] = set()
         self._graphs: deque[Message] = deque(maxlen=_MOST_GRAPHS_KEPT)
-        self._id_slots: dict[Hashable, list[int]] = {}  # by family
+        self._functions_with_ids: set[str] = set()
         self._errors: dict[BucketKey, list[Finding]] = {}
 
     def findings(self, message: Message) -> Judgement:
@@ -54,7 +54,27 @@ class Triage:
         except ValuesNeededError as needed:
             return Judgement([], {"values_file": needed.args[0]})
         values.remove()
+        if (ids := self._ids(message, judgement.answer.get("call"))) and ids["uses"]:
+            judgement.answer["ids"] = ids
         return judgement
+
+    def _ids(self, message: Message, traced: Message | None) -> IdUses | None:
+        """Return the ids that it uses. Their limits go with its shapes, so a spared call has its own."""
+        about = message["about"]
+        if about == "call":
+            return id_uses.of_call(message, message)
+        if traced:
+            if (ids := id_uses.of_call(traced, message))["uses"]:
+                self._functions_with_ids.add(message["operator"])
+            return ids
+        if about == "function" and message["operator"] in self._functions_with_ids:
+            session = self._sessions.of(message, None)
+            call = None if isinstance(session, str) else packed_functions.as_call(session, message)
+            return id_uses.of_call(call, message) if isinstance(call, dict) else None
+        if about == "graph" and id_uses.may_have_any(message):
+            session = self._sessions.of(message, decoding.gpu_of(message))
+            return None if isinstance(session, str) else id_uses.of_graph(session, message)
+        return None
 
     def _judge(self, message: Message, values: OwnValues) -> Judgement:
         about = message["about"]
@@ -62,8 +82,13 @@ class Triage:
             return Judgement([live_findings.misfit_head_gradient(message)], {})
         if about == "unfixed" and self._fixer:
             return Judgement(self._fixer.undone(message), {})
-        if about == "ids":
+        if about == "rounded":
             return Judgement([live_findings.rounded_ids(message)], {})
+        if about == "backlog":
+            return Judgement([growth.hidden_queue(message)], {})
+        if about in ("bad_id", "non_finite"):
+            session = self._sessions.of(message, decoding.gpu_of(message))
+            return Judgement(value_faults.findings(session, message, values), {})
         if about == "fork":
             self._gpu_forkers.add(message["origin"])
             return Judgement([live_findings.fork_after_gpu(message)], {})
@@ -81,12 +106,11 @@ class Triage:
         if about == "graph" and not is_asked_again:
             self._graphs.append(message)
         key = _bucket_key(message)
-        known: Answer = {"id_slots": self._id_slots.get(key.family, [])}
         if self._buckets.is_known(key):
-            return Judgement(self._errors.get(key, []), known)
+            return Judgement(self._errors.get(key, []), {})
         if not is_asked_again and self._buckets.spares(key, message):
             self._results.spared_calls += 1
-            return Judgement([], known)
+            return Judgement([], {})
         found, answer = self.in_full(message, values)
         if "fix" in answer:  # no other shape is spared for it, and another process gets the fix too
             return Judgement(found, answer)
@@ -95,8 +119,6 @@ class Triage:
             self._buckets.add(key)
         if errors and len(self._errors) < _MOST_REMEMBERED:
             self._errors[key] = errors
-        if answer.get("id_slots") and len(self._id_slots) < _MOST_REMEMBERED:
-            self._id_slots[key.family] = answer["id_slots"]
         return Judgement(found, answer)
 
     def in_full(self, message: Message, values: OwnValues | None = None) -> Judgement:
@@ -109,11 +131,8 @@ class Triage:
         found = [] if fix else rehearsing.findings()
         if fix := fix or (fixer and fixer.for_findings(rehearsing.session, call, found)):
             return Judgement([], {"fix": {**fix, "slots": decoding.slots_of(call, message)}})
-        answer: Answer = {"id_slots": rehearsing.id_slots}
+        answer: Answer = {}
         answer["wants_the_step"] = call.get("train", False) and not self._results.has_error(found)
-        if call["about"] == "call":
-            made, slots = decoding.call_of(call), decoding.slots_of(call, message)
-            answer["id_slots"] = [given for slot, given in enumerate(slots) if domains.counts(made, slot)]
         if call is not message:
             answer["call"] = call
         return Judgement(found, answer)

@@ -5,11 +5,11 @@ import functools
 import sys
 from typing import Any, Callable, List, Optional, Sequence
 
-from ...guard_messages import Array, Message
-from . import labels
+from ...guard_messages import Message
+from . import labels, lookups
 from .labels import label_of
-from .lines import Line, users_line
-from .tape import Excerpt
+from .lines import users_line
+from .questions import step_message
 from .watcher import Watcher
 
 _WRITE, _ADD = 1, 3  # among MXNet's codes for grad_req
@@ -75,29 +75,17 @@ def following_grad_req(mark_variables: Callable[..., Any], watcher: Watcher) -> 
     return watched
 
 
-def step_message(watcher: Watcher, excerpt: Excerpt, head_count: int, line: Line) -> Message:
-    """Describe a step. The first of the excerpt's targets are its heads, and any others their gradients."""
-    inputs: List[Array] = []
-    for array in excerpt.arrays:
-        grad_req = watcher.grad_reqs.get(array.handle.value, "write")
-        inputs.append(labels.described(array, None if grad_req == "null" else array.grad))
-        inputs[-1]["grad_req"] = grad_req
-    message: Message = {
-        "about": "step",
-        "calls": excerpt.calls,
-        "inputs": inputs,
-        "where": watcher.where(line),
-    }
-    message["heads"], message["head_gradients"] = excerpt.targets[:head_count], excerpt.targets[head_count:]
-    return message
-
-
 def _see(watcher: Watcher, heads: List[Any], gradients: List[Any], caller: Any) -> None:
     tape = watcher.thread.tape
-    tape.end_the_forward_pass()
-    if not heads or len(gradients) not in (0, len(heads)):  # MXNet is about to say so, or fills in ones
+    is_plain = heads and len(gradients) in (0, len(heads))  # else MXNet is about to say so, or fills in ones
+    tape.end_the_forward_pass(heads if is_plain else (), gradients if is_plain else ())
+    tape.weights = list(filter(watcher.gradients.is_trained, tape.arrays))
+    watcher.look_at_the_backlog()
+    if not is_plain:
         return
     misfit = _misfit(heads, gradients)
+    if tape.lookups and not misfit:
+        lookups.before_learning(watcher, len(heads), caller)
     if not (tape.has_new_calls or misfit):
         return
     line = users_line(caller)

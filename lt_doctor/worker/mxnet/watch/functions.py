@@ -4,11 +4,12 @@ Those take their arguments by position, and only C++ knows which operator they b
 out: to do it here could crash the job, and would change the names of the nodes that it exports.
 """
 
+import functools
 import numbers
 import sys
 from typing import Any, Callable, Hashable, List, Sequence
 
-from . import rounding
+from . import layers, lookups, updates
 from .labels import label_of
 from .lines import Line, users_line
 from .operators import DATA_DEPENDENT, describe
@@ -38,7 +39,7 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
     def __call__(function: Any, *arguments: Any) -> Any:
         name = getattr(function, "__name__", "_")
         if name[0] == "_" or name in _OTHERS or thread.unwatched or not watcher.active:
-            return call(function, *arguments)
+            return layers.traced(watcher, call(function, *arguments))
         site, arrays, free_numbers = None, [], []
         try:
             line = users_line(sys._getframe(2))
@@ -59,8 +60,10 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
             site = sites.get(key)
             if site is None:
                 site = _learn(watcher, key, function, arguments, arrays, line)
-            if watcher.rounded and site.id_slots:
-                rounding.check_use(watcher, site, arrays)
+            if site.ids:
+                lookups.before_a_call(watcher, site, arrays)
+            if len(arguments) > 2 and name in _ARITHMETIC and arrays and arguments[-1] is arrays[-1]:
+                _before_a_write(watcher, functools.partial(call, function), arguments, arrays)
             enter(site)
         except Exception as error:
             watcher.handle(error)
@@ -72,6 +75,8 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
                 is_out = hasattr(result.handle, "lt_label")
                 if site.is_taped:
                     thread.tape.add(site, free_numbers, arrays, result)
+                    if site.ids:
+                        lookups.after_a_call(watcher, site, arrays)
                 if is_out:
                     thread.tape.overwrite(result, keeps_its_mark=site.is_taped)
                 elif site.is_marked:
@@ -81,6 +86,16 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
         return result
 
     return __call__
+
+
+def _before_a_write(watcher: Watcher, call: Callable[..., Any], arguments: Any, arrays: List[Any]) -> None:
+    """Take arithmetic whose last argument is its `out`, as in `weight -= step`."""
+
+    def write(given: List[Any], into: List[Any]) -> None:
+        copies = dict(zip(map(id, arrays), [*given, *into]))
+        call(*(copies.get(id(each), each) for each in arguments))
+
+    updates.before_a_write(watcher, arrays[:-1], arrays[-1:], write)
 
 
 def _learn(

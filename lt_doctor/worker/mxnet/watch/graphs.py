@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any, Callable, Hashable, List, Optional, Sequence, Tuple
 
 from ...guard_messages import Message
-from . import custom_operators, labels, rounding
+from . import custom_operators, labels, layers, lookups
 from .labels import label_of
 from .lines import Line, users_line
 from .operators import uses_numpy_shapes
@@ -51,7 +51,7 @@ def watching_blocks(call: Callable[..., Any], watcher: Watcher) -> Callable[...,
             try:
                 watcher.mark(site, result)
                 if site.is_taped:
-                    watcher.thread.tape.add(site, None, arrays, result)
+                    _tape(watcher, site, arrays, result)
             except Exception as error:
                 watcher.handle(error)
         return result
@@ -77,12 +77,18 @@ def watching_executors(forward: Callable[..., Any], watcher: Watcher) -> Callabl
         outputs = forward(executor, is_train, **inputs)
         try:
             if site is not None and site.is_taped:
-                watcher.thread.tape.add(site, None, arrays, list(outputs))
+                _tape(watcher, site, arrays, list(outputs))
         except Exception as error:
             watcher.handle(error)
         return outputs
 
     return watched
+
+
+def _tape(watcher: Watcher, site: Site, arrays: Sequence[Any], result: Any) -> None:
+    watcher.thread.tape.add(site, None, arrays, result)
+    if site.ids:
+        lookups.after_a_call(watcher, site, arrays)
 
 
 def _see(
@@ -115,11 +121,14 @@ def _see(
             else:
                 for name, array in zip(question["names"], question["inputs"]):
                     array["grad_req"] = _grad_req(owner, name)
+                for array, gradient in zip(arrays, gradients):
+                    array.handle.lt_gradient = gradient  # an executor keeps them apart
             custom_operators.cut_out(symbol, question)
         site = watcher.learn(key, call, arrays, question)
         site.has_fixed_results = False
-    if watcher.rounded and site.id_slots:
-        rounding.check_use(watcher, site, arrays)
+        site.built_at = layers.lines_of(watcher, question["symbol"]) if found else None
+    if site.ids:
+        lookups.before_a_call(watcher, site, arrays)
     watcher.enter(site)
     return site
 

@@ -6,7 +6,21 @@ import sys
 from typing import Any, Callable, List, Tuple
 
 from ...spec.error_text import short_error
-from . import backward, fixing, functions, graphs, numpy_copies, operators, recording, settings, views
+from . import (
+    backward,
+    fixing,
+    functions,
+    graphs,
+    layers,
+    lookups,
+    numpy_copies,
+    operators,
+    reads,
+    recording,
+    settings,
+    updates,
+    views,
+)
 from .lines import users_line
 from .watcher import Watcher
 
@@ -81,6 +95,9 @@ class Hooks:
             if hasattr(owner, name):
                 replace(owner, name, settings.watching)
         replace(os, "fork", _following_forks)
+        replace(mxnet.ndarray.NDArray, "asnumpy", reads.watching)
+        replace(mxnet.symbol.register, "_symbol_creator", layers.watching)
+        updates.install(replace, mxnet)
         recording.install(replace, mxnet, watcher)
         fixing.install(replace, mxnet, watcher)
 
@@ -91,6 +108,10 @@ def _following_recording(switch: Function, watcher: Watcher) -> Function:
         if is_recording and watcher.active and not watcher.thread.unwatched:
             try:
                 watcher.end_if_steps_are_done()
+                tape = watcher.thread.tape
+                if tape.has_backward or not tape.is_recorded:
+                    updates.before_a_step(watcher)
+                    lookups.before_a_step(watcher)
             except Exception as error:
                 watcher.handle(error)
         watcher.thread.mode = bool(is_recording), watcher.thread.mode[1]
@@ -112,6 +133,10 @@ def _following_tracing(switch: Function, watcher: Watcher) -> Function:
     @functools.wraps(switch)
     def set_deferred_compute(state: bool) -> Any:
         watcher.thread.unwatched = bool(state)
+        try:
+            layers.follow_tracing(watcher, bool(state))
+        except Exception as error:
+            watcher.handle(error)
         return switch(state)
 
     return set_deferred_compute

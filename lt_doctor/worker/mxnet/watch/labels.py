@@ -36,6 +36,10 @@ class LiveArray:
         maker.arrays += 1
         maker.held_bytes += size_bytes
 
+    @property
+    def where(self) -> str:
+        return self._maker.where
+
     def __del__(self) -> None:
         self._maker.arrays -= 1
         self._maker.held_bytes -= self._bytes
@@ -66,6 +70,11 @@ def described(array: Any, gradient: Any) -> Array:
 
 def is_on_a_gpu(label: str) -> bool:
     return not label.endswith("null}")
+
+
+@functools.lru_cache(maxsize=256)
+def dtype_of(label: str) -> str:
+    return read(label)["dtype"]
 
 
 @functools.lru_cache(maxsize=256)

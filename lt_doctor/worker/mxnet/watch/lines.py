@@ -49,6 +49,16 @@ def users_line(frame: Any) -> Line:
     return (fallback.f_code.co_filename, fallback.f_lineno) if fallback else ("a thread of MXNet's", 0)
 
 
+def library_line(frame: Any) -> str:
+    """Return the innermost line of an installed package other than MXNet, below the user's line, or ""."""
+    while frame is not None:
+        owner = _owners[frame.f_globals.get("__file__")]
+        if owner == _LIBRARY:
+            return f"{frame.f_code.co_filename.rpartition('-packages' + os.sep)[2]}:{frame.f_lineno}"
+        frame = None if owner == _USER else frame.f_back
+    return ""
+
+
 def is_users(frame: FrameType) -> bool:
     return _owners[frame.f_globals.get("__file__")] == _USER
 

@@ -5,7 +5,7 @@ import sys
 from typing import Any, Callable, Sequence
 
 from ...guard_messages import Array
-from . import labels, rounding
+from . import labels, rounding, updates
 from .lines import Line, users_line
 from .sites import Site
 from .watcher import Watcher
@@ -43,6 +43,7 @@ def watching_array(array: Callable[..., Any], watcher: Watcher, order: Sequence[
             site = watcher.sites.get(line) or _site(watcher, line)
             watcher.enter(site)
             watcher.mark(site, result)
+            watcher.backlog.copied_bytes += labels.dense_bytes(labels.label_of(result))
             rounding.check_copy(watcher, source, result, line)
         except Exception as error:
             watcher.handle(error)
@@ -56,14 +57,16 @@ def watching_copies(copy: Callable[..., Any], watcher: Watcher) -> Callable[...,
 
     @functools.wraps(copy)
     def watched(target: Any, source_array: Any) -> Any:
-        if watcher.active and not watcher.thread.converting:
+        if watcher.active and not (watcher.thread.converting or watcher.thread.unwatched):
             try:
                 line = users_line(sys._getframe(1))
                 if _is_large(source_array):
                     label = labels.read(labels.label_of(target))
                     _ask_about_the_copy(watcher, source_array, label, line, is_new=False)
                 rounding.check_copy(watcher, source_array, target, line)
+                updates.before_a_write(watcher, [], [target], lambda _, into: copy(into[0], source_array))
                 watcher.thread.tape.overwrite(target)
+                watcher.backlog.is_drained = True  # the copy waits for whatever reads its target
             except Exception as error:
                 watcher.handle(error)
         return copy(target, source_array)

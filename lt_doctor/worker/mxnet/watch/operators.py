@@ -9,7 +9,7 @@ import sys
 from typing import Any, Callable, Dict, Hashable, List, Sequence
 
 from ...guard_messages import FREE_ATTRIBUTES, POSITIONS, Message
-from . import labels, rounding
+from . import labels, layers, lookups, rounding, updates
 from .labels import label_of
 from .lines import Line, users_line
 from .sites import Site
@@ -25,7 +25,7 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
 
     def _imperative_invoke(operator: int, inputs: Any, names: Any, values: Any, out: Any, *rest: Any) -> Any:
         if thread.unwatched or not watcher.active:
-            return invoke(operator, inputs, names, values, out, *rest)
+            return layers.traced(watcher, invoke(operator, inputs, names, values, out, *rest))
         site = None
         try:
             line = users_line(sys._getframe(2))
@@ -44,8 +44,10 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
                 site = _learn(watcher, key, operator, inputs, dict(zip(names, map(str, values))), out, line)
             if site.narrows_integers:
                 rounding.check_copy(watcher, watcher.read(inputs[0].asnumpy), out, line)
-            if watcher.rounded and site.id_slots:
-                rounding.check_use(watcher, site, inputs)
+            if site.ids:
+                lookups.before_a_call(watcher, site, inputs)
+            if out is not None and (thread.tape.lookups or not thread.is_updating):
+                _before_a_write(watcher, invoke, operator, inputs, names, values, out, rest)
             enter(site)
         except Exception as error:
             watcher.handle(error)
@@ -58,11 +60,15 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
                     thread.tape.add(
                         site, (names, values), inputs, result if type(result) is not tuple else list(result)
                     )
+                    if site.ids:
+                        lookups.after_a_call(watcher, site, inputs)
                 if out is not None:
                     for array in out if isinstance(out, (list, tuple)) else (out,):
                         thread.tape.overwrite(array, keeps_its_mark=site.is_taped)
                 elif site.is_marked:
                     mark(site, result)
+                    if site.cast_from:
+                        result.handle.lt_cast_from = site.cast_from
             except Exception as error:
                 watcher.handle(error)
         return result
@@ -89,6 +95,17 @@ def uses_numpy_shapes() -> bool:
     return bool(getattr(sys.modules["mxnet"], "is_np_shape", bool)())
 
 
+def _before_a_write(
+    watcher: Watcher, invoke: Any, operator: int, inputs: Any, names: Any, values: Any, out: Any, rest: Any
+) -> None:
+    targets = out if isinstance(out, (list, tuple)) else [out]
+
+    def write(given: List[Any], into: List[Any]) -> None:
+        invoke(operator, given, names, values, into, *rest)
+
+    updates.before_a_write(watcher, inputs, targets, write)
+
+
 def _learn(
     watcher: Watcher,
     key: Hashable,
@@ -107,6 +124,8 @@ def _learn(
     site = watcher.learn(key, call, inputs)
     site.is_marked = not DATA_DEPENDENT.search(call["operator"])
     site.has_fixed_results = POSITIONS.isdisjoint(attributes)
+    if len(inputs) == 1 and not target:
+        site.cast_from = rounding.cast_from(call["inputs"][0]["dtype"], attributes.get("dtype", ""))
     # This is how a Module gets its batch.
     if call["operator"] == "_copyto" and target:
         site.narrows_integers = rounding.may_round(call["inputs"][0]["dtype"], target["dtype"])

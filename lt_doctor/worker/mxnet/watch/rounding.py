@@ -1,18 +1,18 @@
 """Whole numbers that a float has rounded on their way into MXNet, and their later use as indices."""
 
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Optional
 
 from ...guard_messages import Message
 from ...spec.tensor import DTYPES
 from . import labels
 from .lines import Line
-from .sites import Site
 
 if TYPE_CHECKING:
     from .watcher import Watcher
 
 _CHUNK_ELEMENTS = 2**20
+_NARROW = ("float16", "float32")
 _MOST_VALUES, _MOST_LINES = 2**16, 16
 
 
@@ -22,71 +22,98 @@ class Rounded(NamedTuple):
     dtype: str
     given: Any
     stored: Any  # in ascending order, and `given` with them
+    place: str
 
 
 def may_round(source: str, target: str) -> bool:
     if not (source in DTYPES and target in DTYPES and DTYPES[target].is_float):
         return False
-    return not DTYPES[source].is_float and DTYPES[source].exact_up_to > DTYPES[target].exact_up_to
+    return DTYPES[source].exact_up_to > DTYPES[target].exact_up_to
+
+
+def cast_from(source: str, target: str) -> str:
+    """Return the dtype `source` if it is a float that is cast to integers, and else ""."""
+    return source if source in _NARROW and "int" in target else ""
 
 
 def check_copy(watcher: "Watcher", source: Any, target: Any, line: Line) -> None:
-    """Tell the doctor, once a line, if `target`'s dtype does not hold one of `source`'s integers."""
+    """Tell the doctor, once a line, if `target`'s dtype does not hold one of `source`'s whole numbers."""
     numpy = sys.modules["numpy"]
-    if not _holds_integers(numpy, source):
+    if not _holds_numbers(numpy, source):
         return
-    source, dtype = numpy.asarray(source), labels.read(labels.label_of(target))["dtype"]
-    if not (source.size and dtype in ("float16", "float32") and may_round(source.dtype.name, dtype)):
+    dtype = labels.dtype_of(labels.label_of(target))
+    if dtype not in _NARROW or getattr(source, "dtype", None) == dtype:
         return
-    exact = DTYPES[dtype].exact_up_to
-    if -exact <= source.min() and source.max() <= exact:
+    source, exact = numpy.asarray(source), DTYPES[dtype].exact_up_to
+    if not (source.size and may_round(source.dtype.name, dtype)):
         return
-    for start in range(0, source.size, _CHUNK_ELEMENTS):  # a whole copy might not fit
-        part = source.flat[start : start + _CHUNK_ELEMENTS]
-        with numpy.errstate(all="ignore"):
-            changed = numpy.unique(part[part.astype(dtype).astype(part.dtype) != part][:_MOST_VALUES])
-            rounded = Rounded(dtype, changed, changed.astype(dtype).astype("float64"))
-        if changed.size:
-            break
-    else:
-        return
+    with numpy.errstate(all="ignore"):
+        if not (source.min() < -exact or source.max() > exact):
+            return
+        changed = _changed(numpy, source, dtype)
+        if not changed.size:
+            return
+        rounded = Rounded(
+            dtype, changed, changed.astype(dtype).astype("float64"), watcher.place(sys._getframe())
+        )
     is_new = watcher.rounded.pop(line, None) is None
     if len(watcher.rounded) >= _MOST_LINES:
         del watcher.rounded[next(iter(watcher.rounded))]
     watcher.rounded[line] = rounded
     if is_new:
-        watcher.ask(_message(rounded, 0, watcher.where(line)))
+        message = _message(rounded, 0)
+        message["where"] = watcher.where(line)
+        watcher.ask(message)
 
 
-def check_use(watcher: "Watcher", site: Site, inputs: Sequence[Any]) -> None:
-    """Tell the doctor if the indices of a call are such numbers, whatever dtype they have by now."""
+def among_ids(watcher: "Watcher", ids: Any, float_dtype: str) -> Optional[Message]:
+    """Return what to tell the doctor if a NumPy array's ids have been rounded, whatever their dtype by now.
+
+    `float_dtype` is one that they are known to have had, or "".
+    """
     numpy = sys.modules["numpy"]
-    for slot in site.id_slots:
-        values = watcher.read(inputs[slot].asnumpy)
-        ids = numpy.ravel(() if values is None else values).astype("float64")
-        for line, rounded in list(watcher.rounded.items()):
+    ids = numpy.ravel(ids).astype("float64")
+    with numpy.errstate(all="ignore"):
+        for rounded in watcher.rounded.values():
             places = numpy.searchsorted(rounded.stored, ids).clip(max=rounded.stored.size - 1)
             matches = places[rounded.stored[places] == ids]
-            with numpy.errstate(all="ignore"):
-                # Ids of which the float does not hold every one have not been through it.
-                is_rounded = matches.size and (ids.astype(rounded.dtype) == ids).all()
-            if is_rounded:
-                message = _message(rounded, int(matches[0]), site.maker.where)
-                message["rounded_at"] = watcher.where(line)
-                watcher.ask(message)
-                site.id_slots = ()
-                return
+            # Ids of which the float does not hold every one have not been through it.
+            if matches.size and (ids.astype(rounded.dtype) == ids).all():
+                return _message(rounded, int(matches[0]))
+    if float_dtype and ids.size and ids.max() > DTYPES[float_dtype].exact_up_to:
+        return {"about": "rounded", "stored": float(ids.max()), "dtype": float_dtype}
+    return None
 
 
-def _message(rounded: Rounded, position: int, where: str) -> Message:
+def _changed(numpy: Any, source: Any, dtype: str) -> Any:
+    """Return some of the whole numbers that the dtype does not hold, in ascending order."""
+    is_float = source.dtype.kind == "f"
+    for start in range(0, source.size, _CHUNK_ELEMENTS):  # a whole copy might not fit
+        part = source.flat[start : start + _CHUNK_ELEMENTS]
+        # Measurements have fractions, and every float is whole where it is too large to have any.
+        if is_float and ((part % 1).any() or abs(part).max() >= DTYPES[source.dtype.name].exact_up_to):
+            break
+        changed = numpy.unique(part[part.astype(dtype).astype(part.dtype) != part][:_MOST_VALUES])
+        if changed.size > is_float:  # one float alone is a mask's, or stands for what is missing
+            return changed
+    return numpy.empty(0)
+
+
+def _message(rounded: Rounded, position: int) -> Message:
     given, stored = int(rounded.given[position]), float(rounded.stored[position])
-    return {"about": "ids", "given": given, "stored": stored, "dtype": rounded.dtype, "where": where}
+    return {
+        "about": "rounded",
+        "given": given,
+        "stored": stored,
+        "dtype": rounded.dtype,
+        "rounded_at": rounded.place,
+    }
 
 
-def _holds_integers(numpy: Any, source: Any) -> bool:
-    """Return whether it does. A list goes by its first number, since it may hold NDArrays."""
+def _holds_numbers(numpy: Any, source: Any) -> bool:
+    """Return whether it does. A list goes by its first element, since it may hold NDArrays."""
     while isinstance(source, (list, tuple)) and source:
         source = source[0]
     if isinstance(source, (numpy.ndarray, numpy.generic)):
-        return source.dtype.kind in "iu"
-    return isinstance(source, (int, range))
+        return source.dtype.kind in "iuf"
+    return isinstance(source, (int, float, range))

@@ -1,8 +1,9 @@
 """The calls that a process has asked about already, each at its line."""
 
 import collections
-from typing import Any, Callable, Dict, Hashable, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Hashable, List, Optional, Set, Tuple
 
+from ...spec.values import IdUses
 from .labels import Maker
 
 _FIRST_CAPACITY = 16_384
@@ -10,18 +11,39 @@ _FORGOTTEN_SLOTS = 2**18
 _MOST_SETTINGS = 8
 
 
+class Sightings:
+    """How often a call was given ids outside their axis, of which nothing has come so far."""
+
+    def __init__(self) -> None:
+        self.count = self.replays = 0
+        self.values: Set[float] = set()
+
+
+class Ids:
+    """The ids that a call uses."""
+
+    def __init__(self, said: IdUses) -> None:
+        self.uses, self.symbol, self.symbol_slots = said["uses"], said["symbol"], said["symbol_slots"]
+        self.graph: Any = None  # the symbol, once it has been made ready to run
+        self.sightings: Dict[Hashable, Sightings] = collections.defaultdict(Sightings)  # by what they go into
+        self.is_rounding_told = False
+
+
 class Site:
     """One call at one line, which the doctor has let pass."""
 
     __slots__ = (
+        "built_at",
+        "cast_from",
         "entry",
         "fix",
         "has_fixed_results",
-        "id_slots",
+        "ids",
         "is_marked",
         "is_new",
         "is_recorded",
         "is_taped",
+        "library",
         "maker",
         "message",
         "narrows_integers",
@@ -38,7 +60,10 @@ class Site:
         self.is_recorded = self.is_taped = False
         self.result_bytes = 0  # of its first result, once that is known
         self.has_fixed_results = True  # they have the same shapes each time
-        self.id_slots: Sequence[int] = ()  # the inputs that are used as indices
+        self.ids: Optional[Ids] = None  # if it uses any
+        self.cast_from = ""  # the float dtype of which it makes integers
+        self.library = ""
+        self.built_at: Optional[Dict[str, str]] = None  # of a graph: the line that built each node
         self.is_marked = True  # not where the data decides their shapes: to ask would be to wait
         self.narrows_integers = False
         self.results: Optional[List[Tuple[str, int]]] = None  # the label and the bytes of each

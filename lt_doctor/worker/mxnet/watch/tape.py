@@ -6,7 +6,7 @@ begins to record gradients, and before it would keep much memory alive that the 
 
 import json
 import sys
-from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ...guard_messages import Message, TapedCall
 from ...spec.step import ENTERING, Source
@@ -18,6 +18,7 @@ _MOST_CALLS, _MOST_RECORDED_CALLS = 2_000, 50_000
 # Of arrays that only the tape keeps alive. The first holds once a result has been read outside training.
 _FEW_ORPHAN_BYTES, _MOST_ORPHAN_BYTES = 4 * _MIB, 256 * _MIB
 _LARGE_BYTES = 16 * _MIB  # before a result of this size is made, the tape looks at what it keeps alive
+_MOST_HEADS = 256
 _OWN_REFERENCES = 3  # the tape's list, a loop's variable, and the argument of getrefcount
 
 _Mark = Tuple[object, int, int]  # the tape's token, and then a Source
@@ -29,6 +30,18 @@ class Excerpt(NamedTuple):
     calls: List[TapedCall]
     arrays: List[Any]  # that enter it
     targets: List[Source]
+    is_stale: bool = False  # one of the arrays has been written into since
+
+
+class Lookup:
+    """A call that has used ids. They are looked at later, since to look is to wait for them."""
+
+    __slots__ = ("found", "input_count", "inputs", "position", "site")
+
+    def __init__(self, position: int, site: Site, inputs: Optional[Dict[int, Any]], input_count: int) -> None:
+        self.position, self.site, self.input_count = position, site, input_count
+        self.inputs = inputs  # by slot, those that hold the ids; None once they have been looked at
+        self.found: Any = None
 
 
 class Tape:
@@ -42,7 +55,12 @@ class Tape:
         self.has_backward = False
         self.has_new_calls = False  # with which the step has not been run whole
         self.calls: List[Tuple[Optional[Site], Any, List[_Mark]]] = []  # a view has no site
-        self.arrays: List[Any] = []  # None for one that has been written into since
+        self.arrays: List[Any] = []
+        self.lookups: List[Lookup] = []
+        self.goes_on = False  # into the next step, which may learn from one of the lookups
+        self.weights: List[Any] = []  # the arrays that enter it and get a gradient
+        self.heads: List[Tuple[Source, Optional[Source]]] = []  # of its backward passes, with their gradients
+        self._overwritten: Set[int] = set()
         self._token = object()
         self._entered: Dict[int, _Mark] = {}  # by the id of a handle
         self._bytes_since_a_look = 0
@@ -51,7 +69,7 @@ class Tape:
     def before(self, is_recorded: bool, result_bytes: int = 0) -> None:
         """Make room for a call that is about to be made."""
         if is_recorded and (self.has_backward or not self.is_recorded):
-            self.restart(is_recorded=True)
+            self._begin_a_step()
         elif len(self.calls) > self._room:
             self.restart()
         elif self._bytes_since_a_look > _LARGE_BYTES or result_bytes > _LARGE_BYTES:
@@ -79,12 +97,14 @@ class Tape:
         for each in (handle, getattr(handle, "lt_base", None)):
             mark = self._entered.pop(id(each), None)
             if mark is not None:
-                self.arrays[mark[2]] = None
+                self._overwritten.add(mark[2])
             if each is not None and not (keeps_its_mark and each is handle and mark is None):
                 each.lt_mark = None
 
-    def end_the_forward_pass(self) -> None:
+    def end_the_forward_pass(self, heads: Sequence[Any], gradients: Sequence[Any]) -> None:
         self.has_backward, self._room = True, len(self.calls) + _MOST_CALLS
+        given = [*map(self.source_of, gradients), *[None] * len(heads)]
+        self.heads = [*self.heads[-_MOST_HEADS:], *zip(map(self.source_of, heads), given)]
 
     def after_a_wait(self) -> None:
         if self._bytes_since_a_look > _FEW_ORPHAN_BYTES:
@@ -93,25 +113,32 @@ class Tape:
     def drop_orphans(self, most_bytes: int = _MOST_ORPHAN_BYTES) -> None:
         """Begin anew if arrays of more than that many bytes are alive only because the tape holds them."""
         self._bytes_since_a_look, orphan_bytes = 0, 0
+        weights = set(map(id, self.weights))
         for array in self.arrays:
-            if array is not None and sys.getrefcount(array) <= _OWN_REFERENCES:
+            if sys.getrefcount(array) <= _OWN_REFERENCES + (id(array) in weights):
                 orphan_bytes += _bytes_of(array)
         if orphan_bytes > most_bytes:
             self.restart()
 
     def excerpt(self, targets: Iterable[Any]) -> Optional[Excerpt]:
         """Return what those arrays depend on, or None if an array that entered has been written into."""
-        wanted = [self._source_of(array) for array in targets]
+        excerpt = self.excerpt_of(list(map(self.source_of, targets)))
+        return None if excerpt.is_stale else excerpt
+
+    def upstream(self, wanted: Iterable[Source]) -> Set[Source]:
+        """Return those sources, and all that they depend on."""
         needed, waiting = set(), list(wanted)
         while waiting:
             source = waiting.pop()
             if source not in needed:
                 needed.add(source)
                 waiting += (mark[1:] for mark in self.calls[source[0]][2]) if source[0] != ENTERING else ()
+        return needed
+
+    def excerpt_of(self, wanted: Sequence[Source]) -> Excerpt:
+        needed = self.upstream(wanted)
         entering = {old: new for new, old in enumerate(sorted(at for kind, at in needed if kind == ENTERING))}
         positions = {old: new for new, old in enumerate(sorted({at for at, _ in needed} - {ENTERING}))}
-        if any(self.arrays[at] is None for at in entering):
-            return None
 
         def moved(source: Source) -> Source:
             return (
@@ -124,11 +151,23 @@ class Tape:
             _described(*self.calls[at][:2], [moved(mark[1:]) for mark in self.calls[at][2]])
             for at in positions
         ]
-        return Excerpt(calls, [self.arrays[at] for at in entering], list(map(moved, wanted)))
+        arrays, is_stale = [self.arrays[at] for at in entering], not self._overwritten.isdisjoint(entering)
+        return Excerpt(calls, arrays, list(map(moved, wanted)), is_stale)
 
-    def _source_of(self, array: Any) -> Source:
+    def has_made(self, array: Any) -> bool:
+        mark = getattr(array.handle, "lt_mark", None)
+        return mark is not None and mark[0] is self._token
+
+    def source_of(self, array: Any) -> Source:
         mark = getattr(array.handle, "lt_mark", None)
         return (mark if mark is not None and mark[0] is self._token else self._enter(array))[1:]
+
+    def _begin_a_step(self) -> None:
+        if not self.goes_on:
+            self.restart(is_recorded=True)
+            return
+        self.is_recorded, self.has_backward, self.goes_on = True, False, False
+        self.heads, self._room = [], _MOST_RECORDED_CALLS
 
     def _enter(self, array: Any) -> _Mark:
         mark = self._entered.get(id(array.handle))
@@ -162,6 +201,9 @@ def _described(site: Optional[Site], details: Any, inputs: List[Source]) -> Tape
         view["train"], view["train_mode"] = details.mode
         return {"message": view, "inputs": inputs}
     message: Message = json.loads(site.message.decode())
+    message["library"] = site.library
+    if site.built_at:
+        message["built_at"] = site.built_at
     if message["about"] == "call":
         message["attributes"] = {key: str(value) for key, value in zip(*details) if key[:2] != "__"}
     elif details:  # the plain numbers of a packed function, by their places

@@ -27,11 +27,14 @@ from typing import (
 from ... import guard_messages, journal
 from ...guard_messages import Answer, Message
 from ...journal import CALLS, NEWEST_AT, SLOT_BYTES
+from ...spec.values import place_of
 from .. import array_files
 from . import fixing, labels, lines, settings, signals
+from .backlog import Backlog
+from .gradients import Gradients
 from .labels import LiveArray, Maker
 from .lines import Line
-from .sites import Site, Sites
+from .sites import Ids, Site, Sites
 from .stopping import Stopper, StopStyle
 from .tape import Tape
 
@@ -54,9 +57,12 @@ class Thread(threading.local):
     mode = (False, False)  # recording, training
     unwatched = False  # calls are traced and not run, or they are our own
     converting = False
+    is_reading = False  # the job's read of an array, which is looked at afterwards
+    is_updating = False  # an optimizer's update, which has been looked at as a whole
 
     def __init__(self) -> None:
         self.tape = Tape()
+        self.traced: Optional[List[Any]] = None  # while a block is traced: each result, and its line
 
 
 class Watcher:
@@ -70,6 +76,9 @@ class Watcher:
         self.steps: Optional[int] = None
         self.trains = False  # it has recorded gradients
         self.rounded: Dict[Line, Any] = {}  # what rounding.py has seen at each line
+        self.gradients, self.backlog = Gradients(), Backlog()
+        self.bad_reads: Dict[Line, int] = {}  # how often each line has read NaN or an infinity
+        self.built_at: Dict[str, str] = {}  # the line that built a graph's node, by the node's name
         self.grad_reqs: Dict[int, str] = {}  # by the address of a handle, where it is not "write"
         # Each hears of a question, its arrays and its answer, before the job is stopped for that.
         self.listeners: List[Callable[[Message, Sequence[Any], Answer], None]] = []
@@ -149,6 +158,10 @@ class Watcher:
     def where(self, line: Line) -> str:
         return lines.as_text(line, self._home)
 
+    def place(self, frame: Any) -> str:
+        """Return the user's line, after that of the library which it has called, if there is one."""
+        return place_of(self.where(lines.users_line(frame)), lines.library_line(frame))
+
     def use_settings(self, now: Dict[str, str]) -> None:
         """Follow a change of the settings, under which each call is new."""
         if now != self._settings:
@@ -180,22 +193,25 @@ class Watcher:
         )
         if site.is_taped:
             whole = journal.line_of(told)
+            site.library = lines.library_line(sys._getframe())
             site.message = site.entry if whole == site.entry else whole
         self._new_calls += 1
         self._new_parameters += lines.is_called_from("mxnet.gluon.parameter")
         if any(array["gpu"] is not None for array in told.get("inputs", ())):
             self.gpu_first_used = self.gpu_first_used or call["where"]
+        # A graph whose Custom operators were cut out has other inputs than the job gives it.
+        own = arrays if len(arrays) == len(told.get("inputs", ())) else ()
 
         def adopt(answer: Answer) -> None:
-            site.id_slots, site.is_new = answer.get("id_slots", ()), answer.get("wants_the_step", False)
+            site.is_new = answer.get("wants_the_step", False)
+            site.ids = Ids(answer["ids"]) if "ids" in answer and own else None
             site.fix = fixing.stand_in(self, told, answer) if "fix" in answer else None
             if "call" in answer:
                 traced = answer["call"]
                 del traced["settings"]
                 site.entry = journal.entry(traced)
 
-        # A graph whose Custom operators were cut out has other inputs than the job gives it.
-        self.ask(told, arrays if len(arrays) == len(told.get("inputs", ())) else (), adopt)
+        self.ask(told, own, adopt)
         self.sites.add(key, site)
         return site
 
@@ -239,27 +255,37 @@ class Watcher:
 
     def wait(self, for_engine: Callable[..., Any], *arguments: Any) -> Any:
         """Wait for the engine. A long queue is noted first, since it may exhaust memory meanwhile."""
+        if self.thread.unwatched:
+            return self.backlog.timed(for_engine, *arguments)
         if self._calls - self._calls_at_wait > _SHORT_QUEUE and self.active:
             self.counters()
-        if self.thread.unwatched:
-            return for_engine(*arguments)
         if self._owed_error is not None:
             error, self._owed_error = self._owed_error, None
             raise error
-        self.thread.tape.after_a_wait()
+        if not self.thread.is_reading:
+            self.thread.tape.after_a_wait()
         started = time.monotonic()
         try:
             return for_engine(*arguments)
         finally:
             self._waits, self._calls_at_wait = self._waits + 1, self._calls
+            self.backlog.is_drained = True
             if self._has_computed:
                 self._has_computed, self._waits_after_work = False, self._waits_after_work + 1
                 self._waited_seconds += time.monotonic() - started
 
     def count_a_backward_pass(self) -> None:
         self.backward_passes, self.trains = self.backward_passes + 1, True
+        self.gradients.are_unseen = True
         if self.backward_passes == _FIRST_STEPS + 1:  # a fault in another process of the job asks the journal
             self.counters()
+
+    def look_at_the_backlog(self) -> None:
+        """Call this once a step."""
+        message = self.backlog.after_a_step(self._calls, self._new_calls)
+        if message:
+            message["where"] = self.where(lines.users_line(sys._getframe()))
+            self.ask(message)
 
     def has_work_to_lose(self) -> bool:
         """Return whether this process is past its first steps. A dry run never is."""
