@@ -178,7 +178,7 @@ def _float_dtype(use: IdUse, inputs: Sequence[Any]) -> str:
     """Return a narrow float dtype that the ids have, or have been cast from."""
     if use["float_dtype"] or use["slot"] >= len(inputs):
         return use["float_dtype"]
-    return str(getattr(_base(inputs[use["slot"]]), "lt_cast_from", ""))
+    return rounding.cast_from(inputs[use["slot"]])
 
 
 def _place(site: Site, use: IdUse) -> str:

@@ -67,8 +67,8 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
                         thread.tape.overwrite(array, keeps_its_mark=site.is_taped)
                 elif site.is_marked:
                     mark(site, result)
-                    if site.cast_from:
-                        result.handle.lt_cast_from = site.cast_from
+                if site.makes_integers:
+                    rounding.follow_a_cast(inputs[0], result)
             except Exception as error:
                 watcher.handle(error)
         return result
@@ -124,11 +124,12 @@ def _learn(
     site = watcher.learn(key, call, inputs)
     site.is_marked = not DATA_DEPENDENT.search(call["operator"])
     site.has_fixed_results = POSITIONS.isdisjoint(attributes)
-    if len(inputs) == 1 and not target:
-        site.cast_from = rounding.cast_from(call["inputs"][0]["dtype"], attributes.get("dtype", ""))
-    # This is how a Module gets its batch.
-    if call["operator"] == "_copyto" and target:
-        site.narrows_integers = rounding.may_round(call["inputs"][0]["dtype"], target["dtype"])
+    is_a_copy = name == "_copyto" and target is not None
+    if len(inputs) == 1 and (is_a_copy or (name == "Cast" and not target)):
+        given, made = call["inputs"][0]["dtype"], target["dtype"] if target else attributes.get("dtype", "")
+        site.makes_integers = "int" in made
+        # This is how a Module gets its batch. To look at floats too would hold up each cast of a model.
+        site.narrows_integers = is_a_copy and "int" in given and rounding.may_round(given, made)
     return site
 
 

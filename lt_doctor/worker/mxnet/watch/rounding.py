@@ -31,9 +31,15 @@ def may_round(source: str, target: str) -> bool:
     return DTYPES[source].exact_up_to > DTYPES[target].exact_up_to
 
 
-def cast_from(source: str, target: str) -> str:
-    """Return the dtype `source` if it is a float that is cast to integers, and else ""."""
-    return source if source in _NARROW and "int" in target else ""
+def follow_a_cast(source: Any, integers: Any) -> None:
+    """Note on an array of integers the narrow float that they have been, if any."""
+    dtype = labels.dtype_of(labels.label_of(source))
+    integers.handle.lt_cast_from = dtype if dtype in _NARROW else cast_from(source)
+
+
+def cast_from(array: Any) -> str:
+    """Return the narrow float that an array's integers have been, or ""."""
+    return str(getattr(getattr(array.handle, "lt_base", array.handle), "lt_cast_from", ""))
 
 
 def check_copy(watcher: "Watcher", source: Any, target: Any, line: Line) -> None:

@@ -34,7 +34,6 @@ class Site:
 
     __slots__ = (
         "built_at",
-        "cast_from",
         "entry",
         "fix",
         "has_fixed_results",
@@ -45,6 +44,7 @@ class Site:
         "is_taped",
         "library",
         "maker",
+        "makes_integers",
         "message",
         "narrows_integers",
         "result_bytes",
@@ -61,7 +61,7 @@ class Site:
         self.result_bytes = 0  # of its first result, once that is known
         self.has_fixed_results = True  # they have the same shapes each time
         self.ids: Optional[Ids] = None  # if it uses any
-        self.cast_from = ""  # the float dtype of which it makes integers
+        self.makes_integers = False  # by a cast or a copy
         self.library = ""
         self.built_at: Optional[Dict[str, str]] = None  # of a graph: the line that built each node
         self.is_marked = True  # not where the data decides their shapes: to ask would be to wait

@@ -94,10 +94,13 @@ class Tape:
     def overwrite(self, array: Any, keeps_its_mark: bool = False) -> None:
         """Note that an array has been written into, and with it the array that it is a view of."""
         handle = array.handle
+        each: Any
         for each in (handle, getattr(handle, "lt_base", None)):
             mark = self._entered.pop(id(each), None)
             if mark is not None:
                 self._overwritten.add(mark[2])
+            if hasattr(each, "lt_cast_from"):
+                del each.lt_cast_from
             if each is not None and not (keeps_its_mark and each is handle and mark is None):
                 each.lt_mark = None
 

@@ -165,7 +165,7 @@ def _watching_pulls(pull: Function, watcher: Watcher, out_at: int) -> Function:
 
 
 def _watching_new_weights(attach: Function, watcher: Watcher) -> Function:
-    """Return a stand-in for a function that attaches gradients to its first argument: an array, or several."""
+    """Return a stand-in for a function that attaches gradients to the array or arrays that it takes."""
 
     @functools.wraps(attach)
     def watched(*arguments: Any, **named: Any) -> Any:
