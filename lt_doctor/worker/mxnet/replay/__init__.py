@@ -1,0 +1,1 @@
+"""Writing a recording of a step, and making its calls again on another install."""

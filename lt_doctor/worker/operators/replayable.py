@@ -1,0 +1,50 @@
+"""Which calls of a recording are made again. A recording may be a stranger's, so few are trusted.
+
+Some operators run Python, read a file, take the address of a function or hold a graph of their own, and
+a build may add more. So only those are made that are known to do nothing but compute.
+"""
+
+import enum
+import re
+
+from ..spec.call import Call
+from .table import lookup
+
+# Beside those that have an entry.
+_ONLY_COMPUTES = re.compile(
+    r"Correlation|Crop|(Convolution|Pooling)_v1|_linalg_(extract|make)trian|_scatter_(elemwise_div|\w+_scalar)"
+    r"|_contrib_(MultiBoxDetection|(Multi)?Proposal|i?fft|hawkesll|index_array|allclose|getnnz|edge_id)"
+    r"|_contrib_((de|re)?quantize(_v2)?|quantized_(act|batch_norm|concat|conv|flatten|pooling))"
+    r"|_contrib_quantized_(elemwise_(add|mul)|embedding|fully_connected)"
+    r"|_npi_(around|insert_(scalar|slice|tensor)|pinv(_scalar_rcond)?|qr|tensor(inv|solve)|repeat|array_split)"
+    r"|_np_repeat"
+)
+# Attributes are written into the code of cures and of scripts. With no quote, and no name beside a
+# bracket, one can neither call a function nor name a folder.
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+_WORDS = re.compile(r"[A-Za-z0-9_.,+> -]*")
+_NUMBER_OR_FLAG = re.compile(r"None|True|False|inf|nan|[0-9.]+(e[-+]?[0-9]+|L)?")
+_PUNCTUATION = re.compile(r"[][(), -]*")
+
+
+class Treatment(enum.Enum):
+    MADE = enum.auto()
+    # The others keep their recorded results.
+    RANDOM = enum.auto()
+    UNTRUSTED = enum.auto()
+
+
+def treatment(call: Call) -> Treatment:
+    entry = lookup(call.operator)
+    is_known = entry.names or _ONLY_COMPUTES.fullmatch(call.operator)
+    if not (is_known and all(_is_plain(*pair) for pair in call.attributes.items())):
+        return Treatment.UNTRUSTED
+    try:
+        return Treatment.RANDOM if entry.is_random(call) else Treatment.MADE
+    except (ValueError, TypeError, LookupError):  # MXNet says what is wrong with its attributes
+        return Treatment.MADE
+
+
+def _is_plain(name: str, text: str) -> bool:
+    is_plain = _WORDS.fullmatch(text) or _PUNCTUATION.fullmatch(_NUMBER_OR_FLAG.sub("", text))
+    return bool(_NAME.fullmatch(name) and name != "ctx" and is_plain)
