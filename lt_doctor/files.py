@@ -21,21 +21,25 @@ class JsonError(ValueError):
         self.problem, self.line, self.about = problem, line, about
 
 
-def replace(path: str, data: bytes) -> None:
-    """Replace the file whole. On an OSError the old file is left as it was."""
+def replace(path: str, data: bytes, *, is_private: bool = False) -> None:
+    """Replace the file whole, for its owner alone if it `is_private`. An OSError leaves the old one."""
     target = os.path.realpath(path)  # a link stays a link
-    with draft(target, data) as finished:
+    with draft(target, data, 0o600 if is_private else 0o666) as finished:
         with contextlib.suppress(OSError):  # a new file, or a file system without modes
-            os.chmod(finished, stat.S_IMODE(os.stat(target).st_mode))
+            os.chmod(finished, 0o600 if is_private else stat.S_IMODE(os.stat(target).st_mode))
         os.replace(finished, target)
 
 
+def draft_path(target: str) -> str:
+    return os.path.join(os.path.dirname(target), f".lt-doctor-{os.urandom(6).hex()}")
+
+
 @contextlib.contextmanager
-def draft(target: str, data: bytes) -> Iterator[str]:
+def draft(target: str, data: bytes, mode: int = 0o666) -> Iterator[str]:
     """Yield a finished file beside the target. It is gone afterwards, unless it was renamed."""
-    path = os.path.join(os.path.dirname(target), f".lt-doctor-{os.urandom(6).hex()}")
+    path = draft_path(target)
     try:
-        with open(path, "xb") as file:
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())  # a network disk says only now that it is full

@@ -41,6 +41,17 @@ def prepare(option: str, template: str) -> str:
     return path
 
 
+def prepare_private(option: str, template: str, report_path: str | None, inputs: Iterable[str]) -> str:
+    """Return the path of a file that will hold a user's values, and so can be no stream and no other file."""
+    path = prepare(option, template)
+    if template == "-" or _is_stream(path):
+        raise InputError(f"{option} needs the name of a file.")
+    if report_path is not None and os.path.realpath(report_path) == os.path.realpath(path):
+        raise InputError(f"{option} and --output both name {path}.")
+    protect(option, path, inputs)
+    return path
+
+
 def replace(path: str, text: str) -> None:
     """Write the text to the path. On an OSError the old file is left as it was."""
     data = text.encode("utf-8", "backslashreplace")

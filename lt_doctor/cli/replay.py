@@ -18,7 +18,9 @@ from .progress import session_with_progress
 
 @click.command("replay", short_help="Run a recorded step here, and name the calls that differ.")
 @click.argument("path", metavar="FILE.npz", type=values.PATH)
-@click.option("--repro", type=values.PATH, help="Also write the first faulty call as a script, with its inputs.")
+@click.option(
+    "--repro", type=values.PATH, help="Also write the first faulty call as a script, with its inputs."
+)
 @options.patient_option
 @options.device
 @options.max_memory
@@ -49,6 +51,8 @@ def command(
         except OSError as error:
             raise InputError(destinations.describe_failure("--repro", script, error)) from None
 
-    with session_with_progress(patient, RunOptions(max_memory, timeout, gpu, lock_timeout=lock_timeout)) as session:
+    with session_with_progress(
+        patient, RunOptions(max_memory, timeout, gpu, lock_timeout=lock_timeout)
+    ) as session:
         report = replay(session, os.path.expanduser(path), write_script if script else None)
     return output.deliver(report)

@@ -30,6 +30,7 @@ COMMANDS = {
     "explain": "explain",
     "preflight": "preflight",
     "run": "run",
+    "replay": "replay",
     "show": "show",
     "compare": "compare",
     "completion": "completion",

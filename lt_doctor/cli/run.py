@@ -18,7 +18,8 @@ from ..patient.deaths import exit_status
 from ..patient.job import Job, guard_socket
 from ..report import Report
 from ..rules import registry
-from . import options, streams, values
+from ..worker.guard_messages import RECORD_MARK
+from . import destinations, options, streams, values
 from .output import Output
 from .relay import Relay
 
@@ -33,6 +34,12 @@ _log = logging.getLogger(__name__)
 @click.argument("words", nargs=-1, type=click.Path(readable=False), metavar="-- COMMAND...")
 @options.on_error
 @click.option("--steps", type=values.COUNT, help="End the job after this many backward passes, as a dry run.")
+@click.option(
+    "--record",
+    type=values.PATH,
+    metavar="FILE.npz",
+    help="Save one step, with your weights and data, for `replay`. {host} and {rank} are filled in.",
+)
 @options.max_memory
 @options.timeout
 @options.lock_timeout
@@ -43,6 +50,7 @@ def command(
     words: tuple[str, ...],
     on_error: str,
     steps: int | None,
+    record: str | None,
     max_memory: int | None,
     timeout: float | None,
     lock_timeout: float,
@@ -56,7 +64,10 @@ def command(
     """
     if not words:
         raise InputError("Name the job after two dashes, as in: lt-doctor run -- python train.py")
-    output.protect(*(word for word in words if os.path.isfile(word)))
+    inputs = [word for word in words if os.path.isfile(word)]
+    output.protect(*inputs)
+    if record is not None:
+        record = os.path.abspath(destinations.prepare_private("--record", record, output.path, inputs))
     if output.path is not None:  # the doctor follows the job into its folder
         output = output._replace(path=os.path.abspath(output.path))
     run = RunOptions(max_memory, timeout, lock_timeout=lock_timeout)
@@ -64,6 +75,8 @@ def command(
         endpoint, trouble, has_died_of_it = None, "", False
         try:
             endpoint = stack.enter_context(guard_socket())
+            if record:
+                open(os.path.join(endpoint[0], RECORD_MARK), "x").close()
         except OSError as error:
             trouble = str(error)
         relay = Relay()
@@ -73,7 +86,7 @@ def command(
             if endpoint:
                 stack.enter_context(orphans.ended_if_we_die(job.pid, endpoint[0]))
                 report, status, has_died_of_it = _supervise(
-                    job, endpoint, relay, run, on_error, steps, output.ignore
+                    job, endpoint, relay, run, on_error, steps, output.ignore, record
                 )
         except Exception as error:
             _log.debug("a fault of the guard's", exc_info=True)
@@ -99,14 +112,15 @@ def _supervise(
     on_error: str,
     steps: int | None,
     ignore: tuple[str, ...],
+    record: str | None,
 ) -> tuple[Report, int, bool]:
     # Here, while the job imports MXNet.
     from ..commands.run.server import GuardOptions
     from ..commands.run.supervisor import Supervisor
 
-    return Supervisor(job, *endpoint, GuardOptions(run, on_error, steps, ignore), streams.complain).outcome(
-        relay.is_hurried
-    )
+    return Supervisor(
+        job, *endpoint, GuardOptions(run, on_error, steps, ignore, record), streams.complain
+    ).outcome(relay.is_hurried)
 
 
 def _unsupervised(job: Job, trouble: str) -> tuple[Report, int]:

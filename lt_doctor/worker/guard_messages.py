@@ -14,6 +14,7 @@ from .spec.step import Source
 from .spec.values import BadId, IdUses
 
 SOCKET_NAME = "doctor"
+RECORD_MARK = "record"  # a file beside the socket, if a step is to be recorded
 SERVED_NAME = "served"  # the file in which the job counts the calls that each fix has served
 # Numbers that may change at every step, and choose no kernel and no size. A call is not new for them.
 FREE_NUMBERS = frozenset(

@@ -36,7 +36,9 @@ def of_call(call: Call, stored: StoredCall, replayed: Replayed) -> Finding:
     if "difference" in replayed:
         return _of_a_difference(call, replayed["difference"])
     before = "as it did" if stored["failure"] else "and ran"
-    cause, verb = (CRASH_NATIVE, "crashes") if "crashed" in replayed else (CALL_UNSUPPORTED, "raises an error")
+    cause, verb = (
+        (CRASH_NATIVE, "crashes") if "crashed" in replayed else (CALL_UNSUPPORTED, "raises an error")
+    )
     summary = f"{named(call)} {verb} here, {before} where it was recorded"
     return _finding(cause, call, summary, [replayed.get("crashed") or replayed["raised"]])
 
@@ -44,7 +46,9 @@ def of_call(call: Call, stored: StoredCall, replayed: Replayed) -> Finding:
 def others(calls: Sequence[Call]) -> list[str]:
     """Return the lines that name the later calls of a finding."""
     places = list(dict.fromkeys(call.where for call in calls if call.where))
-    shown = f", at {'; '.join(places[:_MOST_OTHERS])}" + "; …" * (len(places) > _MOST_OTHERS) if places else ""
+    shown = (
+        f", at {'; '.join(places[:_MOST_OTHERS])}" + "; …" * (len(places) > _MOST_OTHERS) if places else ""
+    )
     return [f"also in {plural(len(calls), 'later call')}{shown}"] if calls else []
 
 
@@ -65,7 +69,9 @@ def _of_a_difference(call: Call, difference: Difference) -> Finding:
     what = {"output": "", "gradient": "The gradient of ", "update": "The update of the statistics of "}
     evidence = [
         difference["detail"] + (f" ({off} in all)" if "{off}" not in verb and off != "wrong" else ""),
-        f"its formula in NumPy agrees with {agrees_with}" if agrees_with else "NumPy cannot say which is right",
+        f"its formula in NumPy agrees with {agrees_with}"
+        if agrees_with
+        else "NumPy cannot say which is right",
     ]
     is_mild = difference["right"] == "both" or (
         difference["right"] == "unknown" and error <= _NO_FORMULA_WARNS_UP_TO

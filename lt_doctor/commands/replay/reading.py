@@ -187,7 +187,9 @@ def _check_array(archive: zipfile.ZipFile, number: int, stored: StoredArray) -> 
             return header, members.read_indices(file) if is_indices else ()
 
     shape, storage = tuple(stored["shape"]), stored["storage"]
-    (header, _), *others = map(header_of, [f"{number}.{part}.npy" for part in PARTS[storage]] or [f"{number}.npy"])
+    (header, _), *others = map(
+        header_of, [f"{number}.{part}.npy" for part in PARTS[storage]] or [f"{number}.npy"]
+    )
     if storage == "default":
         fits = header.shape == shape
     else:

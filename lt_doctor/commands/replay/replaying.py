@@ -43,7 +43,10 @@ def replay(session: Session, path: str, write_script: Callable[[str], None] | No
     """Return the report. Raise InputError for a file that cannot be replayed."""
     room_bytes = min(session.options.max_memory or UNLIMITED, free_memory("usable_bytes") or UNLIMITED)
     recording = reading.read(path, room_bytes)
-    workload: dict[str, Any] = {"step": _described(recording), "recorded_on": recording["recorded_on"]["mxnet"]}
+    workload: dict[str, Any] = {
+        "step": _described(recording),
+        "recorded_on": recording["recorded_on"]["mxnet"],
+    }
     with session.steps(), tempfile.TemporaryDirectory(prefix="lt-doctor-") as folder:
         with concurrent.futures.ThreadPoolExecutor(1) as beside:  # while MXNet is imported
             verified = beside.submit(reading.verify_checksums, path)
@@ -96,7 +99,9 @@ class _Replay:
         runner, session, recording = self._runner, self._session, self._recording
         kinds = [kind for at, kind in enumerate(runner.treatments) if at not in runner.replayed]
         same = kinds.count(Treatment.MADE) - len(runner.unjudged)
-        same -= sum(bool(call["failure"]) for at, call in enumerate(recording["calls"]) if at not in runner.replayed)
+        same -= sum(
+            bool(call["failure"]) for at, call in enumerate(recording["calls"]) if at not in runner.replayed
+        )
         said = [f"{plural(same, 'call')} the same"]
         said[0] += f", with outputs within {runner.rounding:.0e}" if runner.rounding else ""
         said += [f"{len(runner.replayed):,} not"] * bool(runner.replayed)
@@ -112,8 +117,8 @@ class _Replay:
         }
         if untrusted:
             session.mark_incomplete(
-                f"Calls of {some_of(list(untrusted), 5)} were not made, since lt-doctor cannot tell that they "
-                "only compute. They keep their recorded results."
+                f"Calls of {some_of(list(untrusted), 5)} were not made, since lt-doctor cannot tell that "
+                "they only compute. They keep their recorded results."
             )
         for at, why in list(runner.unjudged.items())[:1]:
             first = f"{findings.named(call_of(recording, at))} ({why.rstrip('.')})"
@@ -124,7 +129,9 @@ class _Replay:
         replayed, recording = self._runner.replayed, self._recording
 
         def turn(position: int) -> tuple[bool, int]:
-            is_backward = "difference" in replayed[position] and replayed[position]["difference"]["part"] != "output"
+            is_backward = (
+                "difference" in replayed[position] and replayed[position]["difference"]["part"] != "output"
+            )
             return is_backward, -position if is_backward else position
 
         groups: dict[object, list[_Fault]] = {}
@@ -140,14 +147,22 @@ class _Replay:
     def _with_cures(self, fault: _Fault) -> _Fault:
         replayed, finding = self._runner.replayed[fault.position], fault.finding
         is_wrong = finding.id == RESULT_WRONG.id
-        measured = self._rehearse(fault.position) if is_wrong or replayed.keys() & {"raised", "crashed"} else None
-        if not measured or "lacks_attributes" in replayed or is_wrong != (measured.result.outcome == "wrong_result"):
+        measured = (
+            self._rehearse(fault.position) if is_wrong or replayed.keys() & {"raised", "crashed"} else None
+        )
+        if (
+            not measured
+            or "lacks_attributes" in replayed
+            or is_wrong != (measured.result.outcome == "wrong_result")
+        ):
             return fault
         self._session.measured.append(measured)
         cures = sorted(measured.result.cures, key=lambda cure: not cure.verified)
         advice = () if any(cure.verified for cure in cures) else finding.remedies
         cause = measured.result.cause if finding.id == CALL_UNSUPPORTED.id else None
-        cured = replace(finding, id=cause or finding.id, remedies=(*cures, *advice), probes=(measured.probe.id,))
+        cured = replace(
+            finding, id=cause or finding.id, remedies=(*cures, *advice), probes=(measured.probe.id,)
+        )
         self._session.findings[self._session.findings.index(finding)] = cured
         return _Fault(fault.position, cured, measured)
 
@@ -157,7 +172,9 @@ class _Replay:
         call = call_of(self._recording, position)
         goes_back = any(each is not None for each in stored["output_gradients"])
         goes_back = goes_back or (stored["is_recorded"] and bool(stored["failure"] or stored["had_a_fault"]))
-        inputs = (each._replace(gradient=domains.gradient_storage(call, at)) for at, each in enumerate(call.inputs))
+        inputs = (
+            each._replace(gradient=domains.gradient_storage(call, at)) for at, each in enumerate(call.inputs)
+        )
         if table.has(call.operator, Trait.RUNNING_STATISTICS):  # a rehearsal trains or does not
             frozen = {} if call.train or not goes_back else {"use_global_stats": "True"}
             goes_back, call = goes_back or call.train, call._replace(attributes={**call.attributes, **frozen})
@@ -178,7 +195,10 @@ class _Replay:
         for at, stored in enumerate(recording["calls"]):
             call = call_of(recording, at)
             is_open = at not in runner.replayed and runner.treatments[at] is not Treatment.UNTRUSTED
-            if not (is_open and (stored["had_a_fault"] or stored["failure"])) or table.subject(call.operator) in told:
+            if (
+                not (is_open and (stored["had_a_fault"] or stored["failure"]))
+                or table.subject(call.operator) in told
+            ):
                 continue
             told.add(table.subject(call.operator))
             if len(found) < _MOST_REHEARSED and (measured := self._rehearse(at)):
@@ -195,7 +215,9 @@ class _Replay:
             if fault["id"] in CAUSES and fault["id"].startswith("value.") and not runner.replayed:
                 evidence = ["the job met this where it was recorded, and each call is the same here"]
                 subject, summary = fault["subject"] or None, fault["summary"]
-                session.findings.append(CAUSES[fault["id"]].finding(subject=subject, summary=summary, evidence=evidence))
+                session.findings.append(
+                    CAUSES[fault["id"]].finding(subject=subject, summary=summary, evidence=evidence)
+                )
             elif not any(each.subject == fault["subject"] for each in session.findings):
                 session.notes.append(f"The step was recorded for this fault: {fault['summary']}.")
         return found
@@ -260,7 +282,9 @@ class _Replay:
         )
         if reply.status == "returned" and reply.value:
             save(reply.value)
-            session.notes.append("The script holds that call's inputs, which come from the job's weights and data.")
+            session.notes.append(
+                "The script holds that call's inputs, which come from the job's weights and data."
+            )
         elif fault.rehearsed:
             repro.write(session, Trial(fault.rehearsed.probe), fault.rehearsed.result, save)
         else:

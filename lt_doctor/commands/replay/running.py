@@ -47,7 +47,9 @@ class Runner:
     def replay_calls(self) -> None:
         """Make each call by itself. One that ends a worker counts only if it ends a fresh one too."""
         positions = [
-            at for at, kind in enumerate(self.treatments) if kind is Treatment.MADE and at not in self.replayed
+            at
+            for at, kind in enumerate(self.treatments)
+            if kind is Treatment.MADE and at not in self.replayed
         ]
         while positions:
             was_fresh = self.session.pool.is_fresh

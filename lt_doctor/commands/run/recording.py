@@ -42,7 +42,8 @@ class Recorder:
         self, path: str, folder: str, sessions: Sessions, results: JobResults, say: Callable[[str], None]
     ) -> None:
         """`folder` is the guard's own."""
-        self._path, self._target, self._folder = path, os.path.realpath(path), folder
+        self._target, self._folder = os.path.realpath(path), folder
+        self._path = os.path.basename(path)  # as it is spoken of
         self._sessions, self._results, self._say = sessions, results, say
         self._draft = files.draft_path(self._target)
         self._rank = self._call_count = self._pid = 0  # of the step that was last accepted
@@ -110,7 +111,9 @@ class Recorder:
         return session
 
     def _room_bytes(self, session: Session) -> int:
-        return min(_MOST_BYTES, session.pool.room_bytes(folded=False), _free_bytes(os.path.dirname(self._target)))
+        return min(
+            _MOST_BYTES, session.pool.room_bytes(folded=False), _free_bytes(os.path.dirname(self._target))
+        )
 
     def _write(self, message: Message) -> None:
         session = self._session(message)
@@ -138,7 +141,9 @@ class Recorder:
         """Have a worker write the arrays. If a call fails, the recording ends with that call."""
         pool, room_bytes = session.pool, self._room_bytes(session)
         request: dict[str, Any] = {"step": step, "values_file": message["values_file"], "path": self._draft}
-        request.update(gpu=session.options.gpu, most_bytes=room_bytes, open_heads=message["record"]["open_heads"])
+        request.update(
+            gpu=session.options.gpu, most_bytes=room_bytes, open_heads=message["record"]["open_heads"]
+        )
         for failures in range(3):
             pool.use({}, _PATIENCE_SECONDS)
             reply = pool.ask("replay.capture.capture", request, cap_bytes=pool.room_bytes(folded=False))
@@ -153,7 +158,9 @@ class Recorder:
             request["failure"] = [position, verdict.detail[:_MOST_CHARACTERS]]
         raise _RefusedError(f"a worker could not make it call by call ({verdict.detail.rstrip('.')})")
 
-    def _described(self, session: Session, message: Message, made: dict[str, Any], is_a_fault: bool) -> Recording:
+    def _described(
+        self, session: Session, message: Message, made: dict[str, Any], is_a_fault: bool
+    ) -> Recording:
         errors = [each for each in self._results.errors if is_a_fault and self._results.has_error([each])]
         probes = {id for each in errors for id in each.probes}
         faulty = {
@@ -182,7 +189,9 @@ class Recorder:
         }
 
     def _contents(self, recording: Recording, is_a_fault: bool) -> str:
-        which = "the step with the fault" if is_a_fault else "a step" if recording["heads"] else "a forward pass"
+        which = (
+            "the step with the fault" if is_a_fault else "a step" if recording["heads"] else "a forward pass"
+        )
         size = f"{plural(len(recording['calls']), 'call')}, {format_bytes(os.path.getsize(self._target))}"
         return (
             f"Recorded {which} in {self._path} ({size}). It holds your weights, a batch of your data and "

@@ -20,6 +20,7 @@ from ...worker import guard_messages, journal
 from ...worker.guard_messages import Answer, Message
 from .fixing import Fixer
 from .job_results import JobResults
+from .recording import Recorder
 from .sessions import Sessions
 from .stopping import WorkToLose
 from .triage import Triage
@@ -39,6 +40,7 @@ class GuardOptions(NamedTuple):
     on_error: str = "stop"
     steps: int | None = None
     ignore: tuple[str, ...] = ()
+    record: str | None = None  # the file that a step is saved in
 
     @property
     def stops(self) -> bool:
@@ -104,6 +106,9 @@ class GuardServer:
         self._sessions = Sessions(options.options, self.results, say, folder if on_stopping else None)
         self.fixer = Fixer(self.results, folder, say) if options.on_error == "fix" else None
         self.triage = Triage(self._sessions, self.results, folder, stops=options.stops, fixer=self.fixer)
+        self.recorder = (
+            Recorder(options.record, folder, self._sessions, self.results, say) if options.record else None
+        )
         self._busy_seconds = 0.0
         self._busy_since: float | None = None
         self._last_work: Callable[[], None] = lambda: None
@@ -157,6 +162,8 @@ class GuardServer:
                 self._listener.settimeout(_REST_AFTER_SECONDS)
                 while self._take_one():
                     pass
+            if self.recorder:
+                self.recorder.write_the_waiting()
             self._last_work()
             self.triage.expected_errors.settle()
         except Exception as error:  # the job finds nobody at the socket, and goes on alone
@@ -169,6 +176,8 @@ class GuardServer:
         try:
             connection, _ = self._listener.accept()
         except socket.timeout:
+            if self.recorder:
+                self.recorder.write_the_waiting()
             self._sessions.rest()
             if not os.path.exists(os.path.join(self.folder, guard_messages.SOCKET_NAME)):
                 self.results.step_aside("its temporary folder was removed")
@@ -247,8 +256,12 @@ class GuardServer:
             if message["about"] == "raised":
                 placed = self.triage.expected_errors.met(message["where"], message["text"])
                 answer: Answer = {}
+            elif message["about"] == "record" and self.recorder:
+                placed, answer = [], self.recorder.answer(message)
             else:
                 findings, answer = self.triage.findings(message)
+                if self.recorder and self.recorder.wants_a_fault(findings):
+                    answer = {**answer, "record": {"wants_the_fault": True}}
                 placed = [(each, message["where"]) for each in findings]
             self._sessions.make_room()
         finally:

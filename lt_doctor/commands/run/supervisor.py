@@ -100,6 +100,8 @@ class Supervisor:
     def _report(self, status: int) -> Report:
         server, end = self._server, self._ending
         server.results.add(list(end.findings), "")
+        if server.recorder:
+            server.recorder.close()
         if unseen := len(self._unseen.unseen):
             loaded = "A process of the job" if unseen == 1 else f"{unseen:,} processes of the job"
             server.results.mark_incomplete(

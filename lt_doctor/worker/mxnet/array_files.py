@@ -7,21 +7,31 @@ import sys
 import zipfile
 from typing import Any, Dict, Iterable, List, Sequence, Tuple
 
+from ..spec.recording import PARTS as PARTS
 from ..spec.tensor import Tensor
-
-PARTS = {"default": (), "row_sparse": ("data", "indices"), "csr": ("data", "indices", "indptr")}
 
 
 def save(path: str, arrays: Iterable[Any]) -> str:
     """Write them one at a time, so that no more than one is copied in memory. Return the path."""
-    numpy = sys.modules["numpy"]
     with zipfile.ZipFile(path, "w") as archive:
         for number, array in enumerate(arrays):
-            parts = [(f"{number}.{name}", getattr(array, name)) for name in PARTS[array.stype]]
-            for key, part in parts or [(str(number), array)]:
-                with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
-                    numpy.lib.format.write_array(file, part.asnumpy(), allow_pickle=False)
+            write(archive, number, values_of(array))
     return path
+
+
+def values_of(array: Any) -> Any:
+    """Return the values of an NDArray as `load` gives them."""
+    return tuple(getattr(array, name).asnumpy() for name in PARTS[array.stype]) or array.asnumpy()
+
+
+def write(archive: zipfile.ZipFile, number: int, values: Any) -> None:
+    is_sparse = isinstance(values, tuple)
+    parts = (
+        zip([f"{number}.{name}" for name in PARTS["csr"]], values) if is_sparse else [(str(number), values)]
+    )
+    for key, part in parts:
+        with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
+            sys.modules["numpy"].lib.format.write_array(file, part, allow_pickle=False)
 
 
 def load(path: str, tensors: Sequence[Tensor], numbers: Sequence[int] = ()) -> List[Any]:

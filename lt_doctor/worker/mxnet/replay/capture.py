@@ -52,19 +52,27 @@ class _Capture:
         self, step: Step, values: List[Any], gpu: Optional[int], writer: Writer, failure: Optional[List[Any]]
     ) -> None:
         flat = flattened(step)
-        self._nodes, self._writer, self._failure = list(map(_without_inner_dropout, flat.nodes)), writer, failure
+        self._nodes, self._writer, self._failure = (
+            list(map(_without_inner_dropout, flat.nodes)),
+            writer,
+            failure,
+        )
         # Each head is given its gradient, from a place past the step's inputs if the job gave none.
         self._heads = [
             Head(head.source, head.gradient or (ENTERING, len(values) + at))
             for at, head in enumerate(flat.heads if step.has_backward and not failure else ())
         ]
         nodes = self._nodes[: failure[0]] if failure else self._nodes
-        self._interpreter = Interpreter(flat._replace(nodes=tuple(nodes), heads=tuple(self._heads)), values, gpu)
+        self._interpreter = Interpreter(
+            flat._replace(nodes=tuple(nodes), heads=tuple(self._heads)), values, gpu
+        )
         self._interpreter.before_each_call = self._before
         values.clear()
         self._calls: List[StoredCall] = []
         self._trained: Set[Source] = {
-            (ENTERING, at) for at, each in enumerate(step.inputs) if each.tensor.gradient and step.has_backward
+            (ENTERING, at)
+            for at, each in enumerate(step.inputs)
+            if each.tensor.gradient and step.has_backward
         }
 
     def run(self, open_heads: int) -> Dict[str, Any]:
@@ -96,7 +104,9 @@ class _Capture:
 
     def _add(self, node: Node, outputs: Sequence[Any]) -> StoredCall:
         call, position = node.call, len(self._calls)
-        trained = [slot for slot, each in enumerate(node.inputs) if node.is_recorded and each in self._trained]
+        trained = [
+            slot for slot, each in enumerate(node.inputs) if node.is_recorded and each in self._trained
+        ]
         for array in outputs:  # one that has been written into in place is another array now
             vars(array.handle).pop("lt_number", None)
         stored: StoredCall = {

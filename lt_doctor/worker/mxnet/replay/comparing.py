@@ -32,7 +32,8 @@ _MOST_ERROR = 1e100  # JSON has no infinity
 
 def replay(reader: Reader, position: int, gpu: Optional[int]) -> Tuple[Replayed, float]:
     """Return what became of the call, and the largest error of its outputs that counts as rounding."""
-    given, lacking = one_call.given(reader, position), []
+    given = one_call.given(reader, position)
+    lacking: List[str] = []
     while True:
         try:
             results = one_call.make(reader, given, gpu)
@@ -85,7 +86,9 @@ def _compare(
         return differs(_MOST_ERROR, said, "unknown")
     here, recorded = _comparable(values, now, reader.values(number), before)
     apart = distance(here, recorded)
-    if not apart.off or _is_rounding(given, place, now, apart.off, apart.exceeds(_tolerance(given, place, now))):
+    if not apart.off or _is_rounding(
+        given, place, now, apart.off, apart.exceeds(_tolerance(given, place, now))
+    ):
         return None, apart.error
     is_whole = here.size == now.elements
     ruling = Referee(given).ruling(place, here, recorded) if is_whole else None

@@ -15,7 +15,6 @@ from .archive import as_dense
 from .distance import distance
 from .one_call import Given, Place
 
-_MOST_ELEMENTS = 2**26
 _STEP = 1e-6
 _NEAR = 0.25  # a side is right if the truth is no further from it than this share of the way to the other
 # A result that moves as far when its inputs move by a few roundings is too ill-conditioned to blame.
@@ -52,8 +51,7 @@ class Referee:
 
     def _inputs(self) -> List[Any]:
         call = self._call
-        fits = all(each.elements <= _MOST_ELEMENTS for each in call.inputs) and sampling.is_quick_enough(call)
-        require(fits, "it is too large")
+        require(sampling.fits_numpy(call), "it is too large")
         return [as_dense(*pair).astype("float64") for pair in zip(self._given.inputs, call.inputs)]
 
     def _outputs(self, inputs: Sequence[Any]) -> List[Any]:
@@ -136,7 +134,9 @@ class Referee:
             if objective:
                 rise = objective(self._call, given, *moved) - objective(self._call, given, *inputs)
             else:
-                rise = sum(numpy.vdot(h, y - base) for h, y, base in zip(given, self._outputs(moved), outputs))
+                rise = sum(
+                    numpy.vdot(h, y - base) for h, y, base in zip(given, self._outputs(moved), outputs)
+                )
             return float((sign * rise / step - numpy.dot(recorded, along)) / numpy.dot(along, along))
 
         low, high = sorted((share(1), share(-1)))

@@ -72,7 +72,8 @@ class Rebuilt:
                 return False
         entered = {new[1]: old for old, new in self._moved.items() if new[0] == ENTERING}
         largest = max(
-            (norm(values.astype("float64")) / values.size**0.5 for values in _stored(whole.gradients)), default=0
+            (norm(values.astype("float64")) / values.size**0.5 for values in _stored(whole.gradients)),
+            default=0,
         )
         return all(
             self._is_near(
@@ -131,7 +132,9 @@ class Rebuilt:
             elif position in self._made:
                 stored = calls[position]
                 sources = tuple(self._source(_pair(each)) for each in stored["inputs"])
-                self._moved.update(((position, at), (len(self._nodes), at)) for at in range(len(stored["outputs"])))
+                self._moved.update(
+                    ((position, at), (len(self._nodes), at)) for at in range(len(stored["outputs"]))
+                )
                 self._nodes.append(Node(call_of(self._recording, position), sources, stored["is_recorded"]))
             position += graphs[position]["call_count"] if position in graphs else 1
 
@@ -163,7 +166,9 @@ class Rebuilt:
             ("static_alloc", str(graph["static_alloc"])),
             ("static_shape", str(graph["static_shape"])),
         )
-        tensors = tuple(tensor_of(self._recording, number_of(self._recording, list(variables[n]))) for n in names)
+        tensors = tuple(
+            tensor_of(self._recording, number_of(self._recording, list(variables[n]))) for n in names
+        )
         call = call_of(self._recording, first)
         call = call._replace(
             operator=GRAPH, attributes={}, inputs=tensors, where=(call.where or "").rpartition(", ")[0]
@@ -176,7 +181,9 @@ class Rebuilt:
         """An executor passes no gradient on, so one that is not the whole step runs as a hybridized block."""
         can_bind = hasattr(mx.sym.Symbol, "bind") and (len(self._nodes) == 1 or not self._has_backward)
         return [
-            node if can_bind or not node.block else node._replace(block=node.block._replace(is_executor=False))
+            node
+            if can_bind or not node.block
+            else node._replace(block=node.block._replace(is_executor=False))
             for node in self._nodes
         ]
 
@@ -185,7 +192,8 @@ def run(rebuilt: Rebuilt, gpu: Optional[int], passes: Optional[int]) -> Whole:
     """Run it that often, or else as often as is quick. Its time is that of the quickest pass."""
     can_weigh = sys.platform == "linux" and gpu is None
     before_mib = instruments.reset_peak() if can_weigh else 0
-    whole, times = WholeStep(rebuilt.step, rebuilt.values, gpu), []
+    whole = WholeStep(rebuilt.step, rebuilt.values, gpu)
+    times: List[float] = []
     least = 2 if any(each.grad_req == "add" for each in rebuilt.step.inputs) else 1
     while len(times) < (passes or _MOST_PASSES):
         started = time.perf_counter()
@@ -223,7 +231,11 @@ def _symbol(
         inputs = [entries[_pair(source)] for source in call["inputs"]]
         entries.update(((position, at), [len(nodes), at, 0]) for at in range(len(call["outputs"])))
         layer = call["where"].rpartition(", ")[2]
-        name = layer if layer.isidentifier() and max(layer) < "\x80" and layer not in taken else f"call{position}"
+        name = (
+            layer
+            if layer.isidentifier() and max(layer) < "\x80" and layer not in taken
+            else f"call{position}"
+        )
         taken.add(name)
         nodes.append({"op": call["operator"], "name": name, "attrs": call["attributes"], "inputs": inputs})
     return json.dumps(

@@ -43,6 +43,7 @@ def cut_out(symbol: Any, question: Message) -> None:
             question["inputs"].append(results[entry])
             question["trained"].append(any(question["trained"]))
     variables = [at for at, node in enumerate(nodes) if node["op"] == "null"]
+    question["record"] = {"custom_inputs": len(heads)}  # they come before the graph's own outputs
     heads += renumbered(graph["heads"])
     question["symbol"] = json.dumps(
         {"nodes": nodes, "arg_nodes": variables, "heads": heads, "attrs": graph.get("attrs", {})}

@@ -12,7 +12,7 @@ import os
 import sys
 import threading
 from types import SimpleNamespace
-from typing import Any, Callable, Deque, List, Optional, Sequence, Set
+from typing import Any, Callable, Deque, Dict, List, Optional, Sequence, Set
 
 from ...guard_messages import RECORD_MARK, Answer, Message, TapedCall
 from ...spec.step import ENTERING, Source
@@ -80,7 +80,9 @@ class _Offers:
             self._has_new_calls = True
         if message.get("operator") == "Custom" and not self.has_trained:
             self._custom_inputs.append([getattr(each.handle, "lt_mark", None) for each in arrays])
-        if not answer.get("record", {}).get("wants_the_fault") or len(arrays) != len(message.get("inputs", ())):
+        if not answer.get("record", {}).get("wants_the_fault") or len(arrays) != len(
+            message.get("inputs", ())
+        ):
             return
         if "calls" in message:
             heads = [*message["heads"], *message["head_gradients"]]
@@ -171,7 +173,8 @@ class _Offers:
 
     def _with_custom_results(self, excerpt: Excerpt) -> Any:
         """Return it as its graphs were told of, with their Custom operators cut out, and what those took."""
-        arrays, taken, shifts = list(excerpt.arrays), [], {}
+        arrays, taken = list(excerpt.arrays), []
+        shifts: Dict[int, int] = {}
         calls: List[TapedCall] = []
 
         def moved(source: Source) -> Source:
@@ -237,7 +240,7 @@ def _keeping_results(register: Function, offers: _Offers) -> Function:
 
 
 def _all_results(tape: Tape) -> List[Any]:
-    """Return a stand-in for the result of each call that computes, unless its inputs have been written into."""
+    """Return a stand-in for the result of each call that computes, and whose inputs are as they were."""
     lost: Set[int] = set()
     results = []
     for position, (site, _, marks) in enumerate(tape.calls):
