@@ -11,14 +11,13 @@ import json
 import os
 import sys
 import threading
-from types import SimpleNamespace
-from typing import Any, Callable, Deque, Dict, List, Optional, Sequence, Set
+from typing import Any, Callable, Deque, Dict, List, Optional, Sequence, Set, Tuple
 
 from ...guard_messages import RECORD_MARK, Answer, Message, TapedCall
 from ...spec.step import ENTERING, Source
 from .. import array_files
-from . import backward
 from .lines import users_line
+from .questions import step_message
 from .tape import Excerpt, Tape
 from .watcher import Watcher
 
@@ -70,7 +69,8 @@ class _Offers:
         self._watcher, self._pid = watcher, os.getpid()
         self.has_trained = False  # so only a fault is still offered
         self.custom_results: Deque[Any] = collections.deque(maxlen=_MOST_CUSTOM_ARRAYS)  # the latest
-        self._custom_inputs: List[Any] = []  # the marks of what imperative Custom calls were given
+        self._custom_calls = 0
+        self._custom_inputs: List[Any] = []  # the arrays that imperative Custom calls were given
         self._faulty_calls: Optional[object] = None  # the tape's, while the step with the fault goes on
         self._has_new_calls = False
         self._most_calls = 0
@@ -79,10 +79,10 @@ class _Offers:
         if message["about"] in ("call", "function", "graph"):
             self._has_new_calls = True
         if message.get("operator") == "Custom" and not self.has_trained:
-            self._custom_inputs.append([getattr(each.handle, "lt_mark", None) for each in arrays])
-        if not answer.get("record", {}).get("wants_the_fault") or len(arrays) != len(
-            message.get("inputs", ())
-        ):
+            self._custom_calls += 1
+            self._custom_inputs = [*self._custom_inputs, *arrays][-_MOST_CUSTOM_ARRAYS:]
+        has_its_values = len(arrays) == len(message.get("inputs", ())) and not message.get("is_stale")
+        if not (has_its_values and answer.get("record", {}).get("wants_the_fault")):
             return
         if "calls" in message:
             heads = [*message["heads"], *message["head_gradients"]]
@@ -102,9 +102,9 @@ class _Offers:
         is_aside = type(threading.current_thread()).__name__ == "_DummyThread" or os.getpid() != self._pid
         if self._has_new_calls and not (self.has_trained or tape.has_backward or is_aside):
             self._has_new_calls = False
-            excerpt = tape.excerpt(_all_results(tape))
-            count = sum(map(_call_count, excerpt.calls)) if excerpt else 0
-            if excerpt and count > _GROWTH * self._most_calls:
+            excerpt = tape.excerpt_of(_all_results(tape))
+            count = sum(map(_call_count, excerpt.calls))
+            if count > _GROWTH * self._most_calls:
                 self._most_calls = count
                 self._offer("forward", excerpt, 0, 0, has_backward=False)
 
@@ -121,16 +121,15 @@ class _Offers:
         sizes = [[each.size for each in arrays] for arrays in (heads, gradients)]
         if not heads or (gradients and sizes[0] != sizes[1]):
             return
-        results = _all_results(tape)
         # A Custom operator's gradient is the job's own Python, so the calls before it get a made-up one.
-        marks = [mark for call in self._custom_inputs for mark in call if mark and results]
-        loose = [_with_mark(mark) for mark in marks if mark[0] is results[0].handle.lt_mark[0]]
-        excerpt = tape.excerpt([*heads, *gradients, *loose, *results])
-        if excerpt and excerpt.calls:
+        loose = list(filter(tape.has_made, self._custom_inputs))
+        excerpt = tape.excerpt_of([*map(tape.source_of, (*heads, *gradients, *loose)), *_all_results(tape)])
+        if excerpt.calls and not excerpt.is_stale:
             self.has_trained, self._faulty_calls = True, None
             kind = "rest_of_the_fault" if is_the_rest else "training"
             self._offer(kind, excerpt, len(heads), len(gradients), has_backward=True, open_count=len(loose))
             self.custom_results.clear()
+            self._custom_inputs = []
 
     def _offer_up_to(self, message: Message, arrays: Sequence[Any]) -> None:
         """Offer a call that is about to be made, with those that lead to it."""
@@ -139,7 +138,7 @@ class _Offers:
         self._faulty_calls = tape.calls if message["train"] else None
         sources = [(ENTERING, at) for at in range(len(arrays))]
         earlier = None if tape.has_backward else tape.excerpt(arrays)
-        calls, entering, inputs = earlier or Excerpt([], list(arrays), sources)
+        calls, entering, inputs, _ = earlier or Excerpt([], list(arrays), sources)
         count = len(json.loads(message["symbol"])["heads"]) if message["about"] == "graph" else 1
         last: TapedCall = {"message": message, "inputs": inputs}
         excerpt = Excerpt([*calls, last], entering, [(len(calls), at) for at in range(count)])
@@ -160,18 +159,18 @@ class _Offers:
         excerpt, custom_inputs = self._with_custom_results(excerpt)
         given = head_count + gradient_count
         open_heads = [*excerpt.targets[given : given + open_count], *custom_inputs]
-        message = backward.step_message(watcher, excerpt, 0, users_line(sys._getframe()))
+        message = step_message(watcher, excerpt, 0, users_line(sys._getframe()))
         message["about"], message["has_backward"] = "record", has_backward
         message["heads"] = [*excerpt.targets[:head_count], *open_heads]
         message["head_gradients"] = excerpt.targets[head_count:given]
-        custom_calls = len(self._custom_inputs) + len(custom_inputs)
+        custom_calls = self._custom_calls + len(custom_inputs)
         message["record"] = {"kind": kind, "open_heads": len(open_heads), "custom_calls": custom_calls}
         path = watcher.exchange(message).get("values_file")
         if path:
             saved = watcher.read(lambda: array_files.save(path, excerpt.arrays))
             watcher.exchange({**message, "values_file": saved or ""})
 
-    def _with_custom_results(self, excerpt: Excerpt) -> Any:
+    def _with_custom_results(self, excerpt: Excerpt) -> Tuple[Excerpt, List[Source]]:
         """Return it as its graphs were told of, with their Custom operators cut out, and what those took."""
         arrays, taken = list(excerpt.arrays), []
         shifts: Dict[int, int] = {}
@@ -239,20 +238,15 @@ def _keeping_results(register: Function, offers: _Offers) -> Function:
     return watched
 
 
-def _all_results(tape: Tape) -> List[Any]:
-    """Return a stand-in for the result of each call that computes, and whose inputs are as they were."""
+def _all_results(tape: Tape) -> List[Source]:
+    """Return the result of each call that computes, unless what it depends on has been written into."""
+    stale = {at for at in range(len(tape.arrays)) if tape.excerpt_of([(ENTERING, at)]).is_stale}
     lost: Set[int] = set()
-    results = []
-    for position, (site, _, marks) in enumerate(tape.calls):
-        if any(tape.arrays[at] is None if kind == ENTERING else kind in lost for _, kind, at in marks):
+    for position, (_, _, marks) in enumerate(tape.calls):
+        if any(at in stale if kind == ENTERING else kind in lost for _, kind, at in marks):
             lost.add(position)
-        elif site is not None and site.runs >= 0 and marks:
-            results.append(_with_mark((marks[0][0], position, 0)))
-    return results
-
-
-def _with_mark(mark: Any) -> Any:
-    return SimpleNamespace(handle=SimpleNamespace(lt_mark=mark))
+    computing = (at for at, (site, _, _) in enumerate(tape.calls) if site is not None and site.runs >= 0)
+    return [(position, 0) for position in computing if position not in lost]
 
 
 def _call_count(call: TapedCall) -> int:
