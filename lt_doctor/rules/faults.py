@@ -30,7 +30,7 @@ PRECISION_ACCUMULATION = FAMILY.cause(
     "A long sum is silently wrong",
     "The operator keeps its sum in the data's dtype, where each term is rounded more as the sum grows. In "
     "float16 that shows from a few thousand terms. In float32 it shows from about ten million, as in "
-    "BatchNorm's statistics in training, so 2^24 is no safe limit.",
+    "BatchNorm's statistics in training, so 2^24 is no safe limit. A sum of integers wraps around.",
     (
         "Compute this layer in a wider dtype if it has one, or else on shorter inputs.",
         "Or keep each sum to 2^21 terms in float32, and 64 in float16.",
@@ -60,7 +60,8 @@ CALL_UNSUPPORTED = FAMILY.cause(
     "call.unsupported",
     "This MXNet cannot make this call at any size",
     "The operator fails on small tensors too, with these attributes, dtypes or axes. Often it has no "
-    "kernel for the dtype, or its backward pass is missing.",
+    "kernel for the dtype, or its backward pass is missing. In a log, the script may also have asked "
+    "for something that MXNet does not allow.",
     ("Reach the same result by another operator or in another dtype, or use another release of MXNet.",),
 )
 CRASH_ZERO_SIZE = FAMILY.cause(

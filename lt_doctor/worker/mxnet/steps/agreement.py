@@ -3,6 +3,7 @@
 import json
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
+import mxnet as mx
 import numpy
 
 from ...judge.directions import norm
@@ -40,28 +41,42 @@ def judge(step: Step, values: Sequence[Any], gpu: Optional[int], is_made_up: boo
     """Return the verdict. An error of the whole step is raised."""
     step = _without_dropout(step)
     note(where=IN_THE_CALL)
+    mx.random.seed(0)
     whole = WholeStep(step, values, gpu).run()
     runs = [_read(step, whole.heads, whole.gradients, whole.inputs)]
     # A second pass shows what is added to, and what the first has left behind.
     if whole.gradients or any(node.block for node in step.nodes):
+        mx.random.seed(0)
         runs.append(_read(step, whole.run().heads, whole.gradients, ()))
     del whole
     note(where="interpreter")
     try:
         flat = flattened(step)
-        if any(table.lookup(node.call.operator).is_random(node.call) for node in flat.nodes):
-            return {"detail": "it draws random numbers, so it was only run"}
-        found = _difference(flat, values, gpu, runs) or _unmoved_statistics(flat, values, runs[0], is_made_up)
+        right = _by_calls(flat, values, gpu)
+        if _draws_otherwise(flat, right, runs):
+            return {"detail": "it was only run, since it draws other random numbers call by call"}
+        found = _difference(flat, values, gpu, right, runs)
+        found = found or _unmoved_statistics(flat, values, runs[0], is_made_up)
     except Exception as error:  # each call has its own verdict
         references.forget_errors()
         return {"detail": f"it was only run, since it cannot be made call by call: {short_error(error)}"}
     return {"detail": f"right against {_AGAINST}", **(found or {})}
 
 
+def _draws_otherwise(step: Step, right: _Results, runs: List[_Results]) -> bool:
+    """Return whether it is random, and one seed gives other results. A graph may draw in another order."""
+    calls = (node.call for node in step.nodes if node.call.attributes.get("p") != "0")
+    return any(table.lookup(call.operator).is_random(call) for call in calls) and not all(
+        numpy.allclose(run[part], right[part], rtol=1e-5, atol=0)
+        for run in runs
+        for part in right
+        if part.kind == "result"
+    )
+
+
 def _difference(
-    step: Step, values: Sequence[Any], gpu: Optional[int], runs: List[_Results]
+    step: Step, values: Sequence[Any], gpu: Optional[int], right: _Results, runs: List[_Results]
 ) -> Optional[Judged]:
-    right = _by_calls(step, values, gpu)
     largest = {
         kind: max((_size(each) for part, each in right.items() if part.kind == kind), default=0)
         for kind, _ in right
@@ -128,6 +143,7 @@ def _running_means(step: Step) -> Iterator[Tuple[int, int]]:
 
 
 def _by_calls(step: Step, values: Sequence[Any], gpu: Optional[int]) -> _Results:
+    mx.random.seed(0)
     done = Interpreter(step, values, gpu).run()
     gradients = {at: array for (kind, at), array in done.gradients.items() if kind == ENTERING}
     entered = [done.arrays[ENTERING, at] for at in range(len(values))]
