@@ -6,11 +6,14 @@ import pytest
 
 from lt_doctor.rules import calls
 
+from ..cli.running import ROOT
 from ..marks import slow
 from .conftest import completed
 
 OLD, NEW = "1.9.1", "2.0.0b1"
 WRONG, ROUNDS, WRAPS = "result.wrong", "precision.index", "precision.accumulation"
+# It decays the weight that it has already updated, so only its state is wrong.
+NAG = "mp_nag_mom_update(lr=0.5, momentum=0.9, wd=0.5) 9x9:float16 9x9:float16 9x9 9x9"
 
 
 @pytest.mark.parametrize(
@@ -18,7 +21,7 @@ WRONG, ROUNDS, WRAPS = "result.wrong", "precision.index", "precision.accumulatio
     [
         (OLD, "np.std(axis=1) 8x9 train", WRONG),  # its gradient is zero
         (OLD, "image.flip_left_right 6x9x3", WRONG),  # it skips the middle column
-        (OLD, "mp_nag_mom_update(lr=0.5, momentum=0.9, wd=0.5) 9x9:float16 9x9:float16 9x9 9x9", WRONG),
+        (OLD, NAG, WRONG),
         (OLD, "argmax(axis=1) 4x300:uint8", ROUNDS),
         (OLD, "arange(start=0, stop=5000, dtype='float16')", ROUNDS),
         (OLD, "contrib.bipartite_matching(threshold=0.1) 2x5000:float16", ROUNDS),
@@ -84,14 +87,12 @@ def test_a_sum_that_wraps_is_cured_in_int64(rehearse):
 
 
 def test_the_script_of_a_fault_that_only_numpy_shows_fails(session, mxnet):
-    old, expected = (
-        session(OLD),
-        {
-            "mp_nag_mom_update(lr=0.5, momentum=0.9, wd=0.5) 9x9:float16 9x9:float16 9x9 9x9": "mom after the call",
-            "mean(axis=2) 8x8x3:uint8": "output 0",
-            "np.std(axis=1) 8x9 train": "x.grad along a direction",
-        },
-    )
+    old = session(OLD)
+    expected = {
+        NAG: "mom after the call",
+        "mean(axis=2) 8x8x3:uint8": "output 0",
+        "np.std(axis=1) 8x9 train": "x.grad along a direction",
+    }
     scripts = [
         old.pool.ask("rehearsal.script.write", {"call": completed(old, text), "judged": True}).value
         for text in expected
@@ -100,3 +101,16 @@ def test_the_script_of_a_fault_that_only_numpy_shows_fails(session, mxnet):
     done = subprocess.run([mxnet(OLD), "-"], input=each, capture_output=True, text=True)
     said = [line.split(":")[0].split(",")[0] for line in done.stdout.splitlines()]
     assert said == list(expected.values()), done.stderr
+
+
+def test_draws_are_set_against_their_distribution(mxnet):
+    """No wheel is known to draw from a wrong distribution, so NumPy's generator stands in for one."""
+    code = """if True:
+        import numpy
+        from lt_doctor.worker.judge import moments
+        random = numpy.random.RandomState(0)
+        for mean, deviation in ((2, 3), (2.9, 3), (2, 9), (2, 2)):
+            print(str(moments.mismatch(lambda: random.normal(mean, deviation, 1000), 2, 9)).split(" of ")[0])
+    """
+    done = subprocess.run([mxnet(OLD), "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["None", "the mean", "the variance", "the variance"], done.stderr
