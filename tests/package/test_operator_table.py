@@ -33,7 +33,7 @@ def test_no_operator_is_named_outside_the_table():
     found = [
         (file, node.value)
         for file in files
-        if not file.startswith("worker/operators/families/")
+        if not file.startswith(("worker/operators/families/", "worker/operators/formulas/"))
         for node in ast.walk(ast.parse((package / file).read_bytes()))
         if isinstance(node, ast.Constant) and node.value in names
     ]

@@ -9,7 +9,7 @@ from ...spec.oracle import representable, softmax
 from ...spec.tensor import element_count
 from ..attributes import Attributes, is_on
 from ..common import index_along, index_below, moves
-from ..entry import Domain, Extent, Gradients, Launch, Operator, Trait
+from ..entry import Cures, Domain, Extent, Gradients, Launch, Operator, Trait
 from ..formula import (
     Formula,
     attribute,
@@ -133,6 +133,8 @@ OPERATORS = (
     Operator(
         "softmax_cross_entropy",
         Formula(formulas.total_cross_entropy),
+        # Its labels must have the dtype of its data.
+        cures=Cures(lambda _, cast: cast._replace(slots=(0, 1))),
         domains={1: index_along(1)},
         extent=_sums_everything,
         launch=Launch(_rows),

@@ -83,7 +83,7 @@ def _survivors(call: Call, rows: Array) -> Array:
     scores, most = rows[:, attribute(call, "score_index", 1)], attribute(call, "topk", -1)
     is_valid = scores > numpy.dtype(call.inputs[0].dtype).type(attribute(call, "valid_thresh", 0))
     if id_at >= 0:
-        is_valid &= integers(rows[:, id_at]) != attribute(call, "background_id", -1)
+        is_valid &= rows[:, id_at] != attribute(call, "background_id", -1)
     rows = rows[is_valid][numpy.argsort(-scores[is_valid], kind="stable")[: most if most > 0 else None]]
     source, threshold = attribute(call, "in_format", "corner"), attribute(call, "overlap_thresh", 0.5)
     corners, alive = _converted(rows[:, start : start + 4], source, "corner"), numpy.ones(len(rows), bool)

@@ -3,6 +3,7 @@
 from typing import Any, Callable
 
 from ...spec.call import Call
+from ...spec.tensor import DTYPES
 from ..formula import (
     Array,
     Formula,
@@ -28,14 +29,21 @@ def _fill_value(call: Call) -> Any:
     return attribute(call, name if name in call.attributes else "value")
 
 
+def _require_whole_steps(call: Call, dtype: Any) -> None:
+    has_fractions = any(attribute(call, name, 0) % 1 for name in ("start", "step"))
+    require(dtype is None or DTYPES[dtype].is_float or not has_fractions, "a range of integers has fractions")
+
+
 def arange(call: Call) -> Array:
     require(not attribute(call, "infer_range", False), "the range is left to inference")
+    _require_whole_steps(call, attribute(call, "dtype", None))
     start, stop, step = attribute(call, "start"), attribute(call, "stop", None), attribute(call, "step", 1)
     values = numpy.arange(*((0, start) if stop is None else (start, stop)), step, dtype="float64")
     return values.repeat(attribute(call, "repeat", 1))
 
 
 def arange_like(call: Call, x: Array) -> Array:
+    _require_whole_steps(call, call.inputs[0].dtype)
     axis = attribute(call, "axis", None)
     steps = numpy.arange(x.size if axis is None else x.shape[axis]) // attribute(call, "repeat", 1)
     values = attribute(call, "start", 0) + attribute(call, "step", 1.0) * steps
