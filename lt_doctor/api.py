@@ -84,7 +84,8 @@ def preflight(
     assume_memory: plan for a device with this much memory. Workers still keep to what this box has.
     timeout: seconds for each probe.
     on_error: "raise", or "warn" to get a PreflightWarning and the report.
-    ignore: findings to leave out of the verdict, as FINDING or FINDING:SUBJECT.
+    ignore: findings to leave out of the verdict, as FINDING[:SUBJECT][@LAYER]. Those under
+        [tool.lt-doctor] in pyproject.toml are added.
     redact: keep user names, host names and home paths out of the report.
     lock_timeout: the longest wait, in seconds, for another doctor on this box.
 
@@ -106,7 +107,7 @@ def preflight(
         Hardware(devices, size_bytes(assume_memory)),
         batch_axis,
     )
-    report = for_the_caller(assess(session, request), ignored, redact)
+    report = for_the_caller(assess(session, request, ignored), ignored, redact)
     if report.verdict == "errors" and on_error == "raise":
         raise PreflightError(report)
     if report.verdict != "clear":

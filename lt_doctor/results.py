@@ -6,7 +6,7 @@ from typing import Any, Iterable
 
 from .redact import redact as redacted
 from .report import values
-from .rules import registry
+from .rules import ignoring
 
 
 class Report(values.Report):
@@ -53,5 +53,5 @@ class PreflightWarning(UserWarning):
 
 def for_the_caller(report: values.Report, ignore: Iterable[str] = (), redact: bool = False) -> Report:
     """Return the report as a program gets it, with the ignored findings set aside."""
-    report = registry.ignore(report, ignore)
+    report = ignoring.set_aside(report, ignore)
     return Report(**vars(redacted(report) if redact else report))

@@ -17,11 +17,12 @@ from typing import Any, Callable
 
 import click
 
+from ..commands import project
 from ..engine.options import LOCK_TIMEOUT_SECONDS, RunOptions
 from ..patient.locate import locate
 from ..render import FORMATS
 from ..report import Severity
-from ..rules import registry
+from ..rules import ignoring
 from . import output, values
 
 Callback = Callable[..., Any]
@@ -53,9 +54,30 @@ def _output(
     no_redact: bool = False,
     verbose: bool = False,
 ) -> output.Output:
-    registry.check_ignores(ignore)
     chosen = output.choose(format, template)
     return chosen._replace(fail_on=fail_on, ignore=ignore, redact=not no_redact, verbose=verbose)
+
+
+def _template(stream: str = "output") -> Decorator:
+    return click.option(
+        "-o",
+        "--output",
+        "template",
+        type=values.PATH,
+        help=f"Write to this file, not standard {stream}. {{host}} and {{rank}} are filled in.",
+    )
+
+
+def _with_the_projects(
+    ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Add the project's own patterns to --ignore, and make its other settings the options' defaults."""
+    if ctx.resilient_parsing:
+        return given
+    ignoring.parse(given)
+    settings = project.settings()
+    ctx.default_map = {key.replace("-", "_"): value for key, value in settings.choices.items()}
+    return (*given, *settings.ignore)
 
 
 # Single options, for a command that wants the plain value: python, max_memory, timeout, gpu.
@@ -85,18 +107,15 @@ _format = click.option(
     type=click.Choice(FORMATS),
     help="The form of the result.  [default: by --output's extension, else text]",
 )
-_template = click.option(
-    "-o",
-    "--output",
-    "template",
-    type=values.PATH,
-    help="Write to this file, not standard output. {host} and {rank} are filled in.",
-)
 _ignore = click.option(
     "--ignore",
     type=values.FINDING,
     multiple=True,
-    help="Leave this finding out of the verdict. May be repeated.",
+    metavar="FINDING[:SUBJECT][@PLACE]",
+    is_eager=True,  # so that it comes before the options whose defaults it sets
+    callback=_with_the_projects,
+    help="Leave this finding out of the verdict: everywhere, or at a file:line, a file or a layer. "
+    "May be repeated, and adds to [tool.lt-doctor] in pyproject.toml.",
 )
 _no_redact = click.option("--no-redact", is_flag=True, help="Keep user names, host names and home paths.")
 _verbose = click.option(
@@ -114,18 +133,21 @@ run_options = _group(
     lock_timeout=lock_timeout,
 )
 # For a result that is no verdict of ours: --format and --output, and then also --no-redact.
-output_options = _group("output", _output, format=_format, template=_template)
-redacted_output_options = _group("output", _output, format=_format, template=_template, no_redact=_no_redact)
+output_options = _group("output", _output, format=_format, template=_template())
+redacted_output_options = _group(
+    "output", _output, format=_format, template=_template(), no_redact=_no_redact
+)
 # For a report whose verdict is not the exit code.
 saved_report_options = _group(
-    "output", _output, format=_format, template=_template, verbose=_verbose, no_redact=_no_redact
+    "output", _output, format=_format, template=_template(), verbose=_verbose, no_redact=_no_redact
 )
 
 
-def report_options(fail_on: str = "error") -> Decorator:
+def report_options(fail_on: str = "error", stream: str = "output") -> Decorator:
+    """Return the options of a report. `stream` is the standard stream that it goes to without --output."""
     threshold = click.option(
         "--fail-on",
-        type=click.Choice(("warning", "error")),
+        type=click.Choice(project.CHOICES["fail-on"]),
         default=fail_on,
         show_default=True,
         help="Exit 1 for findings this severe or worse.",
@@ -134,7 +156,7 @@ def report_options(fail_on: str = "error") -> Decorator:
         "output",
         _output,
         format=_format,
-        template=_template,
+        template=_template(stream),
         verbose=_verbose,
         fail_on=threshold,
         ignore=_ignore,
@@ -144,7 +166,7 @@ def report_options(fail_on: str = "error") -> Decorator:
 
 on_error = click.option(
     "--on-error",
-    type=click.Choice(("stop", "warn", "fix")),
+    type=click.Choice(project.CHOICES["on-error"]),
     default="stop",
     show_default=True,
     help="Stop before a faulty call unless the job has work to lose, only say so, or apply a verified cure.",

@@ -9,7 +9,7 @@ from typing import Callable, NamedTuple, TextIO
 from .. import render
 from ..errors import InputError
 from ..report import Report, Severity
-from ..rules import registry
+from ..rules import ignoring
 from . import destinations, signals, streams
 
 _EXTENSIONS = {".md": "markdown", ".markdown": "markdown", ".json": "json"}
@@ -34,7 +34,7 @@ class Output(NamedTuple):
         signals.hold()
         from .. import redact  # here, since `progress` compiles its patterns while the workers work
 
-        report = registry.ignore(report, self.ignore)
+        report = ignoring.set_aside(report, self.ignore)
         if self.redact:
             report = redact.redact(report)
         self.write(lambda stream: render.render(report, self.format, stream=stream, verbose=self.verbose))

@@ -7,8 +7,9 @@ from typing import Iterable
 
 from ..engine.options import RunOptions
 from ..errors import InputError
-from ..rules import registry
+from ..rules import ignoring
 from ..units import parse_bytes, parse_device
+from . import project
 
 
 def run_options(
@@ -30,9 +31,10 @@ def size_bytes(size: str | float | None) -> int | None:
 
 
 def ignores(given: object) -> tuple[str, ...]:
+    """Return the given patterns, with those of the project's pyproject.toml."""
     patterns = several("ignore", given)
-    registry.check_ignores(patterns)
-    return patterns
+    ignoring.parse(patterns)
+    return (*patterns, *project.settings().ignore)
 
 
 def several(name: str, given: object) -> tuple[str, ...]:

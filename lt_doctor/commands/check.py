@@ -10,7 +10,7 @@ from ..engine.options import Policy
 from ..engine.session import Session
 from ..engine.stock_wheels import StockRun
 from ..engine.trial import Trial
-from ..report import Level, ProbeResult, Report
+from ..report import Facts, Level, ProbeResult, Report
 from ..report.facts import has_int64
 from ..rules import outcomes, requirements
 from ..units import GIB, format_bytes, plural
@@ -20,6 +20,7 @@ POLICIES = {
     "standard": Policy(cures="cheap", budget_bytes=GIB),
     "full": Policy(cures="all", budget_bytes=2 * GIB),
 }
+_SHARE_OF_THE_BOX = 0.5  # of its usable memory: a check takes hours, and other jobs may grow meanwhile
 
 
 def check(
@@ -53,7 +54,7 @@ def check(
                 probes = _resumed(
                     earlier, known, probes, chosen_anew=bool(only) or level != earlier.level, skip=skip
                 )
-            policy = POLICIES[level]._replace(deadline=deadline, known=known)
+            policy = _policy(level, facts)._replace(deadline=deadline, known=known, is_resumed=bool(earlier))
             _run(session, [Trial(probe, probe.size) for probe in probes], policy)
         elif session.check_device() and not session.imports and not _names_the_cause(session):
             session.mark_incomplete()
@@ -66,6 +67,15 @@ def check(
             "`check --resume FILE` goes on from this report, if it was saved with --output as JSON."
         )
     return _report(session, "check", level)
+
+
+def _policy(level: Level, facts: Facts) -> Policy:
+    """Return the level's policy. The full level's budget grows with the memory that the box has free."""
+    policy = POLICIES[level]
+    if level != "full":
+        return policy
+    spare_bytes = int(_SHARE_OF_THE_BOX * (facts.get("memory", {}).get("usable_bytes") or 0))
+    return policy._replace(budget_bytes=max(policy.budget_bytes or 0, spare_bytes))
 
 
 def _known(earlier: Report, real_memory: bool) -> tuple[ProbeResult, ...]:

@@ -25,6 +25,7 @@ from .trial import Trial
 
 _CHEAP_SECONDS = 2
 _TURN_CHEAPLY = ("precision", "long_sum", "float16")
+_MOST_LANES = 7  # unless --max-memory asks for more, since each lane's kernels may use every core
 _POLL_SECONDS = 0.05
 # Larger outputs are folded whatever the share of memory, so that no outcome depends on the lanes.
 ALLOWANCE = Allowance(UNLIMITED, unfolded_bytes=0, real_output_bytes=129 * MIB, growth_bytes=96 * MIB)
@@ -64,6 +65,10 @@ class Lanes:
         self._results.update((result.id, result) for result in policy.known if result.id in self._results)
         # A known fault may have cures left to try.
         self._open = [trial for trial in trials if self._is_open(self._results[trial.probe.id])]
+        # A probe may take longer than the whole time limit, and a resumed run would then never get past it.
+        self._owes_a_verdict = policy.is_resumed and not all(
+            each.is_conclusive for each in self._results.values()
+        )
         self._done: dict[str, Trial] = {}
         self._limit_shown_by: str | None = None
         self._stop = threading.Event()
@@ -75,7 +80,7 @@ class Lanes:
 
     def run(self) -> None:
         has_giants = any(trial.needs.is_giant for trial in self._open)
-        turn = self._lock.turn(self._must_stop) if has_giants else contextlib.nullcontext(True)
+        turn = self._lock.turn(self._is_late) if has_giants else contextlib.nullcontext(True)
         with turn as self._has_turn, contextlib.suppress(StoppedError):
             self._started = time.monotonic()
             if self._budget_bytes and self._cure == "all":  # a cure is not to hold up the next fault
@@ -96,7 +101,7 @@ class Lanes:
         return self._deadline is not None and time.monotonic() >= self._deadline
 
     def _must_stop(self) -> bool:
-        return self._stop.is_set() or self._is_late()
+        return self._stop.is_set() or (self._is_late() and not self._owes_a_verdict)
 
     def _run_tasks(self, tasks: list[Task], cure: Cures) -> None:
         self._cure = cure
@@ -111,6 +116,7 @@ class Lanes:
             tasks = schedule.by_promise(tasks, self._facts, reference)
         pool_bytes = schedule.pool_bytes(self._facts, self._options, self._budget_bytes)
         lanes = schedule.lane_count(self._facts, pool_bytes, len(tasks))
+        lanes = lanes if self._options.max_memory else min(lanes, _MOST_LANES)
         if lanes == 1:
             # Where there is a pool, a probe may take all of it, and none is left for a spare worker.
             has_room = not pool_bytes and schedule.has_room_for_a_spare(self._facts, self._options)
@@ -194,7 +200,11 @@ class Lanes:
     def _settle(self, lane: WorkerPool, trial: Trial) -> ProbeResult:
         if self._is_open(self._results[trial.probe.id]):
             for result in self._examine(lane, trial):
+                if result.is_conclusive and not self._results[result.id].is_conclusive:
+                    self._owes_a_verdict = False
                 self._results[result.id] = result
+                if self._owes_a_verdict and self._is_late():  # its cures can wait for the next run
+                    break
         self._done[trial.probe.id] = trial
         return self._results[trial.probe.id]
 
@@ -217,7 +227,9 @@ class Lanes:
                 detail = f"this build cannot hold its input, as {self._limit_shown_by} has shown"
                 yield trial.result("skipped", detail, "same_limit")
                 return
-            if is_locked_out and not self._is_late():
+            if is_locked_out and self._is_late():
+                return
+            if is_locked_out:
                 detail = f"another lt-doctor held this box's lock for over {self._lock.timeout_seconds:g} s"
                 yield trial.result("skipped", detail, "not_reached")
                 return

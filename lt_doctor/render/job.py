@@ -16,6 +16,20 @@ def rows(job: dict[str, Any] | None) -> list[tuple[str, str]]:
     return described(job, _ROWS)
 
 
+def in_brief(job: dict[str, Any] | None) -> list[str]:
+    """Return how the job ended, and the most memory that it held."""
+    return [text for _, text in described(job, {"ended": _ROWS["ended"], "peak": _peak})]
+
+
+def work(job: dict[str, Any] | None) -> str:
+    """Return how many calls and backward passes the job made, or "" if that is unknown."""
+    try:
+        calls, passes = (job or {})["calls"], (job or {})["backward_passes"]
+        return plural(calls, "call") + (f" and {_passes(passes)}" if passes else "")
+    except DAMAGED:
+        return ""
+
+
 def chart(job: dict[str, Any] | None, width: int = 72, *, ascii_only: bool = False) -> list[str]:
     """Return the chart in lines of at most `width` columns. There are none for too few samples."""
     try:
@@ -59,16 +73,23 @@ def _chart(memory: dict[str, Any], width: int, ascii_only: bool) -> list[str]:
     return lines
 
 
+def _peak(job: dict[str, Any]) -> str:
+    return f"{format_bytes(job['peak_bytes'])} at its peak"
+
+
 def _memory(job: dict[str, Any]) -> str:
-    peak, memory = f"{format_bytes(job['peak_bytes'])} at its peak", job.get("memory") or {}
+    peak, memory = _peak(job), job.get("memory") or {}
     if not memory.get("limit_bytes"):
         return peak
     return f"{peak}, of {format_bytes(memory['limit_bytes'])} ({memory['bound_by']})"
 
 
+def _passes(count: int) -> str:
+    return f"{count:,} backward pass{'' if count == 1 else 'es'}"
+
+
 def _seen(job: dict[str, Any]) -> str:
-    passes = job["backward_passes"]
-    seen = f"{plural(job['calls'], 'call')}, {passes:,} backward pass{'' if passes == 1 else 'es'}"
+    seen = f"{plural(job['calls'], 'call')}, {_passes(job['backward_passes'])}"
     if spared := job.get("spared_calls"):
         seen += f"; {spared:,} at new sizes near a rehearsed one"
     return seen

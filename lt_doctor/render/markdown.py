@@ -131,9 +131,7 @@ def _tables(report: Report, all_probes: bool) -> Iterator[str]:
         listed, summed_up = wording.summarise_passed_rehearsals(report.probes)
         cells = [_probe(probe) for probe in wording.probes_in_order(listed) if all_probes or probe.is_fault]
         listing = table(("Probe", "Outcome", "Case", "Detail", "Cost"), cells) if cells else ""
-        yield folded(
-            "Probes", *filter(None, (prose(wording.tally(report.probes)), listing, prose(summed_up)))
-        )
+        yield folded("Probes", *filter(None, (prose(wording.tally(report)), listing, prose(summed_up))))
     if rows := facts.rows(report.facts):
         yield folded("Facts", _rows(rows))
 

@@ -18,9 +18,9 @@ def short(screen: Screen, report: Report) -> list[Line]:
     were_named = report.command == "probe" and len(report.probes) <= wording.MOST_PROBES_IN_FULL
     untold = [probe for probe in report.probes if not (probe.is_fault and probe.id in told)]
     if were_named:
-        return _tally(screen, report.probes) + _each(screen, untold, verbose=False)
+        return _tally(screen, report) + _each(screen, untold, verbose=False)
     groups = _by_outcome([probe for probe in untold if not probe.is_conclusive])
-    lines = _tally(screen, report.probes)
+    lines = _tally(screen, report)
     for group in groups[:_MOST_NAMED]:
         lines += _group(screen, group, verbose=False)
     if rest := sum(map(len, groups[_MOST_NAMED:])):
@@ -28,9 +28,9 @@ def short(screen: Screen, report: Report) -> list[Line]:
     return lines
 
 
-def long(screen: Screen, probes: Sequence[ProbeResult]) -> list[Line]:
-    listed, summed_up = wording.summarise_passed_rehearsals(probes)
-    lines = _tally(screen, probes)
+def long(screen: Screen, report: Report) -> list[Line]:
+    listed, summed_up = wording.summarise_passed_rehearsals(report.probes)
+    lines = _tally(screen, report)
     if len(listed) <= wording.MOST_PROBES_IN_FULL:
         lines += _each(screen, listed, verbose=True)
     else:
@@ -46,8 +46,8 @@ def _needs_own_row(probe: ProbeResult) -> bool:
     return probe.limit is not None or (probe.call is not None and probe.outcome != "skipped")
 
 
-def _tally(screen: Screen, probes: Sequence[ProbeResult]) -> list[Line]:
-    return [[], *screen.wrap(wording.tally(probes), lead=layout.title("Probes"))] if probes else []
+def _tally(screen: Screen, report: Report) -> list[Line]:
+    return [[], *screen.wrap(wording.tally(report), lead=layout.title("Probes"))] if report.probes else []
 
 
 def _by_outcome(probes: Sequence[ProbeResult]) -> list[list[ProbeResult]]:

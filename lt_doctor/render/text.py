@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..report import Report
+from ..report.lookup import at
 from . import facts, fault_table, finding, job, layout, probe_list, wording, workload
 from .screen import Line, Screen
 
@@ -19,12 +20,14 @@ def render(report: Report, screen: Screen, *, verbose: bool = False) -> str:
     lines = _lines(report, screen, verbose)
     if not verbose and report.command == "check" and report.probes:
         lines += screen.wrap(_MORE, "dim")
-    if screen.rows(lines) > _SCREEN_ROWS:  # the top has scrolled away by now
+    if screen.rows(lines) > _SCREEN_ROWS and not _is_a_clear_run(report):  # the top has scrolled away by now
         lines += [[], *_verdict(screen, report)]
     return screen.join(lines)
 
 
 def _lines(report: Report, screen: Screen, verbose: bool) -> list[Line]:
+    if _is_a_clear_run(report) and not verbose:
+        return _clear_run(screen, report)
     lines = _verdict(screen, report)
     if install := facts.install(report.facts):
         lines += screen.wrap(install, lead=layout.indent(2))
@@ -38,11 +41,31 @@ def _lines(report: Report, screen: Screen, verbose: bool) -> list[Line]:
         lines += layout.heading("Notes")
         lines += [line for note in notes for line in screen.wrap(note, lead=[("  - ", "dim")])]
     lines += layout.section(screen, "Job", job.rows(report.job))
-    chart = job.chart(report.job, screen.width, ascii_only=screen.ascii_only)
-    lines += [[(line, "")] for line in chart]
+    if verbose or any(each.id.startswith("memory.") for each in report.findings):
+        lines += [[(line, "")] for line in job.chart(report.job, screen.width, ascii_only=screen.ascii_only)]
     lines += layout.section(screen, "Workload", workload.rows(report.workload))
-    lines += probe_list.long(screen, report.probes) if verbose else probe_list.short(screen, report)
+    if verbose or report.command != "replay":  # a replay ends with what the move would cost
+        lines += probe_list.long(screen, report) if verbose else probe_list.short(screen, report)
     return lines + layout.section(screen, "Facts", rows if has_all_facts else ())
+
+
+def _is_a_clear_run(report: Report) -> bool:
+    return report.command == "run" and report.verdict == "clear"
+
+
+def _clear_run(screen: Screen, report: Report) -> list[Line]:
+    """Return at most four lines, which are not wrapped, and then any fault that was fixed."""
+    rows = dict(workload.rows(report.workload))
+    version = at(report.facts, "mxnet", "version")
+    ignored = ", ".join(dict.fromkeys(map(wording.name, report.ignored)))
+    said = (
+        rows.get("judged") or ("calls" in rows and f"no result was compared; calls: {rows['calls']}"),
+        "; ".join(filter(None, (version and f"MXNet {version}", *job.in_brief(report.job)))),
+        " ".join(filter(None, (ignored and f"Ignored {ignored}.", *report.notes))),
+    )
+    verdict = [*layout.GOOD.on(screen), (screen.fit(wording.headline(report)), f"bold {layout.GOOD.colour}")]
+    lines = [verdict, *([*layout.indent(2), (screen.fit(text), "")] for text in said if text)]
+    return lines + _findings(screen, report, verbose=False)
 
 
 def _verdict(screen: Screen, report: Report) -> list[Line]:

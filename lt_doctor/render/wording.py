@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import Sequence
 
 from ..report import SEVERITIES, Finding, Fixed, Limit, ProbeResult, Remedy, Report
+from ..report.lookup import at
 from ..units import format_bytes, format_shape, plural
-from . import calls
+from . import calls, job
 
 MOST_PROBES_IN_FULL = 20
 UNUSUAL = "the stock wheel of this version does not do this"
@@ -15,6 +17,7 @@ _MOST_PLACES, _MOST_EVIDENCE = 3, 8
 _ALL_CLEAR = {
     "preflight": "nothing found that would stop this workload",
     "explain": "nothing in this log calls for a fix",
+    "replay": "the step computes the same as where it was recorded",
 }
 
 
@@ -31,6 +34,10 @@ def headline(report: Report) -> str:
         parts = ["Inconclusive", _why_inconclusive(report), warnings and f"{warnings} so far"]
     elif report.verdict == "warnings":
         parts = ["Warnings", found["warning"]]
+    elif report.command == "run":
+        was_clean = not (report.ignored or any(finding.fixed for finding in report.findings))
+        seen = job.work(report.job)
+        parts = ["Clear", f"nothing found in {seen}" if seen and was_clean else seen or "nothing found"]
     else:
         passed = sum(probe.outcome == "passed" for probe in report.probes)
         said = f"{plural(passed, 'probe')} passed" if passed else "nothing found"
@@ -72,7 +79,13 @@ def applied(fixed: Fixed) -> str:
 
 
 def notes(report: Report) -> list[str]:
-    return [*report.notes, *(f"Ignored {name(finding)}: {finding.summary}" for finding in report.ignored)]
+    return [*report.notes, *(f"Ignored {_at_its_places(each)}: {each.summary}" for each in report.ignored)]
+
+
+def _at_its_places(finding: Finding) -> str:
+    return " at ".join(
+        filter(None, (name(finding), "; ".join(_first(list(finding.places), _MOST_PLACES, "place"))))
+    )
 
 
 def faults(finding: Finding, report: Report) -> list[ProbeResult]:
@@ -83,8 +96,12 @@ def faults(finding: Finding, report: Report) -> list[ProbeResult]:
 
 def places(finding: Finding, report: Report) -> list[str]:
     """Return where in the user's model or script the finding's calls are made."""
-    found = (calls.place(probe.call) for probe in faults(finding, report) if probe.call)
-    return list(dict.fromkeys(filter(None, found)))
+    made = [probe.call for probe in faults(finding, report) if probe.call]
+    # A call that is made at several places has one probe, whose own place may be an ignored one.
+    made = [call for call in made if not finding.places or call.get("where") in finding.places]
+    said = " ".join((*finding.evidence, *(call.get("where") or "" for call in made)))
+    others = [each for each in finding.places if not re.search(rf"(?<!\w){re.escape(each)}(?!\w)", said)]
+    return list(dict.fromkeys(filter(None, (*map(calls.place, made), *others))))
 
 
 def evidence_rows(finding: Finding, report: Report, *, whole: bool) -> list[tuple[str, list[str]]]:
@@ -146,8 +163,11 @@ def outcome(probe: ProbeResult) -> str:
     return probe.outcome.replace("_", " ")
 
 
-def tally(probes: Sequence[ProbeResult]) -> str:
-    counts = Counter(map(outcome, probes))
+def tally(report: Report) -> str:
+    """Return how many probes had each outcome, with the passes that a long job's report does not list."""
+    counts = Counter(map(outcome, report.probes))
+    if isinstance(unlisted := at(report.workload, "unlisted_passes"), int):
+        counts += Counter(passed=unlisted)
     return ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
 
 

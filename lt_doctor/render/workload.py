@@ -95,4 +95,7 @@ _ROWS: dict[str, Callable[[dict[str, Any]], str]] = {
     "judged": _references,
     "max batch": _batches,
     "use batch": lambda workload: f"{workload['safe_batch']:,}, which clears every finding",
+    "step": lambda workload: workload["replay"]["step"],
+    "compared": lambda workload: workload["replay"]["compared"],
+    "cost": lambda workload: workload["replay"]["cost"],
 }

@@ -70,6 +70,7 @@ class Finding:
     caused_by: str | None = None  # the id of another finding
     confidence: Confidence | None = None  # for a log
     usual: bool | None = None  # whether the stock wheel of this version does the same
+    places: tuple[str, ...] = ()  # where a job or a model meets it: file:line, a layer, or both
     fixed: Fixed | None = None  # the severity is then "info"
 
 

@@ -25,7 +25,7 @@ REPORT = Report("run", findings=(FIXED,))
 def test_its_place_its_calls_and_its_code_are_shown_once(form):
     text = (brief(REPORT) if form == "brief" else render(REPORT, form)).split("```json")[0]
     assert "Clear" in text and "1 fault fixed" in text
-    assert text.count("1,200 calls at train.py:7: computed in float32") == 1
+    assert text.replace("`", "").count("1,200 calls at train.py:7: computed in float32") == 1
     assert text.count(CODE) == 1
 
 

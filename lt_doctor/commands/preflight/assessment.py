@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Iterable
+
+from ...engine.calls import was_small
 from ...engine.options import Progress
 from ...engine.session import Session
-from ...report import Report
+from ...report import Measured, Report
 from ...report.facts import has_int64
-from ...rules import calls
+from ...rules import calls, ignoring
 from ...units import INT32_MAX_ELEMENTS
 from ...worker.spec.call import GRAPH
 from ...worker.spec.sizing import Graph, Sizing
@@ -21,11 +24,12 @@ from .summary import IndexWidth
 _MARGIN = 0.9
 
 
-def assess(session: Session, request: Request) -> Report:
+def assess(session: Session, request: Request, ignore: Iterable[str] = ()) -> Report:
+    """Return the report, in which nothing is set aside yet. `ignore` only keeps places apart."""
     assessment = _Assessment(session, request)
     with session.steps():
         assessment.run()
-    return assessment.report()
+    return assessment.report(ignoring.parse(ignore))
 
 
 class _Assessment:
@@ -82,9 +86,26 @@ class _Assessment:
         if most and self._batch_limits and self._a_batch_clears_all():
             self._workload["safe_batch"] = max(1, int(most * _MARGIN))
 
-    def report(self) -> Report:
+    def report(self, ignore: list[ignoring.Pattern]) -> Report:
         session, safe = self._session, self._workload["safe_batch"]
-        findings = faults.merged([*session.findings, *calls.findings(session.measured, session.facts)])
+
+        def counts(measured: Measured) -> bool:
+            return any(
+                ignoring.split(each, ignore).counted for each in calls.findings([measured], session.facts)
+            )
+
+        # A finding is worded after its first call, which must not be an ignored one.
+        measured = sorted(session.measured, key=counts, reverse=True) if ignore else session.measured
+        parts = [
+            ignoring.split(each, ignore)
+            for each in (*session.findings, *calls.findings(measured, session.facts))
+        ]
+        findings = [
+            *faults.merged(finding for each in parts for finding in each.counted),
+            *faults.merged(finding for each in parts for finding in each.ignored),
+        ]
+        if self._request.model and hasattr(self._request.model.source, "forward_backward"):
+            findings = list(map(sizes.for_a_module, findings))
         session.findings = list(batch.advised(findings, safe, self._cleared_by_a_run, self._batch_limits))
         return session.report("preflight", workload=self._workload)
 
@@ -109,7 +130,9 @@ class _Assessment:
         measured = rehearsing.rehearse(session, sizing, train, cannot_run)
         self._workload["calls"] = rehearsing.counts(measured)
         self._workload["references"] = rehearsing.references(measured)
-        workspaces = (result.workspace_bytes or 0 for _, result in measured if result.outcome == "passed")
+        # What a small call adds to its worker is mostly the start of threads, which no batch multiplies.
+        passed = (result for _, result in measured if result.outcome == "passed" and not was_small(result))
+        workspaces = (result.workspace_bytes or 0 for result in passed)
         self._check_memory(self._demands(sizing, True, max(workspaces, default=0)), True)
         if sizing.obstacle or sizing.rejection or sizing.mismatches:
             return

@@ -19,6 +19,8 @@ from .optimizers import Optimizer
 _INDEX_BYTES = 8
 # Threads, oneDNN's primitives, and what the allocator does not give back.
 _RUNTIME_BYTES = 192 * MIB
+# A workspace of more than this many times the largest tensor with a batch axis is not for the batch.
+_MOST_COPIES = 64
 
 
 class Range(NamedTuple):
@@ -152,7 +154,9 @@ def _lifetimes(sizing: Sizing) -> Iterator[tuple[list[int], set[int]]]:
 
 def _workspace(sizing: Sizing, sizes: list[int], measured_bytes: int, scale: float) -> Range:
     """Return the bytes of scratch memory. Some of it grows with the batch, and some is for one sample."""
-    least, most = int(measured_bytes * min(scale, 1)), int(measured_bytes * max(scale, 1))
+    batch_bytes = max((tensor.dense_bytes for tensor in sizing.tensors if tensor.growth), default=0)
+    growth = max(scale, 1) if measured_bytes <= _MOST_COPIES * batch_bytes else 1
+    least, most = int(measured_bytes * min(scale, 1)), int(measured_bytes * growth)
     reserves = [
         _memory(node).reserved_outputs(node.attributes) * sizes[node.outputs[0]]
         for node in sizing.steps

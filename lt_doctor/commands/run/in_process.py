@@ -25,6 +25,7 @@ from ...worker.mxnet.watch.hooks import Hooks
 from ...worker.mxnet.watch.import_hook import ImportHook
 from ...worker.mxnet.watch.stopping import StopStyle
 from ...worker.mxnet.watch.watcher import Watcher
+from .. import project
 from ..arguments import choose, ignores, run_options
 from . import ending
 from .memory_history import MemoryHistory
@@ -35,7 +36,7 @@ _one_at_a_time = threading.Lock()
 
 
 def guard(
-    on_error: Literal["raise", "stop", "warn", "fix"] = "raise",
+    on_error: Literal["raise", "stop", "warn", "fix"] | None = None,
     *,
     ignore: str | Iterable[str] = (),
     max_memory: str | int | None = None,
@@ -52,7 +53,9 @@ def guard(
         lose, it warns at once and raises at the end of the block. "warn" gives one PreflightWarning for
         each fault, and makes the call. "fix" makes the call with a verified cure in its place, and treats
         a fault that has none as "raise" does. The report lists each cure, with the code to paste.
-    ignore: findings to leave out of the verdict, as FINDING or FINDING:SUBJECT.
+        The default is `on-error` under [tool.lt-doctor] in pyproject.toml, or else "raise".
+    ignore: findings to leave out of the verdict, as FINDING[:SUBJECT][@PLACE]. A place is file:line, a file
+        or a layer, and may be a glob. Those under [tool.lt-doctor] in pyproject.toml are added.
     max_memory: the most that a rehearsal may take, as in "2G".
     redact: keep user names, host names and home paths out of the report.
     lock_timeout: the longest wait, in seconds, for another doctor on this box.
@@ -60,9 +63,10 @@ def guard(
     A block that leaves its report incomplete warns. Bad arguments raise ValueError.
     """
     debug.start_trace()
-    choose("on_error", on_error, ("raise", "stop", "warn", "fix"))
+    chosen = project.settings().choices.get("on-error", "raise") if on_error is None else on_error
+    choose("on_error", chosen, ("raise", "stop", "warn", "fix"))
     options = run_options("cpu", max_memory, None, lock_timeout)
-    return Guard(GuardOptions(options, on_error, ignore=ignores(ignore)), redact)
+    return Guard(GuardOptions(options, chosen, ignore=ignores(ignore)), redact)
 
 
 class Guard:

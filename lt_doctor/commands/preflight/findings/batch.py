@@ -17,9 +17,14 @@ def advised(
     """
     for finding in findings:
         if most := limits.get(finding.id):
-            first, rest = finding.evidence[:1], finding.evidence[1:]
-            finding = replace(finding, evidence=(*first, f"This limit allows a batch of {most:,}.", *rest))
+            finding = with_the_limit(finding, most)
         if safe and (most or finding.id in rehearsed):
             advice = Remedy(f"Use a batch of {safe:,}.", verified=True if finding.id in rehearsed else None)
             finding = replace(finding, remedies=(advice, *finding.remedies))
         yield finding
+
+
+def with_the_limit(finding: Finding, most: int) -> Finding:
+    """Return the finding with the largest batch that its limit allows, as evidence."""
+    first, rest = finding.evidence[:1], finding.evidence[1:]
+    return replace(finding, evidence=(*first, f"This limit allows a batch of {most:,}.", *rest))

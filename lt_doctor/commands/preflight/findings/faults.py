@@ -28,6 +28,7 @@ def from_sizing(sizing: Sizing) -> Iterator[Finding]:
                 f"where data of {format_shape(wrong.data_shape)} needs {format_shape(wrong.needed)}"
             ],
             remedies=[Remedy(own.advice)] if own else [],
+            places=[wrong.layer],
         )
     if refused := sizing.rejection:
         yield SHAPE_MISMATCH.finding(
@@ -36,6 +37,7 @@ def from_sizing(sizing: Sizing) -> Iterator[Finding]:
             subject=refused.layer,
             summary=f"{refused.layer} ({refused.operator}) does not accept its inputs",
             evidence=[f"Its inputs: {', '.join(map(format_shape, refused.input_shapes))}", refused.message],
+            places=[refused.layer],
         )
     yield from _fallbacks(sizing)
 
@@ -52,6 +54,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
             evidence=tuple(dict.fromkeys((*first.evidence, *finding.evidence))),
             remedies=(*first.remedies, *(remedy for remedy in finding.remedies if remedy.text not in said)),
             probes=tuple(dict.fromkeys((*first.probes, *finding.probes))),
+            places=tuple(dict.fromkeys((*first.places, *finding.places))),
         )
     return list(causes.values())
 
@@ -70,4 +73,5 @@ def _fallbacks(sizing: Sizing) -> Iterator[Finding]:
                     f"becomes {format_bytes(tensor.dense_bytes)}"
                 ],
                 remedies=[Remedy("Use an operator with a sparse kernel here, such as sparse.dot.")],
+                places=[node.layer],
             )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator
 
 from ....report import Facts, Finding, ProbeResult, Remedy
+from ....rules.install.wheels import INT64_WHEEL
 from ....rules.sizes import INT32_SIZES, int32_remedies, over_by
 from ....units import INT32_MAX_ELEMENTS, format_shape
 from ....worker.spec.tensor import Tensor
@@ -31,7 +33,14 @@ def over_limit(large: list[Tensor], facts: Facts, trial: ProbeResult | None) -> 
         evidence=evidence,
         remedies=[*(Remedy(_split(tensor)) for tensor in fixed), *int32_remedies(facts)],
         probes=[trial.id] if trial else [],
+        places=dict.fromkeys(tensor.layer or tensor.name for tensor in large),
     )
+
+
+def for_a_module(finding: Finding) -> Finding:
+    """Return the finding without the advice to install MXNet 2, which has no Module."""
+    remedies = [each for each in finding.remedies if not each.text.startswith(INT64_WHEEL)]
+    return replace(finding, remedies=tuple(remedies))
 
 
 def _by_shape(large: list[Tensor]) -> Iterator[str]:
