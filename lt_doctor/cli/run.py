@@ -17,7 +17,7 @@ from ..patient import orphans
 from ..patient.deaths import exit_status
 from ..patient.job import Job, guard_socket
 from ..report import Report
-from ..rules import registry
+from ..rules import ignoring
 from . import options, streams, values
 from .output import Output
 from .relay import Relay
@@ -36,7 +36,7 @@ _log = logging.getLogger(__name__)
 @options.max_memory
 @options.timeout
 @options.lock_timeout
-@options.report_options()
+@options.report_options(stream="error")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -131,4 +131,4 @@ def _deliver(report: Report, output: Output) -> int:
     except Exception as error:
         _log.debug("the report could not be shown", exc_info=True)
         streams.complain(f"The report could not be shown ({type(error).__name__}: {error}).")
-    return registry.ignore(report, output.ignore).exit_code(output.fail_on)
+    return ignoring.set_aside(report, output.ignore).exit_code(output.fail_on)

@@ -29,6 +29,7 @@ class Policy(NamedTuple):
     budget_bytes: int | None = None  # for all processes together; also allows the shortcuts of `check`
     deadline: float | None = None  # by time.monotonic(). Probes that are running then are ended.
     known: tuple[ProbeResult, ...] = ()  # verdicts of an earlier run, which are not sought again
+    is_resumed: bool = False  # it goes on past its deadline until it has one more verdict
 
 
 @dataclass(frozen=True)

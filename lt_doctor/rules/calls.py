@@ -57,6 +57,7 @@ def _caution(measured: Measured, facts: Facts) -> Finding:
         evidence=[result.detail],
         remedies=remedies,
         probes=[probe.id],
+        places=probe.call.places,
     )
 
 
@@ -81,6 +82,7 @@ def _finding(cause: str, subject: str, group: list[Measured], facts: Facts) -> F
             *([] if any(cure.verified for cure in tried) else _advice(cause, first, facts)),
         ],
         probes=[probe.id for probe, _ in group],
+        places=[place for probe, _ in group for place in probe.call.places],
     )
 
 

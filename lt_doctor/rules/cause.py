@@ -26,6 +26,7 @@ class Cause:
         remedies: Iterable[Remedy] = (),
         probes: Iterable[str] = (),
         caused_by: str | None = None,
+        places: Iterable[str] = (),
     ) -> Finding:
         """Return a finding of this cause: by default, an observed error with the cause's own words."""
         return Finding(
@@ -38,6 +39,7 @@ class Cause:
             remedies=tuple(remedies) or tuple(Remedy(cure) for cure in self.cures),
             probes=tuple(probes),
             caused_by=caused_by,
+            places=tuple(dict.fromkeys(filter(None, places))),
         )
 
 

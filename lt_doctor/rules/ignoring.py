@@ -78,7 +78,7 @@ def is_a_layer(place: str) -> bool:
 def _names_of(place: str) -> Iterator[str]:
     """Yield what a pattern may call a place such as `src/train.py:16, dense0`.
 
-    A file may go without its line, and with any number of its folders, since a job may be started from any folder.
+    A file may go without its line. It may have any number of its folders, since a job starts in any of them.
     """
     for part in filter(None, (place, *place.split(", "))):
         yield part

@@ -72,6 +72,11 @@ def test_resume_runs_only_what_is_left_and_may_replace_its_report(cli, stock, sa
     assert [probe["outcome"] for probe in report["probes"]] == ["passed", "passed"]
 
 
+def test_resume_gets_one_verdict_further_however_short_its_time_limit(cli, stock, saved):
+    done = cli("check", *stock, "--resume", saved, "--time-limit=0.01s", "--format=json")
+    assert by_id(json.loads(done.stdout))["batch_norm.allocation"]["outcome"] == "passed"
+
+
 def test_a_saved_fault_is_kept_and_its_untried_cure_is_tried(cli, stock, saved):
     report = json.loads(saved.read_text())
     report["probes"][1:] = []

@@ -222,3 +222,11 @@ def test_a_model_with_a_custom_operator_is_run_around_it_and_gets_a_safe_batch(r
     assert [probe["outcome"] for probe in old["probes"] if probe["call"]["operator"] == "graph"] == ["passed"]
     assert 0 < old["workload"]["safe_batch"] < 40_000 and not old["complete"]
     assert "graph" in [finding["subject"] for finding in new["findings"]]
+
+
+def test_a_tiny_models_fixed_workspace_does_not_bound_its_batch(run):
+    code = """
+        net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=4)
+        result = preflight(model=net, inputs={"data": (1, 16)}, train=True)["workload"]
+    """
+    assert run("1.9.1", code)["max_batch_by_memory"] > 10**7

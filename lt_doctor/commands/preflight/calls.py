@@ -35,7 +35,9 @@ def of_model(sizing: Sizing, train: bool) -> list[Call]:
         call = call._replace(inputs=inputs, train=in_training, where=step.layer)
         rounded = (_as_rounded(call, slot, at, makers, sizing) for slot, at in enumerate(places))
         call = call._replace(inputs=tuple(rounded))
-        calls.setdefault(repr(without_names(call)), call)
+        first = calls.setdefault(key := repr(without_names(call)), call)
+        if first is not call:
+            calls[key] = first._replace(same_layers=(*first.same_layers, step.layer))
     return list(calls.values())
 
 

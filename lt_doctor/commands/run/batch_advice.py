@@ -3,56 +3,70 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterable, Iterator
+from typing import TYPE_CHECKING, Iterable
 
-from ...engine.session import Session
+from ...engine import limits
 from ...report import Finding, Remedy
-from ...rules.sizes import INT32_SIZES, OVERFLOW
+from ...rules.sizes import INT32_SIZES, OVERFLOW, WORKSPACE
 from ...units import INT32_MAX_ELEMENTS
-from ...worker.guard_messages import Message
 from ...worker.spec.sizing import Graph
 from ..preflight.findings.batch import with_the_limit
 from . import decoding
 from .sessions import size_of
 
+if TYPE_CHECKING:
+    from .verdicts import Verdicts
+
 _USE = "Use a batch of at most"
+_WORKSPACE_MARGIN = 0.9  # a workspace is scaled up from a smaller call, so it is known only this well
 
 
-def with_the_batch(findings: Iterable[Finding], session: Session, message: Message) -> list[Finding]:
+def with_the_batch(findings: Iterable[Finding], verdicts: Verdicts) -> list[Finding]:
     """Return the findings, of which those about a size name the batch that fits, if one does."""
-    return [
-        _advised(each, session, message)
-        if each.id in (INT32_SIZES.id, OVERFLOW.id)
-        and not any(it.text.startswith(_USE) for it in each.remedies)
-        else each
-        for each in findings
-    ]
+    return [_advised(finding, verdicts) for finding in findings]
 
 
-def _advised(finding: Finding, session: Session, message: Message) -> Finding:
-    for graph in _with_a_batch_axis(message):
-        sizing = size_of(session, graph)
-        large = [tensor for tensor in sizing.tensors if tensor.elements > INT32_MAX_ELEMENTS]
-        if (most := sizing.max_batch_by_index) and large and all(tensor.growth for tensor in large):
-            advice = Remedy(
-                f"{_USE} {most:,}, if the input's first axis ({graph.batch:,} long) is the batch."
-            )
-            return replace(with_the_limit(finding, most), remedies=(advice, *finding.remedies))
-    return finding
-
-
-def _with_a_batch_axis(message: Message) -> Iterator[Graph]:
-    """Yield its graph with a batch in the first input alone, and with one in each input of that length.
-
-    A job does not say which inputs have one, and MXNet sizes no other batch of a wrong guess.
-    """
-    if message["about"] not in ("call", "graph"):
-        return
+def _advised(finding: Finding, verdicts: Verdicts) -> Finding:
+    message = verdicts.message
+    is_of_a_size = finding.id in (INT32_SIZES.id, OVERFLOW.id, WORKSPACE.id)
+    if not is_of_a_size or message["about"] == "copy" or any(_USE in each.text for each in finding.remedies):
+        return finding
     is_graph = message["about"] == "graph"
     graph = decoding.graph_of(message) if is_graph else decoding.as_graph(decoding.call_of(message))
     if not (graph.inputs and graph.inputs[0].shape):
-        return
+        return finding
+    batch = graph.inputs[0].shape[0]
+    if finding.id == WORKSPACE.id:
+        most = int(batch * _WORKSPACE_MARGIN * _share_that_fits(finding, verdicts))
+    else:
+        most = _largest_batch(graph, verdicts)
+    if not 0 < most < batch:
+        return finding
+    advice = Remedy(f"{_USE} {most:,}, if the input's first axis ({batch:,} long) is the batch.")
+    return replace(with_the_limit(finding, most), remedies=(advice, *finding.remedies))
+
+
+def _share_that_fits(finding: Finding, verdicts: Verdicts) -> float:
+    """Return the share of its size at which no workspace of the finding's calls would overflow, or 0."""
+    shares = (
+        (limits.of_workspace(result.elements, result.workspace_bytes).last_good or 0) / result.elements
+        for _, result in verdicts.results.measured
+        if result.id in finding.probes and result.elements and result.workspace_bytes
+    )
+    return min(shares, default=0)
+
+
+def _largest_batch(graph: Graph, verdicts: Verdicts) -> int:
+    """Return the largest batch that keeps each tensor within the limit, or 0.
+
+    A job does not say which inputs have a batch. The guesses are the first one alone, and then all that are
+    as long: MXNet sizes no other batch of a wrong guess.
+    """
     alike = [each for each in graph.inputs if each.shape[:1] == graph.inputs[0].shape[:1]]
-    for count in sorted({1, len(alike)}, reverse=is_graph):
-        batched = (each._replace(batch_axis=0) if each in alike[:count] else each for each in graph.inputs)
-        yield graph._replace(inputs=tuple(batched))
+    for count in sorted({1, len(alike)}):
+        inputs = (each._replace(batch_axis=0) if each in alike[:count] else each for each in graph.inputs)
+        sizing = size_of(verdicts.session, graph._replace(inputs=tuple(inputs)))
+        large = [tensor for tensor in sizing.tensors if tensor.elements > INT32_MAX_ELEMENTS]
+        if sizing.max_batch_by_index and large and all(tensor.growth for tensor in large):
+            return sizing.max_batch_by_index
+    return 0

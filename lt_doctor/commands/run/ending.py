@@ -106,6 +106,7 @@ def find_the_cause(server: GuardServer, ending: Ending) -> None:
     process = last_process(server)
     if process is None:  # it is no job of MXNet's
         return
+    server.results.uses_module |= "mxnet/module/" in ending.text
     has_traceback = bool(ending.text) and not ending.is_crash
     if has_traceback and (met := server.triage.expected_errors.fatal(ending.text)):
         for finding, where in met:

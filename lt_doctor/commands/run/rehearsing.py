@@ -6,6 +6,7 @@ from ...engine.session import Session
 from ...report import Finding
 from ...worker.guard_messages import Message
 from . import decoding, new_calls, new_copies, new_graphs
+from .batch_advice import with_the_batch
 from .expected_errors import ExpectedErrors, says
 from .job_results import JobResults
 from .own_values import OwnValues
@@ -32,10 +33,10 @@ class Rehearsing:
         if self.message["about"] == "copy":
             return list(new_copies.findings(self._verdicts))
         if self.message["about"] != "graph":
-            return new_calls.findings(self._verdicts)
+            return with_the_batch(new_calls.findings(self._verdicts), self._verdicts)
         sizing = size_of(self.session, decoding.graph_of(self.message))
         self.id_slots = new_graphs.id_slots(sizing, self.message["names"])
-        return new_graphs.findings(self._verdicts, sizing)
+        return with_the_batch(new_graphs.findings(self._verdicts, sizing), self._verdicts)
 
     def after_a_death(self, last_words: str, *, was_differentiated: bool) -> list[Finding]:
         """Rehearse a call at its own size even if it is small, and a graph whole."""

@@ -23,6 +23,7 @@ from .job_results import JobResults
 from .sessions import Sessions
 from .stopping import WorkToLose
 from .triage import Triage
+from .waiting import WaitNotices
 
 _log = logging.getLogger(__name__)
 _REST_AFTER_SECONDS = 5.0
@@ -104,6 +105,7 @@ class GuardServer:
         self._sessions = Sessions(options.options, self.results, say, folder if on_stopping else None)
         self.fixer = Fixer(self.results, folder, say) if options.on_error == "fix" else None
         self.triage = Triage(self._sessions, self.results, folder, stops=options.stops, fixer=self.fixer)
+        self._notices = WaitNotices(say)
         self._busy_seconds = 0.0
         self._busy_since: float | None = None
         self._last_work: Callable[[], None] = lambda: None
@@ -213,7 +215,8 @@ class GuardServer:
         elif about == "stopping":
             return self._decide(message)
         else:
-            return {**self._judge(message), "steps": self._options.steps}
+            with self._notices.waiting(message.get("where", "")), self.results.judging(message):
+                return {**self._judge(message), "steps": self._options.steps}
         return {}
 
     def _meet(self, start: Message) -> None:

@@ -16,6 +16,7 @@ from ...worker.spec.call import Call
 from ...worker.spec.rehearsal import SavedInputs
 from ...worker.spec.tensor import DTYPES, Tensor
 from ..preflight.findings import sizes
+from .batch_advice import with_the_batch
 from .expected_errors import ExpectedError, ExpectedErrors, as_warnings
 from .job_results import JobResults
 from .own_values import OwnValues
@@ -112,6 +113,7 @@ class Verdicts:
 
     def expect(self, findings: list[Finding], words: str, unjudged: str = "") -> list[Finding]:
         """Return them as warnings: MXNet will raise an error with these words, and the job may catch it."""
+        findings = with_the_batch(findings, self)
         self.expected.add(ExpectedError(self.where, words, lambda: findings, unjudged, is_certain=True))
         return as_warnings(findings)
 

@@ -29,6 +29,11 @@ class Call(NamedTuple):
     train: bool = False  # gradients are recorded, and the backward pass is run
     where: Optional[str] = None  # a layer, or file:line
     spelling: Spelling = Spelling()
+    same_layers: Tuple[str, ...] = ()  # the later layers of its graph that make the same call
+
+    @property
+    def places(self) -> Tuple[str, ...]:
+        return (self.where, *self.same_layers) if self.where else ()
 
     def spelled(self, **changes: object) -> "Call":
         return self._replace(spelling=self.spelling._replace(**changes))  # type: ignore[arg-type]

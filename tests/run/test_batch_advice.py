@@ -1,0 +1,29 @@
+"""A job whose tensor is too large is told which batch fits."""
+
+import pytest
+
+
+def remedies(finding):
+    return " ".join(each["text"] for each in finding["remedies"])
+
+
+def test_a_module_is_given_the_batch_that_fits_and_is_not_sent_to_mxnet_2(job):
+    code = """
+        scores = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2_200_000, name="scores")
+        loss = mx.sym.sum(scores, axis=1) * mx.sym.var("share")
+        module = mx.mod.Module(loss, data_names=["data", "share"], label_names=None)
+        module.bind([("data", (1024, 2)), ("share", (1024,))], for_training=False)
+        module.init_params()
+        module.forward(mx.io.DataBatch([nd.ones((1024, 2)), nd.ones(1024)]))
+    """
+    said = remedies(job("1.9.1", code).finding("build.int32-sizes"))
+    assert said.startswith("Use a batch of at most 976,") and "Install the wheel" not in said
+
+
+@pytest.mark.slow
+def test_a_single_call_is_given_the_batch_that_fits(job):
+    code = (
+        "nd.FullyConnected(nd.ones((1024, 2)), nd.ones((2_200_000, 2)), num_hidden=2_200_000, no_bias=True)"
+    )
+    said = remedies(job("1.9.1", code).finding("build.int32-sizes"))
+    assert said.startswith("Use a batch of at most 976,") and "Install the wheel" in said
