@@ -25,8 +25,8 @@ your own run over this page. [Folding](folding.md#what-a-probe-does) explains pr
 | `memory` | The probe was [too large](#too-large-for-the-reference-runs), and has no verdict |
 | `absent` | That release lacks the operator, or the fault that the probe is made for |
 
-Most probes fit the full level's 2 GiB. The others have a hidden workspace, and `check` skips them unless
-`--max-memory` allows it. To run the probes that are new or changed, and to make this page from a checkout:
+Most probes fit in 2 GiB. The others have a hidden workspace, and `check` skips those that need over half
+of the usable memory, unless `--max-memory` allows it. To run the probes that are new or changed, and to make this page from a checkout:
 
 ```sh
 python -m benchmarks.reference VERSION
