@@ -24,6 +24,7 @@ from .recording import Recorder
 from .sessions import Sessions
 from .stopping import WorkToLose
 from .triage import Triage
+from .waiting import WaitNotices
 
 _log = logging.getLogger(__name__)
 _REST_AFTER_SECONDS = 5.0
@@ -109,6 +110,7 @@ class GuardServer:
         self.recorder = (
             Recorder(options.record, folder, self._sessions, self.results, say) if options.record else None
         )
+        self._notices = WaitNotices(say)
         self._busy_seconds = 0.0
         self._busy_since: float | None = None
         self._last_work: Callable[[], None] = lambda: None
@@ -222,7 +224,8 @@ class GuardServer:
         elif about == "stopping":
             return self._decide(message)
         else:
-            return {**self._judge(message), "steps": self._options.steps}
+            with self._notices.waiting(message.get("where", "")), self.results.judging(message):
+                return {**self._judge(message), "steps": self._options.steps}
         return {}
 
     def _meet(self, start: Message) -> None:
