@@ -27,6 +27,14 @@ def test_every_operator_that_a_probe_calls_has_an_entry():
     assert {name for probe in PROBES.values() for name in probe.operators} - set(NAMES) == set()
 
 
+def nodes_that_may_name_an_operator(file, tree):
+    """A formula's attributes share words with operators (`transpose`), so there only a dispatch counts."""
+    if not file.startswith("worker/operators/formulas/"):
+        return ast.walk(tree)
+    uses = (node for node in ast.walk(tree) if isinstance(node, (ast.Compare, ast.Subscript)))
+    return (node for use in uses if "attr='operator'" in ast.dump(use) for node in ast.walk(use))
+
+
 def test_no_operator_is_named_outside_the_table():
     names, package = set(NAMES) - PLUMBING - WORDS, ROOT / "lt_doctor"
     files = {path.relative_to(package).as_posix() for path in package.rglob("*.py")} - OTHER_NAMES
@@ -34,7 +42,7 @@ def test_no_operator_is_named_outside_the_table():
         (file, node.value)
         for file in files
         if not file.startswith("worker/operators/families/")
-        for node in ast.walk(ast.parse((package / file).read_bytes()))
+        for node in nodes_that_may_name_an_operator(file, ast.parse((package / file).read_bytes()))
         if isinstance(node, ast.Constant) and node.value in names
     ]
     assert found == []

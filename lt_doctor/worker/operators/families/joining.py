@@ -116,7 +116,7 @@ OPERATORS = (
         ),
     ),
     Operator("_rnn_param_concat", Formula(formulas.concatenate), extent=_joins, inference=_joined_along(1)),
-    Operator("_npi_concatenate", Formula(formulas.concatenate), extent=_joins, inference=_joined_along(0)),
+    Operator("_npi_concatenate", Formula(formulas.np_concatenate), extent=_joins, inference=_joined_along(0)),
     Operator(
         "stack _npi_stack",
         Formula(lambda call, *parts: numpy.stack(parts, attribute(call, "axis", 0))),

@@ -14,9 +14,12 @@ from ..lazy import numpy
 
 
 def concatenate(call: Call, *parts: Array) -> Array:
-    has_axis = "dim" in call.attributes or "axis" in call.attributes
-    require(has_axis or call.operator != "_npi_concatenate", "releases differ in the default axis")
     return numpy.concatenate(parts, attribute(call, "dim", attribute(call, "axis", 1)))
+
+
+def np_concatenate(call: Call, *parts: Array) -> Array:
+    require("dim" in call.attributes or "axis" in call.attributes, "releases differ in the default axis")
+    return concatenate(call, *parts)
 
 
 def stacking(name: str) -> Formula:
@@ -54,7 +57,7 @@ def broadcast(x: Array, lengths: Iterable[Tuple[int, int]]) -> Array:
 
 def broadcast_to(call: Call, x: Array) -> Array:
     # A length of 0, or of -2 in mx.np, keeps that of the input.
-    shape, keeps = sequence(call, "shape"), 0 if call.operator == "broadcast_to" else -2
+    shape, keeps = sequence(call, "shape"), -2 if call.operator.startswith("_np") else 0
     return numpy.broadcast_to(
         x, [x.shape[at - len(shape)] if n == keeps else n for at, n in enumerate(shape)]
     )
