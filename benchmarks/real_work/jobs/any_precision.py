@@ -44,7 +44,7 @@ def _bert() -> Task:
 seed()
 name, precision = sys.argv[1:]
 model, loss_in = {"FastSCNN": _fast_scnn, "BERT": _bert}[name]()
-model.initialize(mx.init.Xavier())
+model.initialize(mx.init.Xavier(), force_reinit=True)
 loss_in("float32")  # so that both dtypes begin with the same weights
 model.cast(precision)
 model.hybridize()
