@@ -79,7 +79,7 @@ def _difference(
 ) -> Optional[Judged]:
     largest = {
         kind: max((_size(each) for part, each in right.items() if part.kind == kind), default=0)
-        for kind, _ in right
+        for kind in {part.kind for part in right}
     }
     dtype = min({each.dtype.name for each in right.values()} & set(_TOLERANCE), default="float32")
     jittered: List[_Results] = []
