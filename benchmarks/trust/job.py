@@ -1,4 +1,6 @@
-"""A job that makes the one call that is pickled in the file named, for `lt-doctor run` to guard."""
+"""A job for `lt-doctor run` to guard. It makes the call that is pickled in one file, and pickles what it
+observes into another.
+"""
 
 import pickle
 import sys
@@ -7,4 +9,5 @@ from pathlib import Path
 from .plain import run
 
 if __name__ == "__main__":
-    run(pickle.loads(Path(sys.argv[1]).read_bytes()), "centred")
+    case = pickle.loads(Path(sys.argv[1]).read_bytes())
+    Path(sys.argv[2]).write_bytes(pickle.dumps([run(case, "positive"), run(case, "centred")]))

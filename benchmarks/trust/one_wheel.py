@@ -10,7 +10,7 @@ from pathlib import Path
 
 import mxnet as mx
 
-from . import options, references, tally, verdicts, wheel
+from . import fixing, options, references, tally, verdicts, wheel
 from .draw import Ticket, draw
 from .truths import Kept, Runner, establish
 from .values import Truth
@@ -60,6 +60,14 @@ def main() -> int:
     )
     if arguments.truths:
         return 0
+    if arguments.fix:
+        faults = {
+            n: it
+            for n, it in cases.items()
+            if truths[n].is_fault and not truths[n].is_borderline and not it.by_rows
+        }
+        with contextlib.closing(Runner(arguments.torch)) as runner:
+            return int(not fixing.check(faults, arguments.doctor, runner))
     # Only a job can ask for gradients to be added up.
     jobs = {number: cases.pop(number) for number, case in list(cases.items()) if case.grad_req == "add"}
     is_met, sample = True, list(cases)

@@ -24,6 +24,7 @@ def parse() -> argparse.Namespace:
     way = parser.add_mutually_exclusive_group().add_argument
     way("--calls", action="store_true", help="rehearse the calls, with no pre-flight and no guarded job")
     way("--whole", action="store_true", help="put every call through the whole pre-flight")
+    way("--fix", action="store_true", help="run each true fault that is no giant under `--on-error fix`")
     way("--truths", action="store_true", help="only compute the truths")
     way("--references", action="store_true", help="only check each operator's reference, on small calls")
     return parser.parse_args()

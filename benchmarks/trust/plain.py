@@ -66,6 +66,8 @@ def _train(
     trained = {slot: arrays[slot] for slot, it in enumerate(case.operands) if it.is_trainable}
     for array in trained.values():
         array.attach_grad(case.grad_req)
+        if case.grad_req == "write":
+            array.grad[:] = 1  # what an earlier step has left, which the kernel must write over
     head = None
     for _ in range(case.backward_passes):
         with mx.autograd.record():

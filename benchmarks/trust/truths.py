@@ -6,10 +6,11 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import Sequence
 
 from .draw import Ticket
 from .serving import DiedError, Server
-from .values import Case, Truth
+from .values import Case, Observation, Truth
 
 
 class Runner:
@@ -41,6 +42,9 @@ class Runner:
             return self._run(case, style) if was_used else [Truth("crashes", str(death))]
         if isinstance(observed, Truth):
             return [observed]
+        return self.judge(observed)
+
+    def judge(self, observed: Sequence[Observation]) -> list[Truth]:
         try:
             return [truth for each in observed for truth in self._torch.ask(each)]
         except DiedError as death:

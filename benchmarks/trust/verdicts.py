@@ -9,7 +9,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
-from typing import Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, NamedTuple, Sequence
 
 import lt_doctor
 from lt_doctor.engine.calls import measure
@@ -20,7 +20,7 @@ from lt_doctor.worker.spec.call import Call
 from lt_doctor.worker.spec.tensor import Tensor
 
 from . import wheel
-from .values import Case, Verdict
+from .values import Case, Observation, Verdict
 
 
 class Said(NamedTuple):
@@ -59,15 +59,22 @@ def _call(case: Case) -> Call:
     return Call(node["op"], {name: node["attrs"][name] for name in case.attributes}, inputs, case.train)
 
 
-def by_guard(case: Case, python: str) -> Said:
-    """Return what `lt-doctor run`, in that Python, says of a job that makes this call."""
+def guarded(case: Case, python: str, *options: str) -> tuple[dict[str, Any], list[Observation]]:
+    """Return the report of `lt-doctor run` in that Python, on a job that makes this call, and what it saw.
+
+    A job that is stopped has seen nothing.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        pickled, output = Path(folder, "case.pickle"), Path(folder, "report.json")
-        pickled.write_bytes(pickle.dumps(case))
-        job = [sys.executable, "-m", "benchmarks.trust.job", str(pickled)]
-        command = [python, "-m", "lt_doctor", "run", "--output", str(output), "--", *job]
+        given, seen, output = (Path(folder, name) for name in ("case.pickle", "seen.pickle", "report.json"))
+        given.write_bytes(pickle.dumps(case))
+        job = [sys.executable, "-m", "benchmarks.trust.job", str(given), str(seen)]
+        command = [python, "-m", "lt_doctor", "run", *options, "--output", str(output), "--", *job]
         subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-        report = json.loads(output.read_text("utf-8"))
+        return json.loads(output.read_text("utf-8")), pickle.loads(seen.read_bytes()) if seen.exists() else []
+
+
+def by_guard(case: Case, python: str) -> Said:
+    report, _ = guarded(case, python)
     errors = [it["id"] for it in report["findings"] if it["severity"] == "error"]
     if errors:
         return Said("fault", ", ".join(errors))
