@@ -1,0 +1,1 @@
+from ..run.conftest import job, run, script, surroundings  # noqa: F401
