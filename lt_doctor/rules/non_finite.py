@@ -169,7 +169,7 @@ def _of_an_origin(seen: Seen, origin: Origin) -> _Cause:
     spread = (
         [f"{spreader['where']}: {table.subject(spreader['operator'])} makes NaN of it."] if spreader else []
     )
-    is_masked = origin.get("is_hidden") or (spreader and "mul" in spreader["operator"])
+    is_masked = origin.get("is_masked_later") or (spreader and "mul" in spreader["operator"])
     if seen.entering:
         tensor, made_at = seen.entering
         name = f"{tensor.name or 'an array'} of {format_shape(tensor.shape)}"

@@ -123,7 +123,11 @@ def find_the_cause(server: GuardServer, ending: Ending) -> None:
             return
     from ..explain import findings_in  # here, since it loads libraries that only a death needs
 
-    findings = [each for each in findings_in(ending.text) if each.id != CRASH_NATIVE.id or has_traceback]
+    findings = [
+        each
+        for each in findings_in(ending.text, facts=server.results.facts)
+        if each.id != CRASH_NATIVE.id or has_traceback
+    ]
     is_explained = any(each.severity == "error" for each in findings)
     if ending.is_crash and not (is_explained or any(map(server.results.is_fatal, server.results.errors))):
         findings.append(_crash(ending))

@@ -57,6 +57,7 @@ class Origin(TypedDict, total=False):
     operands: List[float]  # the call's inputs at that position, if it works element by element
     is_overflow: bool  # the true result is finite, and too large for the dtype
     spread_by: Placed  # the first call that made NaN of an infinity
+    is_masked_later: bool  # what is computed from it is multiplied by zero, or left out
     is_hidden: bool  # the forward pass ends in finite results all the same
     largest_weight: float
     has_bad_statistics: bool

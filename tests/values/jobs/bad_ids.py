@@ -52,5 +52,5 @@ with autograd.record():
 root.backward()
 zero.grad.asnumpy()
 
-halves = nd.array(numpy.array([4097, 7], "float16"))
+halves = nd.array(numpy.array([4097, 7], "float16"), dtype="float16")
 nd.one_hot(halves.astype("int32").reshape((2, 1)), 5000)  # precision.index:array

@@ -61,7 +61,7 @@ def behind_dropout_in_a_hybridized_block(weights):
             self.dense, self.dropout = dense(weights), gluon.nn.Dropout(0.5)
 
         def compute(self, module, x):
-            return module.log(self.dropout(self.dense(x)) * 0 + x.sum(axis=1, keepdims=True))  # log
+            return module.log(self.dropout(self.dense(x)) * 0 + self.dense(x))  # log
 
     if IS_2:
         Net.forward = lambda self, x: self.compute(mx.np, x)

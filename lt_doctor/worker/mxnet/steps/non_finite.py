@@ -88,12 +88,14 @@ class _Replay:
     def _of_a_backward_call(self, passed: Differentiated, slot: int) -> Origin:
         made, gradient = passed.made, _values(passed.gradients[slot])
         outputs = [(made.position, at) for at in passed.heads if _is_bad(made.outputs[at])]
-        if outputs:
-            return self._upstream(outputs[0])
         carrier = self._carrier(made, gradient)
-        if carrier is not None:
-            return self._upstream(self._step.nodes[made.position].inputs[carrier], made)
-        origin = _made_by(made, gradient, [_values(each) for each in passed.heads.values()])
+        heads = [_values(each) for each in passed.heads.values()]
+        if outputs or carrier is not None:
+            inputs = self._step.nodes[made.position].inputs
+            origin = self._upstream(outputs[0]) if outputs else self._upstream(inputs[carrier or 0], made)
+            origin["is_masked_later"] = not all(each.all() for each in heads)
+            return origin
+        origin = _made_by(made, gradient, heads)
         origin["kind"] = "backward"
         return origin
 

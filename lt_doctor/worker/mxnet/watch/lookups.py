@@ -65,6 +65,10 @@ def before_a_write(watcher: Watcher, targets: Sequence[Any]) -> None:
         _bad(watcher)
 
 
+def has_a_bad_one(watcher: Watcher) -> bool:
+    return bool(watcher.thread.tape.lookups and _bad(watcher))
+
+
 def before_a_step(watcher: Watcher) -> None:
     """Keep the tape if a bad id was looked up just before the step, as in a table that is not trained."""
     tape = watcher.thread.tape

@@ -104,6 +104,12 @@ class Tape:
             if each is not None and not (keeps_its_mark and each is handle and mark is None):
                 each.lt_mark = None
 
+    def keep(self, array: Any, copy: Any) -> None:
+        """Let a copy enter the step in the place of an array that is about to be written into."""
+        mark = array.handle.lt_mark = self._enter(array)
+        self.arrays[mark[2]] = copy
+        del self._entered[id(array.handle)]
+
     def end_the_forward_pass(self, heads: Sequence[Any], gradients: Sequence[Any]) -> None:
         self.has_backward, self._room = True, len(self.calls) + _MOST_CALLS
         given = [*map(self.source_of, gradients), *[None] * len(heads)]
@@ -162,6 +168,7 @@ class Tape:
         return mark is not None and mark[0] is self._token
 
     def source_of(self, array: Any) -> Source:
+        labels.label_of(array)  # a view is described by its label, which only its first use makes
         mark = getattr(array.handle, "lt_mark", None)
         return (mark if mark is not None and mark[0] is self._token else self._enter(array))[1:]
 

@@ -21,6 +21,7 @@ Function = Callable[..., Any]
 
 _FIRST_UPDATES = 3  # in which an optimizer that divides by zero does so
 _LARGE_FLOAT16_STEP = 256.0
+_SMALL_BYTES, _MOST_KEPT_BYTES = 2**16, 2**26
 
 
 def install(replace: Callable[..., None], mxnet: Any) -> None:
@@ -54,7 +55,11 @@ def before_a_write(
     thread, state = watcher.thread, watcher.gradients
     if thread.tape.lookups:
         lookups.before_a_write(watcher, targets)
-    if thread.is_updating or not any(map(is_a_weight, targets)):
+    if thread.is_updating:
+        return
+    if not any(map(is_a_weight, targets)):
+        if len(inputs) > 1 and inputs[0] is targets[0]:
+            _keep_on_the_tape(watcher, inputs[0], inputs[1])
         return
     _look_at_the_step(watcher)
     if state.is_told:
@@ -91,6 +96,19 @@ def first_non_finite(values: Any) -> float:
     """Return NaN if the NumPy array has one, and else its first infinity."""
     numpy = sys.modules["numpy"]
     return float("nan") if numpy.isnan(values).any() else float(values[numpy.isinf(values)][0])
+
+
+def _keep_on_the_tape(watcher: Watcher, total: Any, result: Any) -> None:
+    """Let the tape follow a result into an array that gathers it, as `total += loss` and `predict` do."""
+    tape = watcher.thread.tape
+    if watcher.thread.mode[0] or tape.has_made(total) or not tape.has_made(result):
+        return
+    size_bytes = labels.dense_bytes(labels.label_of(total))
+    if 0 < size_bytes <= _SMALL_BYTES or (
+        0 < size_bytes <= _MOST_KEPT_BYTES and lookups.has_a_bad_one(watcher)
+    ):
+        with watcher.looking_away():
+            tape.keep(total, total.copy())
 
 
 def _watching_optimizers(update: Function, watcher: Watcher) -> Function:
@@ -346,6 +364,7 @@ def _ask(
     if saved is None and others:  # the gradients are finite, so it comes of the script's own arithmetic
         heads = [(tape.source_of(each), None) for each in others]
         message, excerpt = questions.about_values(watcher, heads, line, has_backward=False)
+        message["step"] = watcher.backward_passes - 1
         saved = SavedStep(message, excerpt.arrays, [])
     saved = saved or _saved_step(watcher)
     gradient = gradient_of(weight) if gradient is None else gradient
