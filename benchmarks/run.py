@@ -20,7 +20,7 @@ for _ in sys.stdin:
     print(time.perf_counter() - started, flush=True)"""
 _IMPORTS = """\
 import sys, time
-import mxnet as mx
+import mxnet as mx, numpy
 F = mx.np if mx.__version__ >= "2" else mx.nd
 """
 _RESNET = """\
@@ -34,6 +34,29 @@ def step():
         y = loss(net(x), label)
     y.backward()
     trainer.step(8)"""
+_MLP = """\
+net = mx.gluon.nn.HybridSequential()
+net.add(*[mx.gluon.nn.Dense(512, activation="relu") for _ in range(4)], mx.gluon.nn.Dense(10))
+x, label = F.random.uniform(0, 1, (32, 512)), F.zeros(32)
+"""
+_EMBEDDING = """\
+net = mx.gluon.nn.HybridSequential()
+net.add(mx.gluon.nn.Embedding(10**6, 64, sparse_grad=True), mx.gluon.nn.Dense(64), mx.gluon.nn.Dense(10))
+x, label = F.array(numpy.random.randint(10**6, size=(256, 20))), F.zeros(256)
+"""
+# One step is too short to time alone.
+_TWENTY_STEPS = """\
+net.initialize()
+net.hybridize()
+trainer = mx.gluon.Trainer(net.collect_params(), "sgd", dict(learning_rate=0.001, momentum=0.9))
+loss = mx.gluon.loss.SoftmaxCrossEntropyLoss()
+def step():
+    for _ in range(20):
+        with mx.autograd.record():
+            y = loss(net(x), label)
+        y.backward()
+        trainer.step(len(x))
+        y.asnumpy()"""
 _TINY = """\
 x = F.ones((4, 4))
 def step():
@@ -41,8 +64,10 @@ def step():
         y = F.tanh(x * 2 + x).sum(axis=1)"""
 # By name: the job, the steps that are timed, and its target.
 JOBS = {
-    "a resnet18 step, hybridized": (_RESNET.format(hybridize=True), 30, 1.05),
-    "a resnet18 step, imperative": (_RESNET.format(hybridize=False), 30, 1.05),
+    "a resnet18 step, hybridized": (_RESNET.format(hybridize=True), 30, 1.03),
+    "a resnet18 step, imperative": (_RESNET.format(hybridize=False), 30, 1.03),
+    "steps of a small MLP": (_MLP + _TWENTY_STEPS, 30, 1.15),
+    "steps of a sparse embedding": (_EMBEDDING + _TWENTY_STEPS, 30, 1.15),
     "a loop of tiny calls": (_TINY, 100, 1.5),
 }
 _UNTIMED_STEPS = 2  # in which the calls become known

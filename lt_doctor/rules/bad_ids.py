@@ -7,7 +7,7 @@ from typing import Iterator
 from ..report import Finding, Remedy
 from ..worker.operators import table
 from ..worker.spec.values import BadId
-from .values import INDEX, at_step, number
+from .values import INDEX, at_step, number, to_ignore
 
 
 def proven(bad: BadId, step: int | None, read_at: str | None) -> Finding:
@@ -18,6 +18,7 @@ def proven(bad: BadId, step: int | None, read_at: str | None) -> Finding:
         summary=_summary(bad, step),
         evidence=[*_evidence(bad), f"{dependent} when that id is changed, so it is not masked."],
         remedies=map(Remedy, _cures(bad)),
+        places=[to_ignore(bad["where"])],
     )
 
 
@@ -28,6 +29,7 @@ def unproven(bad: BadId, step: int | None, obstacle: str) -> Finding:
         summary=_summary(bad, step),
         evidence=[*_evidence(bad), f"Whether anything depends on it is unknown, since {obstacle}."],
         remedies=map(Remedy, _cures(bad)),
+        places=[to_ignore(bad["where"])],
     )
 
 

@@ -12,7 +12,7 @@ from ..worker.guard_messages import Update
 from ..worker.operators import table
 from ..worker.spec.tensor import Tensor
 from ..worker.spec.values import Origin
-from .values import NON_FINITE, at_step, number
+from .values import NON_FINITE, at_step, number, to_ignore
 
 # Gradients that have grown by this much, in more than one step, or weights this large, have diverged.
 _DIVERGED_GROWTH, _DIVERGED_WEIGHT = 1e3, 1e6
@@ -79,7 +79,7 @@ def in_an_update(seen: Seen, update: Update) -> Finding:
         state = f"{seen.where}: some weights are no longer finite, so go back to an earlier checkpoint."
     statistics = ["The running statistics of a normalisation have taken it in already, and need to be reset."]
     evidence = [*cause.evidence, state, *statistics * (seen.origin or {}).get("has_bad_statistics", False)]
-    return _finding("error", cause._replace(evidence=evidence), outcome)
+    return _finding(seen, "error", cause._replace(evidence=evidence), outcome)
 
 
 def in_a_read(seen: Seen, value: float) -> Iterator[Finding]:
@@ -89,6 +89,7 @@ def in_a_read(seen: Seen, value: float) -> Iterator[Finding]:
         if math.isnan(value):
             cause = _unknown(seen, f"{seen.where}: the job reads NaN.")
             yield _finding(
+                seen,
                 "warning",
                 cause._replace(summary=f"A result has NaN{at_step(seen.step)}"),
                 "its origin is unknown",
@@ -99,16 +100,18 @@ def in_a_read(seen: Seen, value: float) -> Iterator[Finding]:
     if is_its_own and not (origin.get("is_overflow") and seen.step is not None):
         cause = _of_an_origin(seen, origin)
         evidence = [*cause.evidence, f"{seen.where}: the job reads {_named(value)} that comes of it."]
-        yield _finding("warning", cause._replace(evidence=evidence), "the job reads it")
+        yield _finding(seen, "warning", cause._replace(evidence=evidence), "the job reads it")
 
 
-def _finding(severity: Severity, cause: _Cause, outcome: str) -> Finding:
+def _finding(seen: Seen, severity: Severity, cause: _Cause, outcome: str) -> Finding:
+    call = (seen.origin or {}).get("call")
     return NON_FINITE.finding(
         severity=severity,
         subject=cause.subject,
         summary=f"{cause.summary}, and {outcome}",
         evidence=cause.evidence,
         remedies=map(Remedy, cause.cures),
+        places=[to_ignore(call["where"]) if call else seen.where],
     )
 
 
@@ -142,10 +145,10 @@ def _of_an_update(seen: Seen, update: Update) -> _Cause:
 
 
 def _signs_of_divergence(norms: Sequence[float], origin: Origin | None) -> Iterator[str]:
-    # The growth begins after the last step whose gradient was a small share of those of the last two.
+    # One large gradient is a bad batch, so the last two must both be far above the earlier ones.
     calm = [at for at, norm in enumerate(norms[:-2]) if 0 < norm < min(norms[-2:]) / 10]
-    first = min(calm, key=norms.__getitem__, default=None)
-    if first is not None and norms[-1] > _DIVERGED_GROWTH * norms[first]:
+    first = calm[0] if calm else None
+    if first is not None and norms[-1] > _DIVERGED_GROWTH * max(1, norms[first]):
         steps = len(norms) - 1 - first
         yield f"The gradients' norm has grown from {norms[first]:.3g} to {norms[-1]:.3g} in {steps} steps."
     if origin and norms and origin["largest_weight"] > _DIVERGED_WEIGHT:
@@ -177,7 +180,7 @@ def _of_an_origin(seen: Seen, origin: Origin) -> _Cause:
             f"{call['where']}: {table.subject(call['operator'])} is given " if call else "The step is given "
         )
         evidence = [f"{given}{name} with {number(origin['value'])} {there}.", *spread]
-        evidence += [f"{made_at}: that array is made."] if made_at else []
+        evidence += [f"That array was made at {made_at}."] if made_at else []
     else:
         assert call
         subject = table.subject(call["operator"])

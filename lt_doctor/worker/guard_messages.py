@@ -123,7 +123,7 @@ class Message(TypedDict, total=False):
     head_gradients: List[Source]
     has_backward: bool
     # bad_id, non_finite
-    step: Optional[int]  # how many backward passes came before it; None outside training
+    step: Optional[int]  # counts from 0; None outside training
     bad_id: BadId  # as the job has seen it
     update: Update  # absent if the job only reads the value
     value: float  # that it reads

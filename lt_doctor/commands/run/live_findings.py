@@ -11,6 +11,7 @@ from ...report import Finding, Remedy
 from ...rules.faults import PRECISION_INDEX, SHAPE_MISMATCH, SPARSE_DENSIFIED
 from ...rules.gpu import FORK
 from ...rules.memory import HOST
+from ...rules.values import to_ignore
 from ...units import MIB, format_bytes, format_shape
 from ...worker.guard_messages import Message
 from ...worker.operators import table
@@ -53,6 +54,7 @@ def rounded_ids(message: Message) -> Finding:
         summary=f"Integers that {dtype} has rounded are used as indices",
         evidence=[f"{message['text']}: {operator} is given {stored} as an index", rounding, limit],
         remedies=map(Remedy, _KEEP_IDS),
+        places=[to_ignore(message["text"])],
     )
 
 

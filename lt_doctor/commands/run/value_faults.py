@@ -29,7 +29,11 @@ def findings(session: Session | str, message: Message, values: OwnValues) -> lis
     if message["about"] == "bad_id":
         return _of_an_id(session, message, values)
     update = message.get("update")
-    replayed = _replay(session, message, values, "non_finite", weight=update and update["weight"])
+    replayed = (
+        _Replayed()  # the step has nothing to show
+        if update and update["optimizer"] and update["is_gradient_finite"]
+        else _replay(session, message, values, "non_finite", weight=update and update["weight"])
+    )
     origin = replayed.found
     if origin:
         for call in filter(None, (origin.get("call"), origin.get("spread_by"))):

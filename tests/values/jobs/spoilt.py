@@ -22,10 +22,9 @@ def classic_case(function):
     CASES.extend([] if IS_2 else [function])
 
 
-def dense(weights, dtype="float32"):
-    net = gluon.nn.Dense(2)
+def dense(weights):
+    net = gluon.nn.Dense(2, use_bias=False)
     net.initialize(mx.init.Constant(0.125))
-    net.cast(dtype)
     weights.append(lambda: [each.data() for each in net.collect_params().values()])
     return net
 

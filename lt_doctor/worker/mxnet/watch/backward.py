@@ -78,6 +78,7 @@ def following_grad_req(mark_variables: Callable[..., Any], watcher: Watcher) -> 
 def _see(watcher: Watcher, heads: List[Any], gradients: List[Any], caller: Any) -> None:
     tape = watcher.thread.tape
     is_plain = heads and len(gradients) in (0, len(heads))  # else MXNet is about to say so, or fills in ones
+    watcher.recorded_steps += not tape.has_backward
     tape.end_the_forward_pass(heads if is_plain else (), gradients if is_plain else ())
     tape.weights = list(filter(watcher.gradients.is_trained, tape.arrays))
     watcher.look_at_the_backlog()

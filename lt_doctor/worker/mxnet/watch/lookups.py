@@ -106,8 +106,6 @@ def _ask(
     if excerpt.is_stale and tape.has_backward and not is_learning:
         return  # the weights have been updated, and the step was judged before that
     message["about"], message["bad_id"] = "bad_id", due[0].found.first
-    if is_learning:
-        message["step"] = watcher.backward_passes
     watcher.ask(message, excerpt.arrays)
     for lookup in due:
         _sightings(lookup, purpose).values |= lookup.found.values

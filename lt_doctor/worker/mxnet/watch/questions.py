@@ -39,5 +39,5 @@ def about_values(
     message = step_message(watcher, excerpt, len(heads), line)
     message["has_backward"], message["is_stale"] = has_backward, excerpt.is_stale
     is_training = any(each["message"]["train"] for each in excerpt.calls)
-    message["step"] = max(0, watcher.backward_passes - tape.has_backward) if is_training else None
+    message["step"] = max(0, watcher.recorded_steps - tape.has_backward) if is_training else None
     return message, excerpt

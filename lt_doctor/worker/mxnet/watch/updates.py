@@ -308,7 +308,7 @@ def _look_at_the_step(watcher: Watcher, squares: float = 0.0, seen: Sequence[Any
 def _saved_step(watcher: Watcher) -> SavedStep:
     heads, line = watcher.thread.tape.heads, users_line(sys._getframe())
     message, excerpt = questions.about_values(watcher, heads, line, has_backward=True)
-    message["step"] = watcher.backward_passes - 1 if watcher.backward_passes else None
+    message["step"] = watcher.recorded_steps - 1 if watcher.recorded_steps else None
     copies = _tried(watcher, lambda: [each.copy() for each in excerpt.arrays])
     return SavedStep(message, copies or [], [each.handle for each in excerpt.arrays])
 
@@ -364,7 +364,7 @@ def _ask(
     if saved is None and others:  # the gradients are finite, so it comes of the script's own arithmetic
         heads = [(tape.source_of(each), None) for each in others]
         message, excerpt = questions.about_values(watcher, heads, line, has_backward=False)
-        message["step"] = watcher.backward_passes - 1
+        message["step"] = watcher.recorded_steps - 1
         saved = SavedStep(message, excerpt.arrays, [])
     saved = saved or _saved_step(watcher)
     gradient = gradient_of(weight) if gradient is None else gradient
@@ -384,9 +384,9 @@ def _ask(
         "are_weights_finite": not is_made and are_finite([weight, *tape.weights]),
         "gradient_norms": list(state.norms),
     }
+    state.norms.clear()
     watcher.ask(message, saved.copies)
     state.is_told, state.suspect = True, None
-    state.norms.clear()
 
 
 def _tried(watcher: Watcher, attempt: Callable[[], Any]) -> Optional[Any]:

@@ -73,6 +73,7 @@ class Watcher:
         self.stopper = Stopper(self, manner)
         self.gpu_first_used: Optional[str] = None  # the line
         self.backward_passes = 0
+        self.recorded_steps = 0  # a step on several devices has a backward pass on each
         self.steps: Optional[int] = None
         self.trains = False  # it has recorded gradients
         self.rounded: Dict[Line, Any] = {}  # what rounding.py has seen at each line
