@@ -1,4 +1,4 @@
-"""Jobs that would spoil their weights, in one guard, which raises at each. A comment marks each guilty line."""
+"""Jobs that would spoil their weights, in one guard that raises at each. A comment marks each guilty line."""
 
 import json
 import warnings
