@@ -25,7 +25,13 @@ def without_names(call: Call) -> Call:
         )
         for each in call.inputs
     )
-    return Call(call.operator, dict(sorted(call.attributes.items())), inputs, call.train)
+    return Call(
+        call.operator,
+        dict(sorted(call.attributes.items())),
+        inputs,
+        call.train,
+        predicts=call.train and call.predicts,
+    )
 
 
 def probe_of(call: Call) -> Probe:
@@ -34,7 +40,8 @@ def probe_of(call: Call) -> Probe:
     inputs = [
         (each.shape, each.dtype, each.storage, each.stored_values, each.gradient) for each in bare.inputs
     ]
-    digest = hashlib.sha256(json.dumps([bare.operator, bare.attributes, inputs, bare.train]).encode())
+    mode = "predicts" if bare.predicts else bare.train
+    digest = hashlib.sha256(json.dumps([bare.operator, bare.attributes, inputs, mode]).encode())
     return Probe(table.subject(call.operator), "call", call, digest.hexdigest()[:10])
 
 

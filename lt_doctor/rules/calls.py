@@ -98,6 +98,8 @@ def _advice(cause: str, measured: Measured, facts: Facts) -> list[Remedy]:
         )
     if cause == "precision.accumulation" and not DTYPES[result.dtype or "float32"].is_float:
         return [Remedy("Cast the integers to a wider dtype before they are added up.")]
+    if probe.call.predicts:
+        return [Remedy("Record in training mode, and give each BatchNorm use_global_stats=True.")]
     is_of_its_size = result.reference != "numpy" and (result.elements or 0) > _SMALL_ELEMENTS
     if cause in ("crash.native", "result.wrong", "precision.accumulation") and is_of_its_size:
         return [Remedy(_STAY_SMALL)]
@@ -112,7 +114,10 @@ def _summary(cause: str, measured: Measured) -> str:
         if result.outcome == "wrong_result":
             return "The whole step is silently wrong, though each of its calls is right alone"
         return f"The whole model {_VERBS[result.outcome]}, though each of its calls runs alone"
-    name, mode = _name(call), " in training" * call.train
+    name, mode = (
+        _name(call),
+        " with train_mode=False" if call.train and call.predicts else " in training" * call.train,
+    )
     on = f"on {format_shape(result.shape or ())}"
     if cause == "shape.mismatch":
         return f"The parameters of {name} do not fit its data"

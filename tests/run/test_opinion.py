@@ -103,3 +103,18 @@ def test_misuse_that_mxnet_accepts_is_stopped(job, line, cause):
     code = f"x = nd.ones((3, 4))\nx.attach_grad()\nwith autograd.record():\n    y = x * 2\n{line}"
     ran = job("1.9.1", code)
     assert (ran.status, ran.ids) == (1, [cause])
+
+
+@pytest.mark.slow
+def test_a_gradient_that_is_wrong_only_outside_training_mode_is_found(job):
+    ran = job(
+        "1.7.0.post2",
+        """
+        x = nd.random.uniform(shape=(2, 8, 14, 14))
+        x.attach_grad()
+        with autograd.record(train_mode=False):
+            y = nd.Pooling(x, kernel=(2, 2), stride=(2, 2), pool_type="max")
+        y.backward(train_mode=False)
+        """,
+    )
+    assert ran.status == 1 and ran.blames("result.wrong", "nd.Pooling")

@@ -84,6 +84,8 @@ def call_of(message: Message) -> Call:
 
 def in_its_mode(call: Call, message: Message) -> Call:
     """A rehearsal trains or does not. A job may also record without training, or train without recording."""
+    if call.train and not message["train_mode"] and not table.has(call.operator, Trait.KNOWS_MODE):
+        call = call._replace(predicts=True)
     if not table.has(call.operator, Trait.RUNNING_STATISTICS) or message["train"] == message["train_mode"]:
         return call
     if message["train_mode"]:

@@ -32,8 +32,8 @@ class ExpectedErrors:
     def __init__(self, results: JobResults) -> None:
         self._results = results
         self._errors: deque[ExpectedError] = deque()
-        # Calls whose gradient is zero, by operator and place. That is a fault only once a step needs it.
-        self.without_a_gradient: dict[tuple[str, str | None], Measured] = {}
+        # Calls whose gradient is at fault, by operator and place. That counts only once a step needs it.
+        self.faulty_gradients: dict[tuple[str, str | None], Measured] = {}
 
     @property
     def is_any_awaited(self) -> bool:

@@ -40,15 +40,18 @@ def findings(verdicts: Verdicts) -> list[Finding]:
 
 
 def _unless_undifferentiated(verdicts: Verdicts, measured: Measured) -> Measured:
-    """Return only the forward pass of a call that gives no gradient, since its input may be plain data."""
+    """Return only the forward pass of a call whose faulty gradient the job may well never ask for."""
     call, result = measured.probe.call, measured.result
-    is_zero = call.train and result.outcome == "wrong_result" and result.relative_error == 1
-    if not is_zero or any("gradient" in array for array in verdicts.message["inputs"]):
+    # A gradient of zeros is exactly 100% off. It is often that of a statistic of the batch.
+    is_zero = result.outcome == "wrong_result" and result.relative_error == 1
+    if not (call.train and result.is_fault and (is_zero or call.predicts)):
+        return measured
+    if any("gradient" in array for array in verdicts.message["inputs"]):
         return measured
     forward = measure(verdicts.session, call._replace(train=False), cures=False)
     if forward.result.outcome != "passed":
         return measured
-    verdicts.expected.without_a_gradient[call.operator, call.where] = measured
+    verdicts.expected.faulty_gradients[call.operator, call.where] = measured
     return forward
 
 

@@ -191,7 +191,12 @@ def _bucket_key(message: Message) -> BucketKey:
     if message["about"] == "call":
         call = decoding.call_of(message)
         attributes = call.attributes
-        what: object = call.operator, call.train, is_small(call, on_gpu=decoding.gpu_of(message) is not None)
+        what: object = (
+            call.operator,
+            call.train,
+            call.predicts,
+            is_small(call, on_gpu=decoding.gpu_of(message) is not None),
+        )
     elif message["about"] == "function":
         attributes = {str(at): json.dumps(each) for at, each in enumerate(message["arguments"])}
         what = message["operator"], message["train"], message["train_mode"]

@@ -26,11 +26,11 @@ class WholeSteps:
         self._judged: Counter[int] = Counter()
 
     def findings(self, session: Session, message: Message, values: OwnValues) -> list[Finding]:
-        return self._missing_gradients(session, message) or self._of_the_whole(session, message, values)
+        return self._needed_gradients(session, message) or self._of_the_whole(session, message, values)
 
-    def _missing_gradients(self, session: Session, message: Message) -> list[Finding]:
-        """Return the calls that give no gradient, and that this step needs one of."""
-        suspects = self._expected.without_a_gradient
+    def _needed_gradients(self, session: Session, message: Message) -> list[Finding]:
+        """Return the faults that were put aside, of those gradients that this step needs."""
+        suspects = self._expected.faulty_gradients
         try:
             step = steps.of_tape(session, message) if suspects else Step((), ())
         except steps.NotAStepError:

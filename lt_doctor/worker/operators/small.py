@@ -66,7 +66,7 @@ def kind(call: Call) -> Hashable:
     attributes = dict(call.attributes)
     for name in () if call.inputs else set(attributes) & {"shape", "size"}:
         attributes[name] = str([length == 1 for length in numbers(attributes, name)])
-    return call.operator, tuple(sorted(attributes.items())), inputs, call.train
+    return call.operator, tuple(sorted(attributes.items())), inputs, call.train, call.predicts
 
 
 def _may_launch_too_many_blocks(call: Call, only_moves: bool) -> bool:

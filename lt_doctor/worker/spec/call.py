@@ -30,6 +30,7 @@ class Call(NamedTuple):
     where: Optional[str] = None  # a layer, or file:line
     spelling: Spelling = Spelling()
     same_layers: Tuple[str, ...] = ()  # the later layers of its graph that make the same call
+    predicts: bool = False  # its gradients are recorded outside training mode, as for a saliency map
 
     @property
     def places(self) -> Tuple[str, ...]:

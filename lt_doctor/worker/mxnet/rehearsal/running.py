@@ -195,7 +195,9 @@ class Stage:
         mx.nd.waitall()
         before_bytes = asking.asked_bytes()
         note(asked_bytes=before_bytes, tile_bytes=self._memory.tile_bytes)
-        with self._memory.context, mx.autograd.record() if call.train else contextlib.ExitStack():
+        with self._memory.context, mx.autograd.record(
+            not call.predicts
+        ) if call.train else contextlib.ExitStack():
             results = code(self, made) if code else c_api.invoke(call, made, provided)
         outputs = [
             Tensor(f"y{at}" if len(results) > 1 else "y", tuple(each.shape), numpy.dtype(each.dtype).name)
@@ -203,7 +205,9 @@ class Stage:
         ]
         make_heads(outputs)
         if heads:
-            mx.autograd.backward([results[at] for at in heads], list(heads.values()))
+            mx.autograd.backward(
+                [results[at] for at in heads], list(heads.values()), train_mode=not call.predicts
+            )
         for array in (*results, *gradients):
             array.wait_to_read()
         mx.nd.waitall()

@@ -25,7 +25,7 @@ def run(values, heads, dtypes, **attributes):
     arrays = [nd.array(each, dtype=dtype){as_numpy} for each, dtype in zip(values, dtypes)]{sparse}
     for slot in TRAINED:
         arrays[slot].attach_grad()
-    with autograd.{mode}():
+    with autograd.{mode}:
         outputs = {function}(*arrays, **attributes)
     outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
     if heads:
@@ -176,7 +176,7 @@ def _assembled(call: Call, used: List[Any], body: List[str], copies: int, and_in
     )
     tools = _TOOLS.format(
         function=call.spelling.function,
-        mode="record" if call.train else "pause",
+        mode=f"record({'train_mode=False' * call.predicts})" if call.train else "pause()",
         as_numpy=".as_np_ndarray()" * numpy_mode,
         sparse=sparse,
         and_inputs=" + arrays" * and_inputs,
