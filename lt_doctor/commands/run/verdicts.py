@@ -83,6 +83,7 @@ class Verdicts:
             result.reference == "numpy"
             and result.outcome == "passed"
             and sampling.depends_on_its_shape(call, False)
+            and not (results.unfinished or self.expected.is_any_awaited)  # then no values are asked for
         ):
             results.count("too_large", result.id)
 
