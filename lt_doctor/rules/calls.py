@@ -18,6 +18,7 @@ _VERBS = {"crashed": "crashes the process", "raised": "raises an error", "refuse
 _STAY_SMALL = (
     "Make this call on smaller tensors. `lt-doctor probe --call … --find-limit` finds where it turns."
 )
+_OTHER_GRAPH = "Change the layer that is named above, or the release of MXNet. Or do not hybridize the model."
 
 
 def findings(measured: Sequence[Measured], facts: Facts) -> list[Finding]:
@@ -91,11 +92,7 @@ def _advice(cause: str, measured: Measured, facts: Facts) -> list[Remedy]:
     if cause in (sizes.OVERFLOW.id, sizes.INT32_SIZES.id):
         return sizes.overflow_remedies(facts)
     if probe.subject == GRAPH:
-        return (
-            []
-            if result.cures
-            else [Remedy("Run the model without hybridizing it, or change the layers that are named above.")]
-        )
+        return [] if result.cures else [Remedy(_OTHER_GRAPH)]
     if cause == "precision.accumulation" and not DTYPES[result.dtype or "float32"].is_float:
         return [Remedy("Cast the integers to a wider dtype before they are added up.")]
     if probe.call.predicts:

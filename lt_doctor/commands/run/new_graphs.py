@@ -11,7 +11,6 @@ from ...report import Finding, Measured
 from ...report.facts import has_int64
 from ...rules import calls as call_rules
 from ...units import GIB, INT32_MAX_ELEMENTS
-from ...worker.operators import domains
 from ...worker.spec.call import GRAPH, Call
 from ...worker.spec.rehearsal import SavedInputs
 from ...worker.spec.sizing import Sizing
@@ -129,17 +128,3 @@ def densified(verdicts: Verdicts, sizing: Sizing) -> Iterator[Finding]:
     for step in sizing.steps:
         for position in step.densified:
             yield from live_findings.densified(step.operator, sizing.tensors[position], verdicts.where)
-
-
-def id_slots(sizing: Sizing, names: list[str]) -> list[int]:
-    """Return the positions in `names` of the inputs from which some layer gets its indices."""
-    makers = {output: step for step in sizing.steps for output in step.outputs}
-    sources = set()
-    for step in (each for each in sizing.steps if None not in each.inputs):
-        call = Call(step.operator, step.attributes, tuple(sizing.tensors[at or 0] for at in step.inputs))
-        for at in (at for slot, at in enumerate(step.inputs) if domains.counts(call, slot)):
-            while at in makers and at is not None:
-                at = next(iter(makers[at].inputs), None)
-            if at is not None and sizing.tensors[at].role == "input":
-                sources.add(sizing.tensors[at].name)
-    return [slot for slot, name in enumerate(names) if name in sources]

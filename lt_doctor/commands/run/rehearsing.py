@@ -27,7 +27,6 @@ class Rehearsing:
     ) -> None:
         self.session, self.message = session, message
         self._verdicts = Verdicts(session, results, expected, message, values)
-        self.id_slots: list[int] = []  # the inputs of a graph that it uses as indices
 
     def findings(self) -> list[Finding]:
         if self.message["about"] == "copy":
@@ -35,7 +34,6 @@ class Rehearsing:
         if self.message["about"] != "graph":
             return with_the_batch(new_calls.findings(self._verdicts), self._verdicts)
         sizing = size_of(self.session, decoding.graph_of(self.message))
-        self.id_slots = new_graphs.id_slots(sizing, self.message["names"])
         return with_the_batch(new_graphs.findings(self._verdicts, sizing), self._verdicts)
 
     def after_a_death(self, last_words: str, *, was_differentiated: bool) -> list[Finding]:

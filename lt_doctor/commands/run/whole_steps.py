@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from ...engine import steps as engine
+from ...engine.calls import has_wrapped
 from ...engine.session import Session
 from ...report import Finding
 from ...rules import calls as call_rules
@@ -57,6 +58,8 @@ class WholeSteps:
         except steps.NotAStepError as error:
             self._results.note(f"The step at {where} was judged only call by call: {error}.")
             return []
+        if self._has_a_faulty_call(step):  # which would be blamed a second time
+            return []
         if not values.has_room() or 2 * working_bytes > session.pool.room_bytes():
             self._results.note(
                 f"The step at {where} was judged only call by call: it is too large to replay."
@@ -80,3 +83,12 @@ class WholeSteps:
             return found
         self._expected.add(ExpectedError(where, result.detail, lambda: found))
         return []
+
+    def _has_a_faulty_call(self, step: Step) -> bool:
+        faulty = (
+            each.probe.call
+            for each in self._results.measured
+            if each.result.is_fault and not has_wrapped(each.result)
+        )
+        places = {(call.operator, call.where) for call in faulty}
+        return any((node.call.operator, node.call.where) in places for node in step.nodes)
