@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..report import Facts, Finding
-from . import box, faults, files, gpu, memory, sizes, values
+from . import box, faults, files, gpu, memory, replay, sizes, values
 from .install import diagnosis as install
 
 FAMILIES = (
@@ -15,6 +15,7 @@ FAMILIES = (
     faults.FAMILY,
     values.FAMILY,
     files.FAMILY,
+    replay.FAMILY,
 )
 CAUSES = {cause.id: cause for family in FAMILIES for cause in family.causes}
 

@@ -13,6 +13,9 @@ EVERY_ROAD = """
         nd.softmax(logits, out=out)
     close(out.asnumpy().sum(1, dtype="f8"), [1, 1])
 
+    image, ones = nd.arange(8, dtype="float16").reshape((1, 2, 4)), nd.ones(2, dtype="float16")
+    close(nd.InstanceNorm(image, ones, ones)[0, 1], 1 + (numpy.arange(4) - 1.5) / 1.25**0.5)
+
     class Net(gluon.HybridBlock):
         def hybrid_forward(self, F, x, w):
             return F.relu(F.FullyConnected(x, w, num_hidden=3, no_bias=True))

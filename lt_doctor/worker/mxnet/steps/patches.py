@@ -25,6 +25,10 @@ _BROADCASTING = {f"elemwise_{name}": f"broadcast_{name}" for name in ("add", "su
 def of_cure(call: Call, cure: Cure) -> Optional[Patch]:
     """Return the patch of a named call, or None if the job could tell its results from the call's."""
     outputs = resizing.outputs_of(call)
+    if not outputs and isinstance(cure, Cast) and cure.back_to:  # MXNet may refuse even to infer this dtype
+        outputs = [
+            each._replace(dtype=cure.back_to) for each in resizing.outputs_of(cure.widened(call)) or ()
+        ]
     traits, slots = table.lookup(call.operator).traits, range(len(call.inputs))
     statistics = tuple(slot for slot in slots if call.inputs[slot].name in domains.STATISTICS)
     states = tuple(slots[2:]) if Trait.UPDATES in traits else ()
