@@ -9,6 +9,7 @@ import subprocess
 from typing import Any, Callable
 
 PATIENCE_SECONDS = 240  # of processor time, for one question
+DEADLOCK_SECONDS = 600  # by the clock
 
 
 class DiedError(Exception):
@@ -58,7 +59,11 @@ def serve(answer: Callable[..., object]) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     questions = os.fdopen(0, "rb")
+    # MXNet's own handler of a crash allocates memory, and so can deadlock on a heap that a call has spoilt.
+    signal.signal(signal.SIGSEGV, signal.SIG_DFL)
     while questions.peek():
+        signal.alarm(DEADLOCK_SECONDS)
         signal.setitimer(signal.ITIMER_PROF, PATIENCE_SECONDS)
         pickle.dump(answer(*pickle.load(questions)), answers)
         answers.flush()
+        signal.alarm(0)
