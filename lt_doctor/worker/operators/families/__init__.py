@@ -7,6 +7,7 @@ from . import (
     convolutions,
     copies,
     creation,
+    diagonals,
     elementwise,
     images,
     indexing,
@@ -20,6 +21,7 @@ from . import (
     sampling,
     searching,
     sequences,
+    slicing,
     updates,
 )
 
@@ -33,7 +35,9 @@ OPERATORS = (
     *searching.OPERATORS,
     *products.OPERATORS,
     *linalg.OPERATORS,
+    *slicing.OPERATORS,
     *indexing.OPERATORS,
+    *diagonals.OPERATORS,
     *layout.OPERATORS,
     *joining.OPERATORS,
     *normalisation.OPERATORS,

@@ -10,11 +10,7 @@ from ...spec.probe import Pattern
 from ..attributes import Attributes
 from ..common import axis_length, lengths_up_to, mask, moves
 from ..entry import Cures, Extent, Gradients, Operator, Trait, always
-from ..formula import (
-    Formula,
-    attribute,
-    identity,
-)
+from ..formula import Formula, attribute, identity
 from ..formulas import activations as formulas
 from ..formulas import special
 from ..lazy import numpy

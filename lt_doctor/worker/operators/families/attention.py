@@ -9,9 +9,7 @@ from ...spec.tensor import Tensor
 from ..attributes import Attributes, count
 from ..common import length_along, lengths_up_to, moves
 from ..entry import Domain, Extent, Operator, Shrinking
-from ..formula import (
-    Formula,
-)
+from ..formula import Formula
 from ..formulas import attention as formulas
 from ..probes import Keywords, rehearsed
 

@@ -5,11 +5,7 @@ from functools import partial
 from ...spec.probe import Pattern
 from ..common import moves
 from ..entry import Inference, Operator, Trait
-from ..formula import (
-    Formula,
-    identity,
-    no_gradient,
-)
+from ..formula import Formula, identity, no_gradient
 from ..formulas import copies as formulas
 from ..probes import CORNERS, closed_form, fixed, nd, rehearsed, script
 

@@ -7,10 +7,7 @@ from ...spec.tensor import Shape
 from ..attributes import Attributes
 from ..common import index_below, mask, moves, multiplies_by, output_shape
 from ..entry import Domain, Operator, Shapes, always
-from ..formula import (
-    Formula,
-    no_gradient,
-)
+from ..formula import Formula, no_gradient
 from ..formulas import boxes, resampling
 from ..formulas import images as formulas
 from ..lazy import numpy

@@ -1,36 +1,19 @@
-"""Slicing, indexing, gather and scatter."""
+"""Lookups by index, gather and scatter."""
 
-from functools import partial
-from typing import List, Optional, Tuple
+from typing import List, Tuple
 
-from ...spec.call import Call, Spelling
+from ...spec.call import Call
 from ...spec.cure import OtherCall
 from ...spec.oracle import last_odd, spot
-from ...spec.probe import Expression, Pattern, Probe
+from ...spec.probe import Expression, Probe
 from ...spec.tensor import Shape, Tensor, element_count
-from ..attributes import Attributes, count, number, numbers
-from ..common import axis_length, index_along, index_below, mask, moves, sums_nothing
-from ..entry import Cures, Domain, Extent, Inference, Launch, Memory, Operator, Shapes, Trait, Weights, always
-from ..formula import Formula, attribute, integers, numpy_function, sequence
+from ..attributes import Attributes, count, numbers
+from ..common import axis_length, index_along, index_below, mask, sums_nothing
+from ..entry import Domain, Extent, Inference, Launch, Memory, Operator, Shapes, Trait, Weights, always
+from ..formula import Formula, attribute, integers, sequence
 from ..formulas import indexing as formulas
 from ..lazy import numpy
-from ..probes import (
-    COLUMN,
-    EXACT_INDEX,
-    MATRIX,
-    PER_ROW,
-    ROW,
-    SIGNALS,
-    VECTOR,
-    closed_form,
-    fixed,
-    in_np,
-    indices,
-    nd,
-    rehearsed,
-    script,
-    square,
-)
+from ..probes import EXACT_INDEX, MATRIX, PER_ROW, ROW, VECTOR, closed_form, fixed, in_np, indices, nd, script
 
 
 def _places(call: Call, slot: int = 1) -> Shape:
@@ -74,9 +57,6 @@ def _embedding_shapes(attributes: Attributes, inputs: Shapes) -> Tuple[Shapes, S
     return [inputs[0], (rows, width)], [(*inputs[0], width)]
 
 
-_slice = partial(Operator, traits=Trait.KEEPS_VALUES, extent=moves)
-
-
 def _look_up(ids: str) -> Call:
     return script("Embedding", f"y = nd.Embedding(nd.array({ids}), table, input_dim=c, output_dim=1)")
 
@@ -86,7 +66,6 @@ _COLUMNS = indices(fixed(4), lambda c, p: spot(p, c))
 _ONE_A_ROW = indices(PER_ROW, lambda c, k: c - 1 - k % 5)
 # Four places of x, as their rows and then their columns.
 _PLACES = indices(fixed(2, 4), lambda r, c, p: divmod(spot(p % 4, r * c), c)[p // 4])
-_FILL_DIAGONAL = "np.fill_diagonal(x, 9)\ny = x"
 
 
 def _at_a_row(function: str, expect: Expression) -> List[Probe]:
@@ -96,65 +75,7 @@ def _at_a_row(function: str, expect: Expression) -> List[Probe]:
     return in_np(function, "", expect, call=call, at=at, w=ROW, also_4g=True)
 
 
-def _use_slice(call: Call) -> Optional[OtherCall]:
-    if call.inputs[0].storage != "csr" or number(call.attributes, "axis", 0) not in (0, -2):
-        return None
-    bounds = {name: f"({call.attributes.get(name)},)" for name in ("begin", "end")}
-    sliced = Call("slice", bounds, call.inputs, spelling=Spelling("nd.slice"))
-    return OtherCall("Slice it with nd.slice, which keeps CSR.", sliced)
-
-
 OPERATORS = (
-    _slice(
-        "slice",
-        Formula(lambda call, x: x[formulas.slices(call)]),
-        probes=lambda: [
-            *closed_form(
-                "slice",
-                nd("slice", begin=(0, 1), end=MATRIX),
-                lambda x, i, j: x[i, j + 1],
-                out=lambda r, c: (r, c - 1),
-                also_4g=True,
-            ),
-            *closed_form(
-                "getitem",
-                script("slice", "y = x[r - 1 :, c - 4 :]", "x"),
-                lambda x, r, c, j: x[r - 1, c - 4 + j],
-                out=fixed(1, 4),
-                also_4g=True,
-            ),
-        ],
-    ),
-    _slice(
-        "slice_axis",
-        Formula(formulas.slice_axis),
-        cures=Cures(keeps_sparse=_use_slice),
-        probes=lambda: closed_form(
-            "slice_axis",
-            nd("slice_axis", axis=1, begin=1, end=lambda r, c: c),
-            lambda x, i, j: x[i, j + 1],
-            out=lambda r, c: (r, c - 1),
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "slice_like",
-        Formula(formulas.slice_like),
-        extent=moves,
-        probes=lambda: closed_form(
-            "slice_like",
-            nd("slice_like", "x w"),
-            lambda x, i, j: x[i, j],
-            w=lambda r, c: (r, c - 1),
-            out=lambda r, c: (r, c - 1),
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "_slice_assign_scalar",
-        Formula(lambda call, x: formulas.assigned(x, formulas.slices(call), attribute(call, "scalar", 0))),
-        extent=moves,
-    ),
     Operator(
         "Embedding",
         Formula(formulas.embedding),
@@ -392,111 +313,5 @@ OPERATORS = (
         Formula(lambda _, x, values, places: formulas.scattered(x, places, values)),
         traits=Trait.IN_PLACE,
         domains={2: lambda call: Domain("distinct_index", _places(call, 2))},
-    ),
-    Operator(
-        "_slice_assign",
-        Formula(lambda call, x, value: formulas.assigned(x, formulas.slices(call), value)),
-        probes=lambda: closed_form(
-            "setitem",
-            script("_slice_assign", "x[r - 1 :, c - 4 :] = w\ny = x", "x w"),
-            lambda w, x, r, c, i, j: w[0, j - c + 4] if i == r - 1 and j >= c - 4 else x[i, j],
-            w=fixed(1, 4),
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "diag",
-        Formula(formulas.diag),
-        probes=lambda: closed_form(
-            "diag",
-            nd("diag", k=lambda r, c: c - 1, axis1=1, axis2=2),
-            lambda x, c, i: x[i, 0, c - 1],
-            "elements",
-            x=Pattern(SIGNALS),
-            out=COLUMN,
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "_npi_diag _np_diag",
-        numpy_function("diag", k=0),
-        probes=lambda: in_np(
-            "diag",
-            "x",
-            lambda x, i: x[i, i],
-            arguments={"out": False},
-            layout=square,
-            out=PER_ROW,
-            other_operators=("_np_diag",),
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "_npi_diagflat _np_diagflat",
-        numpy_function("diagflat", k=0),
-        probes=lambda: in_np(
-            "diagflat",
-            "x",
-            lambda x, i, j: x[i] * (i == j),
-            arguments={"out": False},
-            x=PER_ROW,
-            layout=square,
-            other_operators=("_np_diagflat",),
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "_npi_diag_indices_from",
-        probes=lambda: in_np(
-            "diag_indices_from",
-            "x",
-            lambda i: i,
-            arguments={"out": False, "part": "[1]"},
-            layout=square,
-            out=PER_ROW,
-            out_dtype="int64",
-            tolerance=0,
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "_npi_fill_diagonal",
-        probes=lambda: in_np(
-            "fill_diagonal",
-            "x",
-            lambda x, i, j: 9 if i == j else x[i, j],
-            call=script(
-                "_npi_fill_diagonal", _FILL_DIAGONAL, "x", function="np.fill_diagonal", numpy_mode=True
-            ),
-            layout=square,
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "_npi_diagonal _np_diagonal",
-        numpy_function("diagonal", offset=0, axis1=0, axis2=1),
-        probes=lambda: rehearsed(
-            "_npi_diagonal|_np_diagonal",
-            lambda r, c: [(r, 32, 32)],
-            width=1024,
-            axis1=1,
-            axis2=2,
-            out=lambda r, c: (r, 32),
-            also_4g=True,
-        ),
-    ),
-    Operator(
-        "_npi_tril",
-        numpy_function("tril", k=0),
-        probes=lambda: rehearsed(
-            "_npi_tril", lambda r, c: [(r, 32, 32)], width=1024, seconds=50, also_4g=True
-        ),
-    ),
-    Operator(
-        "_npi_triu",
-        numpy_function("triu", k=0),
-        probes=lambda: rehearsed(
-            "_npi_triu", lambda r, c: [(r, 32, 32)], width=1024, seconds=50, also_4g=True
-        ),
     ),
 )

@@ -4,10 +4,7 @@ from functools import partial
 
 from ...spec.probe import Pattern
 from ..entry import Domain, Operator, Trait
-from ..formula import (
-    Formula,
-    attribute,
-)
+from ..formula import Formula, attribute
 from ..formulas import linalg as formulas
 from ..lazy import numpy
 from ..probes import PER_ROW, Keywords, closed_form, nd, rehearsed, script

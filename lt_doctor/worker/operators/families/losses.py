@@ -10,12 +10,7 @@ from ...spec.tensor import element_count
 from ..attributes import Attributes, is_on
 from ..common import index_along, index_below, moves
 from ..entry import Cures, Domain, Extent, Gradients, Launch, Operator, Trait
-from ..formula import (
-    Formula,
-    attribute,
-    identity,
-    straight_through,
-)
+from ..formula import Formula, attribute, identity, straight_through
 from ..formulas import losses as formulas
 from ..formulas import recurrent, special
 from ..lazy import numpy

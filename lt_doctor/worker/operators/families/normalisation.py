@@ -10,9 +10,7 @@ from ...spec.probe import ClosedForm, Pattern, Probe
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length
 from ..entry import Cures, Extent, Gradients, Memory, Misfit, Operator, Trait
-from ..formula import (
-    Formula,
-)
+from ..formula import Formula
 from ..formulas import normalisation as formulas
 from ..lazy import numpy
 from ..probes import (

@@ -10,10 +10,7 @@ from ...spec.probe import Pattern
 from ..attributes import Attributes, count, is_on, number
 from ..common import flat_without_axis, index_below, lengths_up_to, mask, sums_nothing
 from ..entry import Cures, Memory, Operator, Positions, Trait
-from ..formula import (
-    Formula,
-    numpy_function,
-)
+from ..formula import Formula, numpy_function
 from ..formulas import searching as formulas
 from ..probes import (
     COLUMN,

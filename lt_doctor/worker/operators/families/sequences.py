@@ -8,9 +8,7 @@ from ...spec.tensor import Tensor
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length, lengths_up_to, sums_nothing
 from ..entry import Domain, Extent, Inference, Memory, Operator, Shapes, Weights
-from ..formula import (
-    Formula,
-)
+from ..formula import Formula
 from ..formulas import recurrent
 from ..formulas import sequences as formulas
 from ..probes import Keywords, closed_form, fixed, indices, nd, rehearsed

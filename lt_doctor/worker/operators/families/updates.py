@@ -9,9 +9,7 @@ from ...spec.tensor import Tensor
 from ..attributes import number
 from ..common import moves
 from ..entry import Inference, Operator, Trait, Weights
-from ..formula import (
-    Formula,
-)
+from ..formula import Formula
 from ..formulas import updates as formulas
 from ..probes import MATRIX, closed_form, nd
 

@@ -1,1 +1,1 @@
-"""The functions that the formulas of the entries in `families` are made of, in files of the same names."""
+"""What the formulas of the entries in `families` are made of, mostly in files of the same names."""

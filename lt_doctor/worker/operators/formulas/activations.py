@@ -4,16 +4,7 @@ import math
 from typing import Callable, Dict, Optional, Tuple
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    Formula,
-    Moments,
-    along,
-    attribute,
-    integers,
-    require,
-    sequence,
-)
+from ..formula import Array, Formula, Moments, along, attribute, integers, require, sequence
 from ..lazy import numpy
 from . import special
 

@@ -1,14 +1,7 @@
 """Arithmetic and comparisons, of two arrays or of an array and a scalar."""
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    Formula,
-    along,
-    attribute,
-    integers,
-    require,
-)
+from ..formula import Array, Formula, along, attribute, integers, require
 from ..lazy import numpy
 
 _DIVIDING = ("mod", "fmod", "floor_divide")

@@ -3,11 +3,7 @@
 import math
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    Formula,
-    attribute,
-)
+from ..formula import Array, Formula, attribute
 
 
 def heads(call: Call, x: Array, parts: int) -> Array:

@@ -4,13 +4,7 @@ from typing import Any, Callable
 
 from ...spec.call import Call
 from ...spec.tensor import DTYPES
-from ..formula import (
-    Array,
-    Formula,
-    attribute,
-    require,
-    sequence,
-)
+from ..formula import Array, Formula, attribute, require, sequence
 from ..lazy import numpy
 
 

@@ -3,12 +3,7 @@
 from typing import Callable
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    Formula,
-    attribute,
-    require,
-)
+from ..formula import Array, Formula, attribute, require
 from ..lazy import numpy
 
 

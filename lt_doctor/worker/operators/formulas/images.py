@@ -1,12 +1,7 @@
 """Rearranging, cropping and normalising images."""
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    along,
-    attribute,
-    sequence,
-)
+from ..formula import Array, along, attribute, sequence
 from ..lazy import numpy
 
 

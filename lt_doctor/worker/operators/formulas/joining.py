@@ -3,13 +3,7 @@
 from typing import Iterable, Tuple
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    Formula,
-    attribute,
-    require,
-    sequence,
-)
+from ..formula import Array, Formula, attribute, require, sequence
 from ..lazy import numpy
 
 

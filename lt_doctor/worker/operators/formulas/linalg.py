@@ -1,11 +1,7 @@
 """Factors, inverses and triangular products of stacks of matrices."""
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    attribute,
-    require,
-)
+from ..formula import Array, attribute, require
 from ..lazy import numpy
 
 # Past this condition number, a right float32 kernel may lose the digits that are judged.

@@ -3,11 +3,7 @@
 from functools import reduce
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    attribute,
-    sequence,
-)
+from ..formula import Array, attribute, sequence
 from ..lazy import numpy
 
 

@@ -3,13 +3,7 @@
 from typing import Tuple
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    Formula,
-    attribute,
-    integers,
-    require,
-)
+from ..formula import Array, Formula, attribute, integers, require
 from ..lazy import numpy
 
 

@@ -3,14 +3,7 @@
 from typing import Callable
 
 from ...spec.call import Call
-from ..formula import (
-    Array,
-    Formula,
-    along,
-    attribute,
-    integers,
-    require,
-)
+from ..formula import Array, Formula, along, attribute, integers, require
 from ..lazy import numpy
 
 
