@@ -54,7 +54,9 @@ def check(
                 probes = _resumed(
                     earlier, known, probes, chosen_anew=bool(only) or level != earlier.level, skip=skip
                 )
-            policy = _policy(level, facts)._replace(deadline=deadline, known=known, is_resumed=bool(earlier))
+            policy = policy_for(level, facts)._replace(
+                deadline=deadline, known=known, is_resumed=bool(earlier)
+            )
             _run(session, [Trial(probe, probe.size) for probe in probes], policy)
         elif session.check_device() and not session.imports and not _names_the_cause(session):
             session.mark_incomplete()
@@ -69,7 +71,7 @@ def check(
     return _report(session, "check", level)
 
 
-def _policy(level: Level, facts: Facts) -> Policy:
+def policy_for(level: Level, facts: Facts) -> Policy:
     """Return the level's policy. The full level's budget grows with the memory that the box has free."""
     policy = POLICIES[level]
     if level != "full":

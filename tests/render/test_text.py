@@ -176,3 +176,18 @@ JSON = st.recursive(
 def test_facts_of_any_shape_give_rows_of_text(data):
     rows = [*facts.rows(data), *workload.rows(data), ("", facts.install(data))]
     assert all(isinstance(cell, str) for row in rows for cell in row)
+
+
+def test_a_clear_run_has_its_verdict_once_and_its_chart_only_in_the_long_form():
+    memory = {"samples": list(range(1, 200)), "seconds": 9.0, "limit_bytes": 400, "bound_by": "free RAM"}
+    report = Report(
+        "run",
+        probes=(ProbeResult("call.sum.1", "passed"),),
+        workload={"references": {"numpy": 700, "mxnet": 2}, "unlisted_passes": 699},
+        notes=("A long note. " * 30, "Another."),
+        job={"calls": 9000, "backward_passes": 3, "ending": "exited", "peak_bytes": 199, "memory": memory},
+    )
+    short, long = (text.render(report, Screen(), verbose=verbose) for verbose in (False, True))
+    assert len(short.splitlines()) == 4 and "700 calls against NumPy, 2 only against MXNet" in short
+    assert short.count("Clear") == long.count("Clear") == 1
+    assert "█" in long and "█" not in short and "700 passed" in long
