@@ -1,9 +1,10 @@
 """Convolution and pooling."""
 
 from functools import partial
-from typing import Optional, Tuple
+from typing import List, Optional, Tuple
 
 from ...spec.call import Call
+from ...spec.probe import Probe
 from ...spec.tensor import Tensor, element_count
 from ..attributes import Attributes, count, is_on, numbers
 from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
@@ -76,6 +77,22 @@ def _pooling_extent(call: Call) -> Extent:
 # For the probes.
 _KERNEL = constant(fixed(1, 1, 1), 2)
 
+
+def _doubling(operator: str, standard: str = "") -> List[Probe]:
+    """Return the probes of a convolution whose kernel is the one number 2."""
+    return closed_form(
+        operator.lower(),
+        nd(operator, "x w", kernel=(1,), num_filter=1, no_bias=True),
+        lambda x, i, k: 2 * x[i, 0, k],
+        x=SIGNALS,
+        w=_KERNEL,
+        out=SIGNALS,
+        gradients={"x": lambda dy, i, k: 2 * dy[i, 0, k]},
+        onednn=True,
+        standard=standard,
+    )
+
+
 OPERATORS = (
     Operator(
         "Convolution",
@@ -87,17 +104,7 @@ OPERATORS = (
             own_output=True,
             sample_bytes=lambda attributes, _, weight, output: _im2col_bytes(attributes, output, weight),
         ),
-        probes=lambda: closed_form(
-            "convolution",
-            nd("Convolution", "x w", kernel=(1,), num_filter=1, no_bias=True),
-            lambda x, i, k: 2 * x[i, 0, k],
-            x=SIGNALS,
-            w=_KERNEL,
-            out=SIGNALS,
-            gradients={"x": lambda dy, i, k: 2 * dy[i, 0, k]},
-            onednn=True,
-            standard="axis",
-        ),
+        probes=lambda: _doubling("Convolution", standard="axis"),
     ),
     Operator(
         "Deconvolution",
@@ -111,16 +118,7 @@ OPERATORS = (
             own_output=True,
             sample_bytes=lambda attributes, data, weight, _: _im2col_bytes(attributes, data, weight),
         ),
-        probes=lambda: closed_form(
-            "deconvolution",
-            nd("Deconvolution", "x w", kernel=(1,), num_filter=1, no_bias=True),
-            lambda x, i, k: 2 * x[i, 0, k],
-            x=SIGNALS,
-            w=_KERNEL,
-            out=SIGNALS,
-            gradients={"x": lambda dy, i, k: 2 * dy[i, 0, k]},
-            onednn=True,
-        ),
+        probes=lambda: _doubling("Deconvolution"),
     ),
     Operator(
         "_contrib_DeformableConvolution _npx_deformable_convolution",

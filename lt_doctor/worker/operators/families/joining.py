@@ -1,8 +1,9 @@
 """Joining, splitting, repeating and padding."""
 
-from typing import List, Optional
+from typing import Any, List, Optional
 
 from ...spec.call import Call
+from ...spec.probe import Probe
 from ...spec.tensor import element_count
 from ..attributes import Attributes, number, numbers
 from ..common import aligned, broadcasts, moves, multiplies_by, output_shape
@@ -91,6 +92,12 @@ _ALONG_ROWS = nd("broadcast_axis", "b", axis=1, size=lambda r, c: c)
 _HALF = lambda r, c: (r, c // 2)
 _HALVES: Keywords = {"x": _HALF, "w": _HALF, "multiple": 2}
 
+
+def _of_two_halves(operator: str, **more: Any) -> List[Probe]:
+    """Return the probes of an operator that joins the left and the right half of a matrix."""
+    return rehearsed(operator, lambda r, c: [(r, c // 2)] * 2, width=1024, also_4g=True, **more)
+
+
 OPERATORS = (
     Operator(
         "Concat concat",
@@ -135,14 +142,7 @@ OPERATORS = (
         "_npi_hstack",
         formulas.stacking("hstack"),
         inference=output_shape(_hstacked),
-        probes=lambda: rehearsed(
-            "_npi_hstack",
-            lambda r, c: [(r, c // 2), (r, c // 2)],
-            width=1024,
-            out=MATRIX,
-            seconds=10,
-            also_4g=True,
-        ),
+        probes=lambda: _of_two_halves("_npi_hstack", out=MATRIX, seconds=10),
     ),
     Operator(
         "_npi_vstack",
@@ -283,26 +283,12 @@ OPERATORS = (
     Operator(
         "_npi_column_stack",
         formulas.stacking("column_stack"),
-        probes=lambda: rehearsed(
-            "_npi_column_stack",
-            lambda r, c: [(r, c // 2), (r, c // 2)],
-            width=1024,
-            out=MATRIX,
-            seconds=10,
-            also_4g=True,
-        ),
+        probes=lambda: _of_two_halves("_npi_column_stack", out=MATRIX, seconds=10),
     ),
     Operator(
         "_npi_dstack",
         formulas.stacking("dstack"),
-        probes=lambda: rehearsed(
-            "_npi_dstack",
-            lambda r, c: [(r, c // 2), (r, c // 2)],
-            width=1024,
-            out=lambda r, c: (r, c // 2, 2),
-            seconds=20,
-            also_4g=True,
-        ),
+        probes=lambda: _of_two_halves("_npi_dstack", out=lambda r, c: (r, c // 2, 2), seconds=20),
     ),
     Operator(
         "_npi_hsplit",

@@ -174,6 +174,23 @@ _CHANNEL_GRADIENT = lambda x, dy, i, k: standardised_gradient(
     x[i, 0, :], x[i, 0, k], dy[i, 0, :], dy[i, 0, k], 1e-3
 )
 
+
+def _of_one_channel(subject: str, call: Call, **more: Any) -> List[Probe]:
+    """Return the probes of a layer that standardises each sample's only channel."""
+    return closed_form(
+        subject,
+        call,
+        lambda x, i, k: standardised(x[i, 0, :], x[i, 0, k], 1e-3),
+        x=SIGNALS,
+        gamma=constant(fixed(1), 1),
+        beta=constant(fixed(1), 0),
+        out=SIGNALS,
+        gradients={"x": _CHANNEL_GRADIENT},
+        same_in_training=True,
+        **more,
+    )
+
+
 OPERATORS = (
     _layer(
         "BatchNorm",
@@ -330,17 +347,10 @@ OPERATORS = (
         gradients=Gradients(_instance_norm_gradients),
         cures=Cures(_normalise_by_hand),
         probes=lambda: [
-            *closed_form(
+            *_of_one_channel(
                 "instance_norm",
                 nd("InstanceNorm", "x gamma beta", eps=0.001),
-                x=SIGNALS,
-                gamma=constant(fixed(1), 1),
-                beta=constant(fixed(1), 0),
-                out=SIGNALS,
-                expect=lambda x, i, k: standardised(x[i, 0, :], x[i, 0, k], 1e-3),
-                gradients={"x": _CHANNEL_GRADIENT},
                 backward={"seconds": 600},
-                same_in_training=True,
                 seconds=(200,),
             ),
             *long_sum("instance_norm", "InstanceNorm", lambda r, c: [(1, r, c), (r,), (r,)]),
@@ -350,17 +360,10 @@ OPERATORS = (
         "GroupNorm",
         Formula(formulas.group_norm),
         probes=lambda: [
-            *closed_form(
+            *_of_one_channel(
                 "group_norm",
                 nd("GroupNorm", "x gamma beta", num_groups=1, eps=0.001),
-                x=SIGNALS,
-                gamma=constant(fixed(1), 1),
-                beta=constant(fixed(1), 0),
-                out=SIGNALS,
-                expect=lambda x, i, k: standardised(x[i, 0, :], x[i, 0, k], 1e-3),
-                gradients={"x": _CHANNEL_GRADIENT},
                 backward={"workspace_bytes": 8},
-                same_in_training=True,
                 seconds=(85,),
             ),
             *long_sum("group_norm", "GroupNorm", lambda r, c: [(1, r, c), (r,), (r,)], num_groups=1),
