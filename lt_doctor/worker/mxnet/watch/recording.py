@@ -36,13 +36,12 @@ def install(replace: Callable[..., None], mxnet: Any, watcher: Watcher) -> None:
     watcher.listeners.append(offers.hear)
     for name in _WAITS:
         replace(mxnet.base._LIB, name, _before, offers.before_a_wait)
-    atexit.register(_before(lambda: None, watcher, offers.before_a_wait))
+    atexit.register(_before(offers.let_go, watcher, offers.before_a_wait))
     owners = [(mxnet.ndarray.NDArray, "out_grad"), (mxnet.autograd, "head_grads")]
     if not hasattr(mxnet, "_deferred_compute"):
         owners.append((mxnet.executor.Executor, "out_grads"))
     for owner, gradients_name in owners:
         replace(owner, "backward", _before, functools.partial(offers.before_a_backward_pass, gradients_name))
-    replace(mxnet.autograd, "mark_variables", _before, _forget_their_makers)
     replace(mxnet.operator, "register", lambda register, _: _keeping_results(register, offers))
 
 
@@ -56,12 +55,6 @@ def _before(function: Function, watcher: Watcher, look: Function) -> Function:
         return function(*arguments, **named)
 
     return functools.wraps(function)(watched) if hasattr(function, "__code__") else watched
-
-
-def _forget_their_makers(variables: Any, *_: Any, **__: Any) -> None:
-    """A parameter that is made within the step still enters it, since its gradient ends there."""
-    for array in _listed(variables):
-        array.handle.lt_mark = None
 
 
 class _Offers:
@@ -128,8 +121,12 @@ class _Offers:
             self.has_trained, self._faulty_calls = True, None
             kind = "rest_of_the_fault" if is_the_rest else "training"
             self._offer(kind, excerpt, len(heads), len(gradients), has_backward=True, open_count=len(loose))
-            self.custom_results.clear()
-            self._custom_inputs = []
+            self.let_go()
+
+    def let_go(self) -> None:
+        """Drop the job's arrays. One of a Custom call that outlives the interpreter crashes it."""
+        self.custom_results.clear()
+        self._custom_inputs = []
 
     def _offer_up_to(self, message: Message, arrays: Sequence[Any]) -> None:
         """Offer a call that is about to be made, with those that lead to it."""
