@@ -12,7 +12,7 @@ from lt_doctor.commands.replay import members
 from ..run.conftest import SCHEMA, job, run, script, surroundings  # noqa: F401
 
 HERE = Path(__file__).parent
-# The step of jobs/mixed.py, as the first release with recordings wrote it on MXNet 1.9.1. Never write it anew.
+# The step of jobs/mixed.py, as format 1 was first written, on MXNet 1.9.1. Never write it anew.
 FORMAT_1 = HERE / "format1.npz"
 
 

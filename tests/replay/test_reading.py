@@ -142,14 +142,43 @@ def test_no_key_may_be_missing_or_of_another_type():
 
 @pytest.mark.parametrize(
     "operator",
-    ["Custom", "_npi_Custom", "_Native", "_NDArray", "_cvimread", "_npi_cvimread", "_CachedOp", "_foreach", "_npx_while_loop", "_cond", "_sg_mkldnn_conv", "_TensorRT", "CaffeOp", "_backward_Custom", "_CustomFunction", "my_library_op"],
+    [
+        "Custom",
+        "_npi_Custom",
+        "_Native",
+        "_NDArray",
+        "_cvimread",
+        "_npi_cvimread",
+        "_CachedOp",
+        "_foreach",
+        "_npx_while_loop",
+        "_cond",
+        "_sg_mkldnn_conv",
+        "_TensorRT",
+        "CaffeOp",
+        "_backward_Custom",
+        "_CustomFunction",
+        "my_library_op",
+    ],
 )
 def test_an_operator_that_may_do_more_than_compute_is_never_called(operator):
     assert treatment(Call(operator)) is Treatment.UNTRUSTED
 
 
 def test_no_entry_of_the_table_lets_such_an_operator_in():
-    words = ["custom", "native", "ndarray", "imread", "imdecode", "cachedop", "foreach", "while_loop", "_cond", "_sg_", "backward"]
+    words = [
+        "custom",
+        "native",
+        "ndarray",
+        "imread",
+        "imdecode",
+        "cachedop",
+        "foreach",
+        "while_loop",
+        "_cond",
+        "_sg_",
+        "backward",
+    ]
     assert [
         name for entry in OPERATORS for name in entry.names.lower().split() for word in words if word in name
     ] == []

@@ -97,4 +97,5 @@ def _finding(
         summary=summary,
         evidence=filter(None, [": ".join(filter(None, [*on, first])), *rest]),
         remedies=remedies,
+        places=filter(None, [call.where]),
     )

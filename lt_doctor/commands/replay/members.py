@@ -54,8 +54,8 @@ def chunks(file: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: file.read(_CHUNK_BYTES), b"")
 
 
-def read_indices(file: IO[bytes]) -> array.array[int]:
-    indices = array.array("q", file.read())
+def read_indices(file: IO[bytes], count: int) -> array.array[int]:
+    indices = array.array("q", file.read(8 * count))
     if sys.byteorder == "big":
         indices.byteswap()
     return indices

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-import lzma
 import operator
 import os
 import pkgutil
@@ -31,9 +30,15 @@ _MOST_DESCRIPTION_BYTES, _MOST_NESTING = 256 * MIB, 8
 _FOREIGN = "it is not a recording. `lt-doctor run --record FILE.npz` writes one"
 # What zipfile raises for a file that is not as it says.
 _ZIP_ERRORS = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error),
-    *(EOFError, RuntimeError, ValueError, OverflowError),
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
 )
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # NumPy's. The others unpack with no bound.
 
 
 class _RefusedError(Exception):
@@ -51,6 +56,8 @@ def read(path: str, room_bytes: int) -> Recording:
             raise _RefusedError(f"it unpacks to {sizes}")
         if len(archive.NameToInfo) != len(archive.infolist()):
             raise DamageError("two of its arrays have one name")
+        if any(member.compress_type not in _METHODS for member in archive.infolist()):
+            raise _RefusedError("it has been packed again, with a compression that NumPy does not use")
         recording = _description(archive)
         _check_references(recording)
         for number, stored in enumerate(recording["arrays"]):
@@ -184,7 +191,7 @@ def _check_array(archive: zipfile.ZipFile, number: int, stored: StoredArray) -> 
             is_indices = name.endswith((".indices.npy", ".indptr.npy"))
             if is_indices and (header.dtype, len(header.shape)) != ("int64", 1):
                 raise DamageError(f"{name} is no list of indices")
-            return header, members.read_indices(file) if is_indices else ()
+            return header, members.read_indices(file, header.shape[0]) if is_indices else ()
 
     shape, storage = tuple(stored["shape"]), stored["storage"]
     (header, _), *others = map(

@@ -141,7 +141,12 @@ class _Replay:
         faults = []
         for (position, finding, _), *rest in groups.values():
             later = findings.others([call_of(recording, each.position) for each in rest])
-            faults.append(_Fault(position, replace(finding, evidence=(*finding.evidence, *later))))
+            places = dict.fromkeys(
+                place for each in (finding, *(it.finding for it in rest)) for place in each.places
+            )
+            faults.append(
+                _Fault(position, replace(finding, evidence=(*finding.evidence, *later), places=tuple(places)))
+            )
         return faults
 
     def _with_cures(self, fault: _Fault) -> _Fault:

@@ -10,7 +10,7 @@ from ...patient.process import Reply
 from ...worker.operators.replayable import Treatment, treatment
 from ...worker.spec.recording import Recording, Replayed, call_of
 
-_PATIENCE_SECONDS = 3600
+_PATIENCE_SECONDS = 900
 
 
 class Runner:

@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 _MOST_BYTES = 16 * GIB
 _SHARE_OF_THE_DISK = 0.5  # the job may have a checkpoint to write
 _MOST_FAULTS, _MOST_CHARACTERS = 20, 1000
-_PATIENCE_SECONDS = 3600
+_PATIENCE_SECONDS = 900
 # A step takes the place of one of a lower rank. A forward pass also takes that of a shorter one.
 _RANKS = {"forward": 1, "training": 2, "fault": 3, "rest_of_the_fault": 4}
 

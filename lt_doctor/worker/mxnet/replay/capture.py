@@ -53,7 +53,7 @@ class _Capture:
     ) -> None:
         flat = flattened(step)
         self._nodes, self._writer, self._failure = (
-            list(map(_without_inner_dropout, flat.nodes)),
+            list(map(_made_alone, flat.nodes)),
             writer,
             failure,
         )
@@ -176,12 +176,14 @@ def statistics_slots(call: Call) -> Sequence[int]:
     return range(len(call.inputs))[-2:] if table.has(call.operator, Trait.RUNNING_STATISTICS) else ()
 
 
-def _without_inner_dropout(node: Node) -> Node:
-    """A recurrent layer keeps its mask to itself, so with one it could never be compared."""
-    call = node.call
-    if len(node.inputs) > 1 and "p" in call.attributes and table.has(call.operator, Trait.KNOWS_MODE):
-        return node._replace(call=call._replace(attributes={**call.attributes, "p": "0"}))
-    return node
+def _made_alone(node: Node) -> Node:
+    """Return the call in a form that one worker can make, and another compare."""
+    call, attributes = node.call, dict(node.call.attributes)
+    if len(node.inputs) > 1 and "p" in attributes and table.has(call.operator, Trait.KNOWS_MODE):
+        attributes["p"] = "0"  # a recurrent layer keeps its dropout's mask to itself
+    if "ndev" in attributes:  # it would wait for the other devices
+        attributes["ndev"] = "1"
+    return node._replace(call=call._replace(attributes=attributes))
 
 
 def _graphs(step: Step, call_count: int) -> List[StoredGraph]:
