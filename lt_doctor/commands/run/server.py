@@ -20,7 +20,6 @@ from ...worker import guard_messages, journal
 from ...worker.guard_messages import Answer, Message
 from .fixing import Fixer
 from .job_results import JobResults
-from .recording import Recorder
 from .sessions import Sessions
 from .stopping import WorkToLose
 from .triage import Triage
@@ -107,9 +106,11 @@ class GuardServer:
         self._sessions = Sessions(options.options, self.results, say, folder if on_stopping else None)
         self.fixer = Fixer(self.results, folder, say) if options.on_error == "fix" else None
         self.triage = Triage(self._sessions, self.results, folder, stops=options.stops, fixer=self.fixer)
-        self.recorder = (
-            Recorder(options.record, folder, self._sessions, self.results, say) if options.record else None
-        )
+        self.recorder = None
+        if options.record:
+            from .recording import Recorder  # here, since its reader's schema library is slow to import
+
+            self.recorder = Recorder(options.record, folder, self._sessions, self.results, say)
         self._notices = WaitNotices(say)
         self._busy_seconds = 0.0
         self._busy_since: float | None = None
