@@ -8,12 +8,8 @@ from lt_doctor.rules.registry import CAUSES
 HEAD = """\
 # Findings
 
-Every finding that `check`, `probe`, `explain` and `preflight` can report. A report's advice is more exact
-than this page's: it names your interpreter, your sizes and the cures that were verified on your box.
-[Commands](commands.md#exit-codes) has the severities and `--ignore`.
-
-This page is made from the rules, by `python docs/make_findings.py > docs/findings.md`.
-"""
+A **finding** is one cause of trouble. A report's advice is more exact than this page's, since it names your interpreter,
+your sizes and the cures that were verified on your box. `python docs/make_findings.py` prints this page."""
 
 
 def escape(text):
@@ -22,24 +18,19 @@ def escape(text):
     return "".join(part if part.startswith("`") else re.sub(r"([*<|\[]|__)", r"\\\1", part) for part in parts)
 
 
+def describe(cause):
+    cures = escape(" ".join(cause.cures))
+    return f"**`{cause.id}`: {escape(cause.title)}.**\n{escape(cause.about)}\n*Cure:* {cures}"
+
+
 def page():
-    causes = CAUSES.values()
-    lines = [HEAD, "| Finding | In short |", "| --- | --- |"]
-    lines += [f"| [`{c.id}`](#{c.id.replace('.', '')}) | {escape(c.title)} |" for c in causes]
-    for cause in causes:
-        lines += [
-            "",
-            f"## {cause.id}",
-            "",
-            f"**{escape(cause.title)}**",
-            "",
-            escape(cause.about),
-            "",
-            "Cure:",
-            "",
-        ]
-        lines += [f"- {escape(cure)}" for cure in cause.cures]
-    return "\n".join(lines) + "\n"
+    families = {}
+    for cause in CAUSES.values():
+        families.setdefault(cause.id.partition(".")[0], []).append(cause)
+    blocks = [HEAD]
+    for family, causes in families.items():
+        blocks += [f"## {family}", *map(describe, causes)]
+    return "\n\n".join(blocks) + "\n"
 
 
 if __name__ == "__main__":
