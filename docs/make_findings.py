@@ -8,8 +8,9 @@ from lt_doctor.rules.registry import CAUSES
 HEAD = """\
 # Findings
 
-A **finding** is one cause of trouble. A report's advice is more exact than this page's, since it names your interpreter,
-your sizes and the cures that were verified on your box. `python docs/make_findings.py` prints this page."""
+A **finding** is one cause of trouble. A report's advice is more exact than this page's, since it names
+your interpreter, your sizes and the cures that were verified on your box. `python docs/make_findings.py`
+prints this page."""
 
 
 def escape(text):
