@@ -92,7 +92,7 @@ class Message(TypedDict, total=False):
     library: str  # on a tape: the line of an installed package through which `where` has made the call
     settings: Dict[str, str]  # as settings.py reads them; a script may change them as it goes
     # start
-    ignores_interrupt: bool
+    interrupt: int  # the signal that makes this process clean up and end
     parent: int
     python: str
     path: List[str]

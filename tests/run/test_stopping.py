@@ -141,17 +141,22 @@ def test_a_stop_that_was_swallowed_unforeseen_is_made_again(job):
     assert (ran.status, ran.stdout) == (1, "")
 
 
-def test_a_fault_in_a_thread_stops_the_job_and_the_main_thread_cleans_up(job):
-    code = """
-        import threading
+@pytest.mark.parametrize("before", ["", "signal.signal(signal.SIGINT, signal.SIG_IGN)"])
+def test_a_fault_in_a_thread_stops_the_job_and_the_main_thread_cleans_up(run, script, mxnet, before):
+    script(f"""
+        import signal, threading, time
+        {before}
+        from mxnet import nd
+        def wrong():
+            nd.softmax(nd.ones((8, 32000), dtype="float16"))
         try:
             threading.Thread(target=wrong).start()
             time.sleep(100)
         finally:
             wrong()
             print("cleaned up")
-    """
-    ran = job("1.9.1", PRELUDE + code)
+    """)
+    ran = run("--", mxnet("1.9.1"), "train.py")
     assert (ran.status, ran.stdout) == (1, "cleaned up\n")
 
 

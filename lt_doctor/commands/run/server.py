@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import logging
 import os
+import signal
 import socket
 import threading
 import time
@@ -53,7 +54,7 @@ class Process:
     origin: int
     settings: dict[str, str]
     is_helper: bool  # another Python of the job has started it, and hears of its end
-    ignores_interrupt: bool = False
+    interrupt: int = signal.SIGINT
     exception: tuple[str, str] = ("", "")  # the type and the text of the one that has ended it
     last_words: str | None = None  # its traceback, or ""; None until it has ended in good order
 
@@ -234,7 +235,7 @@ class GuardServer:
         pid, origin = start["pid"], start["origin"]
         is_helper = pid != origin or start["parent"] in self.processes
         self.processes[pid] = Process(
-            pid, origin, start["settings"], is_helper, start.get("ignores_interrupt", False)
+            pid, origin, start["settings"], is_helper, start.get("interrupt", signal.SIGINT)
         )
         if pid == origin:
             self._sessions.meet(start)

@@ -74,7 +74,7 @@ class Shutdown:
         for process in self._others:
             python = watched.get(process.pid)
             if python and not python.is_fork and not self._is_writing(process.pid):
-                self._send(process, signal.SIGTERM if python.ignores_interrupt else signal.SIGINT)
+                self._send(process, python.interrupt)
 
     def end_the_launchers(self, watched: Mapping[int, Process]) -> None:
         """Keep a script from going on to its next command. Call this once the Python has cleaned up."""

@@ -9,6 +9,7 @@ import traceback
 from typing import Any
 
 from ...guard_messages import LAST_STEP, Answer, Message
+from . import signals
 from .hooks import Hooks
 from .stopping import StopStyle
 from .watcher import Watcher
@@ -21,6 +22,7 @@ class GuardedProcess:
     """It is made as `import mxnet` begins, so that the doctor examines the install meanwhile."""
 
     def __init__(self, folder: str) -> None:
+        signals.open_to_a_stop()
         self._watcher = Watcher(folder, StopStyle(SystemExit, _exit_for))
         leave = os._exit
 

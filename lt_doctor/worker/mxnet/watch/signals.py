@@ -8,6 +8,25 @@ from typing import Any, Callable, Dict, Iterator, Optional
 
 # What a user or a scheduler sends before it ends a job.
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+_SPARE = getattr(signal, "SIGRTMAX", 0) - 3  # one that programs leave alone; only Linux has such
+
+
+def open_to_a_stop() -> None:
+    """Let the doctor interrupt a process that ignores SIGINT, as one does that a script started with `&`."""
+    if _SPARE > 0 and interrupt() == signal.SIGTERM and signal.getsignal(_SPARE) == signal.SIG_DFL:
+        with contextlib.suppress(ValueError):  # outside the main thread
+            signal.signal(_SPARE, _leave)
+
+
+def interrupt() -> int:
+    """Return the signal that ends this process most gently. SIGTERM would skip its `finally` blocks."""
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        return int(signal.SIGINT)
+    return _SPARE if _SPARE > 0 and signal.getsignal(_SPARE) is _leave else int(signal.SIGTERM)
+
+
+def _leave(*_: object) -> None:
+    raise SystemExit(1)
 
 
 @contextlib.contextmanager

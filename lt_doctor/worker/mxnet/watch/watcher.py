@@ -4,7 +4,6 @@ import contextlib
 import heapq
 import itertools
 import os
-import signal
 import sys
 import threading
 import time
@@ -97,7 +96,7 @@ class Watcher:
         path = [entry for entry in sys.path if isinstance(entry, str)]
         start: Message = {"about": "start", "python": sys.executable, "path": path, "folder": self._home}
         start["environment"], start["parent"] = dict(os.environ), os.getppid()
-        start["ignores_interrupt"] = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+        start["interrupt"] = signals.interrupt()
         self.tell(start)
 
     def tell(self, message: Message) -> None:
