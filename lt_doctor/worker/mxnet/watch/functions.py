@@ -23,6 +23,7 @@ _ARITHMETIC = frozenset(
         *("maximum", "minimum", "equal", "not_equal", "greater", "greater_equal", "less", "less_equal"),
     )
 )
+_REAL = (float, int, numbers.Real)  # the abstract class is slow to ask
 # These are no operators, or are seen as graphs.
 _OTHERS = frozenset(("create", "free", "invoke", "get_optimized_symbol", "register_op_hook", "share_memory"))
 
@@ -48,10 +49,10 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
                 if argument is None:
                     parts.append(None)
                 elif isinstance(argument, array_type):
-                    parts.append(label_of(argument))
+                    parts.append(getattr(argument.handle, "lt_label", None) or label_of(argument))
                     arrays.append(argument)
                 elif name in _ARITHMETIC:
-                    if isinstance(argument, numbers.Real):
+                    if isinstance(argument, _REAL):
                         free_numbers.append((len(parts) - 3, argument))
                     parts.append(type(argument))
                 else:
@@ -62,7 +63,7 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
                 site = _learn(watcher, key, function, arguments, arrays, line)
             if site.ids:
                 lookups.before_a_call(watcher, site, arrays)
-            if len(arguments) > 2 and name in _ARITHMETIC and arrays and arguments[-1] is arrays[-1]:
+            if site.writes:
                 _before_a_write(watcher, functools.partial(call, function), arguments, arrays)
             enter(site)
         except Exception as error:
@@ -109,6 +110,7 @@ def _learn(
     except _NotPlainError:
         message["about"] = "unseen"
     site = watcher.learn(key, message, arrays)
+    site.writes = name in _ARITHMETIC and len(arguments) > 2 and bool(arrays) and arguments[-1] is arrays[-1]
     site.is_marked = message["about"] == "function" and not DATA_DEPENDENT.search(name)
     return site
 

@@ -7,42 +7,50 @@ import ctypes
 import functools
 import json
 import sys
-from typing import Any
+from typing import Any, Dict, List, Tuple
 
 from ...guard_messages import Array
 from ...spec.tensor import DTYPES, element_count
 
 _DTYPE_NAMES = {dtype.code: name for name, dtype in DTYPES.items()}
+_OWN_REFERENCES = 2  # that of its container, and the argument of getrefcount
 _GPU = 2  # among MXNet's device types
+
+
+class Ticket:
+    """Each array of one size that a line has made holds this on its handle, so Python counts them for us."""
+
+    __slots__ = ("maker",)
+
+    def __init__(self, maker: "Maker") -> None:
+        self.maker = maker
 
 
 class Maker:
     """A line of the job, and how much of what it made is alive."""
 
-    __slots__ = ("__weakref__", "arrays", "held_bytes", "where")
+    __slots__ = ("__weakref__", "_boxes", "where")
 
     def __init__(self, where: str) -> None:
         self.where = where
-        self.arrays = self.held_bytes = 0
+        self._boxes: Dict[int, List[Ticket]] = {}
 
+    def box(self, size_bytes: int) -> List[Ticket]:
+        """Return a list of the one ticket for that size. To keep the list does not count as an array."""
+        box = self._boxes.get(size_bytes)
+        if box is None:
+            box = self._boxes[size_bytes] = [Ticket(self)]
+        return box
 
-class LiveArray:
-    """Counts an array toward its line, for as long as the handle that holds this object lives."""
-
-    __slots__ = ("_bytes", "_maker")
-
-    def __init__(self, maker: Maker, size_bytes: int) -> None:
-        self._maker, self._bytes = maker, size_bytes
-        maker.arrays += 1
-        maker.held_bytes += size_bytes
-
-    @property
-    def where(self) -> str:
-        return self._maker.where
-
-    def __del__(self) -> None:
-        self._maker.arrays -= 1
-        self._maker.held_bytes -= self._bytes
+    def alive(self) -> Tuple[int, int]:
+        """Return the count and the bytes of its arrays that are alive."""
+        arrays = held_bytes = 0
+        for size_bytes, box in list(self._boxes.items()):
+            count = sys.getrefcount(box[0]) - _OWN_REFERENCES
+            arrays, held_bytes = arrays + count, held_bytes + count * size_bytes
+            if not count and sys.getrefcount(box) <= _OWN_REFERENCES + 2:  # and the loop's two, so no site's
+                self._boxes.pop(size_bytes, None)
+        return arrays, held_bytes
 
 
 def label_of(array: Any) -> str:

@@ -31,7 +31,7 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
             line = users_line(sys._getframe(2))
             parts = [operator, line, thread.mode]
             for array in inputs:
-                parts.append(label_of(array))
+                parts.append(getattr(array.handle, "lt_label", None) or label_of(array))
             if names:
                 for name, value in zip(names, values):
                     if name not in FREE_ATTRIBUTES:

@@ -18,7 +18,7 @@ def step_message(watcher: Watcher, excerpt: Excerpt, head_count: int, line: Line
         inputs.append(labels.described(array, None if grad_req == "null" else array.grad))
         inputs[-1]["grad_req"] = grad_req
         if hasattr(array.handle, "lt_ticket"):
-            inputs[-1]["made_at"] = array.handle.lt_ticket.where
+            inputs[-1]["made_at"] = array.handle.lt_ticket.maker.where
     message: Message = {
         "about": "step",
         "calls": excerpt.calls,

@@ -4,7 +4,7 @@ import collections
 from typing import Any, Callable, Dict, Hashable, List, Optional, Set, Tuple
 
 from ...spec.values import IdUses
-from .labels import Maker
+from .labels import Maker, Ticket
 
 _FIRST_CAPACITY = 16_384
 _FORGOTTEN_SLOTS = 2**18
@@ -50,6 +50,7 @@ class Site:
         "result_bytes",
         "results",
         "runs",
+        "writes",
     )
 
     def __init__(self, entry: bytes, maker: Maker) -> None:
@@ -66,7 +67,8 @@ class Site:
         self.built_at: Optional[Dict[str, str]] = None  # of a graph: the line that built each node
         self.is_marked = True  # not where the data decides their shapes: to ask would be to wait
         self.narrows_integers = False
-        self.results: Optional[List[Tuple[str, int]]] = None  # the label and the bytes of each
+        self.writes = False  # it is a packed function whose last argument is its `out`
+        self.results: Optional[List[Tuple[str, List[Ticket]]]] = None  # the label and the ticket of each
         self.runs = 0  # how often it was made; negative for a call that only makes or copies an array
 
 

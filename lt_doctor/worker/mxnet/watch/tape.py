@@ -17,7 +17,7 @@ _MIB = 2**20
 _MOST_CALLS, _MOST_RECORDED_CALLS = 2_000, 50_000
 # Of arrays that only the tape keeps alive. The first holds once a result has been read outside training.
 _FEW_ORPHAN_BYTES, _MOST_ORPHAN_BYTES = 4 * _MIB, 256 * _MIB
-_LARGE_BYTES = 16 * _MIB  # before a result of this size is made, the tape looks at what it keeps alive
+LARGE_BYTES = 16 * _MIB  # before a result of this size is made, the tape looks at what it keeps alive
 _MOST_HEADS = 256
 _OWN_REFERENCES = 3  # the tape's list, a loop's variable, and the argument of getrefcount
 
@@ -64,23 +64,27 @@ class Tape:
         self._token = object()
         self._entered: Dict[int, _Mark] = {}  # by the id of a handle
         self._bytes_since_a_look = 0
-        self._room = _MOST_RECORDED_CALLS if is_recorded else _MOST_CALLS
+        self._most_calls = _MOST_RECORDED_CALLS if is_recorded else _MOST_CALLS
+        self.room = self._most_calls  # the calls up to which `before` has nothing to do
 
     def before(self, is_recorded: bool, result_bytes: int = 0) -> None:
         """Make room for a call that is about to be made."""
         if is_recorded and (self.has_backward or not self.is_recorded):
             self._begin_a_step()
-        elif len(self.calls) > self._room:
+        elif len(self.calls) > self._most_calls:
             self.restart()
-        elif self._bytes_since_a_look > _LARGE_BYTES or result_bytes > _LARGE_BYTES:
+        elif self._bytes_since_a_look > LARGE_BYTES or result_bytes > LARGE_BYTES:
             self.drop_orphans()
+        self.room = self._most_calls
 
     def add(self, site: Optional[Site], details: Any, inputs: Sequence[Any], result: Any) -> None:
         """Note a call that has been made. `details` is whatever may differ between the calls of its site."""
         token, marks = self._token, []
         for array in inputs:
             mark = getattr(array.handle, "lt_mark", None)
-            marks.append(mark if mark is not None and mark[0] is token else self._enter(array))
+            if mark is None or mark[0] is not token:
+                mark = self._entered.get(id(array.handle)) or self._enter(array)
+            marks.append(mark)
         position = len(self.calls)
         self.calls.append((site, details, marks))
         if type(result) is list:
@@ -111,7 +115,8 @@ class Tape:
         del self._entered[id(array.handle)]
 
     def end_the_forward_pass(self, heads: Sequence[Any], gradients: Sequence[Any]) -> None:
-        self.has_backward, self._room = True, len(self.calls) + _MOST_CALLS
+        self.has_backward, self._most_calls = True, len(self.calls) + _MOST_CALLS
+        self.room = -1
         given = [*map(self.source_of, gradients), *[None] * len(heads)]
         self.heads = [*self.heads[-_MOST_HEADS:], *zip(map(self.source_of, heads), given)]
 
@@ -177,7 +182,7 @@ class Tape:
             self.restart(is_recorded=True)
             return
         self.is_recorded, self.has_backward, self.goes_on = True, False, False
-        self.heads, self._room = [], _MOST_RECORDED_CALLS
+        self.heads, self._most_calls = [], _MOST_RECORDED_CALLS
 
     def _enter(self, array: Any) -> _Mark:
         mark = self._entered.get(id(array.handle))
@@ -185,6 +190,8 @@ class Tape:
             mark = self._entered[id(array.handle)] = self._token, ENTERING, len(self.arrays)
             self.arrays.append(array)
             self._bytes_since_a_look += _bytes_of(array)
+            if self._bytes_since_a_look > LARGE_BYTES:
+                self.room = -1
         return mark
 
 

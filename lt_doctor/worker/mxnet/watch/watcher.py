@@ -31,11 +31,11 @@ from .. import array_files
 from . import fixing, labels, lines, settings, signals
 from .backlog import Backlog
 from .gradients import Gradients
-from .labels import LiveArray, Maker
+from .labels import Maker
 from .lines import Line
 from .sites import Ids, Site, Sites
 from .stopping import Stopper, StopStyle
-from .tape import Tape
+from .tape import LARGE_BYTES, Tape
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ _FIRST_STEPS = 5
 _FIRST_WAITS, _FIRST_WAIT_SECONDS, _FIRST_RUNS = 10, 10.0, 200
 
 _COUNTERS_SECONDS = 0.05
-_COUNTERS_SECONDS_A_LINE = 5e-5  # with thousands of lines, to go through them takes a while
+_COUNTERS_SECONDS_A_LINE = 1e-4  # with thousands of lines, to go through them takes a while
 _MOST_MAKERS_TOLD = 6
 _SHORT_QUEUE = 50  # calls
 _HURRY_SECONDS = 60.0
@@ -219,7 +219,9 @@ class Watcher:
         """Note a call that is about to be made."""
         if self.stopper.is_due:
             self.stopper.try_again(sys._getframe())
-        self.thread.tape.before(site.is_recorded, site.result_bytes)
+        tape = self.thread.tape
+        if site.is_recorded or site.result_bytes > LARGE_BYTES or len(tape.calls) > tape.room:
+            tape.before(site.is_recorded, site.result_bytes)
         self._calls = count = self._calls + 1
         slot, entry, pages = count % CALLS, site.entry, self._journal
         start = slot * SLOT_BYTES
@@ -237,21 +239,23 @@ class Watcher:
         """Label what a call has returned: an array, or a list of them."""
         known = site.results
         if known and type(result) is not list:  # nearly every call, so it is spared the loop
-            handle, (label, size_bytes) = result.handle, known[0]
-            handle.lt_label, handle.lt_ticket = label, LiveArray(site.maker, size_bytes)
+            handle, (label, box) = result.handle, known[0]
+            handle.lt_label, handle.lt_ticket = label, box[0]
             return
         arrays: Sequence[Any] = result if type(result) is list else (result,)
         if known is None:
-            known = [(label, labels.dense_bytes(label)) for label in map(labels.label_of, arrays)]
-            site.result_bytes = known[0][1] if known else 0
+            known = [
+                (label, site.maker.box(labels.dense_bytes(label))) for label in map(labels.label_of, arrays)
+            ]
+            site.result_bytes = labels.dense_bytes(known[0][0]) if known else 0
             if site.has_fixed_results:
                 site.results = known
             # Not before the call: a script may ask for a GPU only to learn whether there is one.
             if known and labels.is_on_a_gpu(known[0][0]):
                 self.gpu_first_used = self.gpu_first_used or site.maker.where
-        for array, (label, size_bytes) in zip(arrays, known):
+        for array, (label, box) in zip(arrays, known):
             handle = array.handle
-            handle.lt_label, handle.lt_ticket = label, LiveArray(site.maker, size_bytes)
+            handle.lt_label, handle.lt_ticket = label, box[0]
 
     def wait(self, for_engine: Callable[..., Any], *arguments: Any) -> Any:
         """Wait for the engine. A long queue is noted first, since it may exhaust memory meanwhile."""
@@ -297,9 +301,9 @@ class Watcher:
         return has_waited or self._has_repeated
 
     def counters(self) -> None:
-        makers = list(self._makers.items())
-        largest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1].held_bytes)
-        busiest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1].arrays)
+        makers = [(where, maker.alive()) for where, maker in list(self._makers.items())]
+        largest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1][1])
+        busiest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1][0])
         counters: journal.Counters = {
             "calls": self._calls,
             "new_calls": self._new_calls,
@@ -309,7 +313,7 @@ class Watcher:
             "backward_passes": self.backward_passes,
             "has_work_to_lose": self.has_work_to_lose(),
             "is_hurried": self.is_hurried(),
-            "kept": {where[-200:]: (maker.arrays, maker.held_bytes) for where, maker in largest + busiest},
+            "kept": {where[-200:]: alive for where, alive in largest + busiest},
         }
         journal.write_counters(self._journal, counters)
         self._counters_due = time.monotonic() + max(_COUNTERS_SECONDS, _COUNTERS_SECONDS_A_LINE * len(makers))
