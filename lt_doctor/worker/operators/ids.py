@@ -27,7 +27,9 @@ def _is_bounded(call: Call) -> bool:
         return False
     mode = call.attributes.get("mode")
     # The functions of mx.npx pass their default on, so there it does not show that the script has chosen it.
-    return mode is None or (mode == "clip" and call.spelling.numpy_mode and call.operator[0] != "_")
+    return mode is None or (
+        mode not in ("wrap", "raise") and call.spelling.numpy_mode and call.operator[0] != "_"
+    )
 
 
 def _ignored(call: Call) -> Optional[float]:

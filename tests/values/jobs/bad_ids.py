@@ -39,7 +39,9 @@ loss.backward()
 
 picked = mx.sym.batch_take(mx.sym.var("data"), mx.sym.var("ids").astype("int32"))  # value.index:batch_take
 module = mx.mod.Module(picked, data_names=["data", "ids"], label_names=[])
-batches = mx.io.NDArrayIter({"data": numpy.eye(4), "ids": numpy.array([0, -1, 2, 3])}, batch_size=2)
+batches = mx.io.NDArrayIter(
+    {"data": numpy.arange(16).reshape((4, 4)), "ids": numpy.array([0, -1, 2, 3])}, batch_size=2
+)
 module.bind(sorted(batches.provide_data), for_training=False)
 module.init_params()
 module.predict(batches).asnumpy()

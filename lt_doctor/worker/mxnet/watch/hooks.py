@@ -51,7 +51,7 @@ class Hooks:
     def remove(self) -> None:
         self._watcher.active = False  # for a stand-in that the job has taken a reference to
         self._watcher.stopper.give_up()
-        self._watcher.thread.tape.restart()
+        self._watcher.let_go()
         while self._replaced:
             setattr(*self._replaced.pop())
 

@@ -41,6 +41,7 @@ class GuardedProcess:
         # Read from where Python leaves it, since the job may have an excepthook of its own.
         error = getattr(sys, "last_value", None)
         with contextlib.suppress(Exception):  # the job ends, whatever happens here
+            self._watcher.let_go()
             message: Message = {"about": "end", "text": ""}
             if error is not None:
                 told = traceback.format_exception(type(error), error, error.__traceback__)

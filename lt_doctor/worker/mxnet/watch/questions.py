@@ -38,6 +38,6 @@ def about_values(
     excerpt = tape.excerpt_of([*(source for source, _ in ordered), *(given for _, given in ordered if given)])
     message = step_message(watcher, excerpt, len(heads), line)
     message["has_backward"], message["is_stale"] = has_backward, excerpt.is_stale
-    is_training = any(each["message"]["train"] for each in excerpt.calls)
+    is_training = watcher.gradients.are_unseen or any(each["message"]["train"] for each in excerpt.calls)
     message["step"] = max(0, watcher.recorded_steps - tape.has_backward) if is_training else None
     return message, excerpt

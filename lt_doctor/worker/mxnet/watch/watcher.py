@@ -327,7 +327,7 @@ class Watcher:
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self.backward_passes = 0
         self._makers = weakref.WeakValueDictionary()
         self.stopper.give_up()
-        self.thread.tape.restart()
+        self.let_go()
         self.tell({"about": "start"})
 
     @contextlib.contextmanager
@@ -348,9 +348,14 @@ class Watcher:
             raise error
         self.step_aside(f"{type(error).__name__}: {error}")
 
+    def let_go(self) -> None:
+        """Drop the job's arrays. One from a Custom operator crashes MXNet if it lives until Python ends."""
+        self.thread.tape.restart()
+        self.gradients.suspect = None
+
     def step_aside(self, reason: str) -> None:
         self.active = False
-        self.thread.tape.restart()
+        self.let_go()
         journal.write_failure(self._journal, reason)
 
     def end_if_steps_are_done(self) -> None:
