@@ -19,7 +19,7 @@ from .judging import Judge, UnjudgedError
 from .running import Maker, Site
 
 _CONTROL_ELEMENTS = 2**14
-_SHORTENED_ELEMENTS = 2**22
+_SHORTENED_ELEMENTS = (2**22, 2**26)  # where a sum that is kept in float16, or in float32, has gone wrong
 
 
 def when_tiny(call: Call, site: Site, avoid: Sequence[Reference]) -> Judged:
@@ -129,10 +129,11 @@ def _shortened(
     call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]
 ) -> Optional[Judged]:
     """Return the fault of a giant with no reference, if its sums go wrong at a fraction of their length."""
-    shorter = resizing.shrunk(call, _SHORTENED_ELEMENTS)
-    if shorter == call or resizing.largest(shorter).elements > 2 * _SHORTENED_ELEMENTS:
-        return None
-    found = by_mxnet(shorter, Site(site.gpu), avoid, maker)
-    if "wrong" not in found or not found.get("sums"):
-        return None
-    return {**found, "wrong": f"already on {resizing.largest(shorter).shape}, {found['wrong']}"}
+    for elements in _SHORTENED_ELEMENTS:
+        shorter = resizing.shrunk(call, elements)
+        if shorter == call or resizing.largest(shorter).elements > 2 * elements:
+            continue
+        found = by_mxnet(shorter, site, avoid, maker, once=True)
+        if "wrong" in found and found.get("sums"):
+            return {**found, "wrong": f"already on {resizing.largest(shorter).shape}, {found['wrong']}"}
+    return None
