@@ -180,6 +180,8 @@ def _observation(trial: Trial, reply: Reply, said: Judged) -> Observation:
 def _symptom(said: Judged) -> Symptom:
     if said.get("symptom") == "index":
         return Symptom.ROUNDED_INDEX
+    if said.get("symptom") == "shortened":
+        return Symptom.SHORTENED_SUM
     if said.get("by_numpy"):
         return Symptom.LONG_SUM if said.get("sums") else Symptom.WRONG_AT_ANY_SIZE
     if said.get("at_any_size"):

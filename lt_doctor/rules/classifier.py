@@ -19,6 +19,7 @@ class Symptom(enum.Enum):
     REFUSED_AT_ANY_SIZE = enum.auto()
     WRONG_AT_ANY_SIZE = enum.auto()
     WRAPPED_SUM = enum.auto()
+    SHORTENED_SUM = enum.auto()  # it is wrong far below any limit on sizes
     EMPTY_INPUT = enum.auto()
     MISFIT_PARAMETER = enum.auto()
     OTHER = enum.auto()
@@ -38,7 +39,7 @@ def cause_of(probe: Probe, result: ProbeResult, facts: Facts, symptom: Symptom =
         return faults.CRASH_ZERO_SIZE.id
     if symptom is Symptom.WRONG_AT_ANY_SIZE:
         return faults.RESULT_WRONG.id
-    if symptom is Symptom.WRAPPED_SUM:
+    if symptom in (Symptom.WRAPPED_SUM, Symptom.SHORTENED_SUM):
         return faults.PRECISION_ACCUMULATION.id
     if sizes.is_workspace_limit(result):
         return sizes.WORKSPACE.id

@@ -39,7 +39,7 @@ NAG = "mp_nag_mom_update(lr=0.5, momentum=0.9, wd=0.5) 9x9:float16 9x9:float16 9
             WRONG,
         ),
         slow(OLD, "softmax_cross_entropy 3000000x10 3000000", WRAPS),
-        slow(NEW, "L2Normalization 1x2147483656:float16", WRAPS),
+        slow(NEW, "LayerNorm 1x2147483656:float16", WRAPS),
     ],
 )
 def test_wrong_numbers_have_their_cause(rehearse, version, text, cause):
@@ -90,7 +90,7 @@ def test_the_script_of_a_fault_that_only_numpy_shows_fails(session, mxnet):
     old = session(OLD)
     expected = {
         NAG: "mom after the call",
-        "mean(axis=2) 8x8x3:uint8": "output 0",
+        "mean(axis=2) 8x8x3:uint8": "result 0",
         "np.std(axis=1) 8x9 train": "x.grad along a direction",
     }
     scripts = [
@@ -114,3 +114,12 @@ def test_draws_are_set_against_their_distribution(mxnet):
     """
     done = subprocess.run([mxnet(OLD), "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert done.stdout.splitlines() == ["None", "the mean", "the variance", "the variance"], done.stderr
+
+
+@pytest.mark.slow
+def test_the_script_of_a_long_sum_with_no_float64_kernel_fails(session, mxnet):
+    old = session(OLD)
+    request = {"call": completed(old, "InstanceNorm 1x1x4320x7680"), "judged": True}
+    script = old.pool.ask("rehearsal.script.write", request).value
+    done = subprocess.run([mxnet(OLD), "-"], input=script, capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.startswith("result 0"), done.stderr

@@ -102,11 +102,11 @@ def test_a_sparse_array_past_2_to_the_31_is_judged(rehearse):
             "precision.index",
         ),
         (OLD, "BatchNorm 4x9x2x2 8 8 8 8", "wrong_result", "shape.mismatch"),
-        (OLD, "SoftmaxActivation 4x3x10 train", "wrong_result", "call.unsupported"),  # its gradient only
+        (OLD, "SoftmaxActivation 4x3x10 train", "wrong_result", "result.wrong"),  # its gradient only
         (OLD, "batch_dot 2x4x4:int32 2x4x4:int32", "raised", "call.unsupported"),
-        (OLD, "np.rot90(k=1, axes=(0, 1)) 6x8 train", "wrong_result", "call.unsupported"),
-        (OLD, "np.where_rscalar(scalar=2.0) 6x8:bool 6x8 train", "wrong_result", "call.unsupported"),
-        (OLD, "np.square 40x40:int32", "wrong_result", "call.unsupported"),
+        (OLD, "np.rot90(k=1, axes=(0, 1)) 6x8 train", "wrong_result", "result.wrong"),
+        (OLD, "np.where_rscalar(scalar=2.0) 6x8:bool 6x8 train", "wrong_result", "result.wrong"),
+        (OLD, "np.square 40x40:int32", "wrong_result", "result.wrong"),
         slow(OLD, "argsort(dtype='int32') 1800x100000", "raised", "size.workspace"),
         slow(OLD, "relu 3000000x800", "refused", "build.int32-sizes"),
         (NEW, "softmax 4x50000:float16", "passed", None),
@@ -166,7 +166,7 @@ def test_a_large_convolution_in_onednn_is_judged_within_the_usual_memory(session
 
 
 def test_the_wrong_gradient_of_selu_is_named_with_a_cure(rehearse, session):
-    measured = rehearse(OLD, "LeakyReLU(act_type='selu') 8x8 train")
+    measured = rehearse(OLD, "LeakyReLU(act_type='selu') 8x8 train", cures=True)
     (finding,) = calls.findings([measured], session(OLD).facts)
     assert "(selu)" in finding.summary and 'act_type="elu"' in finding.remedies[0].code
     assert rehearse(OLD, "LeakyReLU(act_type='elu', slope=1.673263) 8x8 train").result.outcome == "passed"

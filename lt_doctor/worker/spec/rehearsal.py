@@ -36,8 +36,9 @@ class Judged(TypedDict, total=False):
     detail: str  # what it was set against
     error: float  # relative
     # Of a wrong result: positions or ids that a float has rounded; a value; an output that was not written;
-    # a gradient that is not the forward pass's slope; running statistics that stand still.
-    symptom: Literal["index", "value", "unwritten", "slope", "statistics"]
+    # a gradient that is not the forward pass's slope; running statistics that stand still; a giant's sum
+    # that is wrong at a fraction of its length.
+    symptom: Literal["index", "value", "unwritten", "slope", "statistics", "shortened"]
     at_any_size: bool
     sums: bool  # the operator adds values up, or its error is spread over the result as a sum's is
     folded: bool

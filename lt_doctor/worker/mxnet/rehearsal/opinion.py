@@ -47,7 +47,7 @@ def judge(
     call: Call, data_set: DataSet, gpu: Optional[int], maker: Optional[Maker] = None
 ) -> Optional[Judged]:
     """Return the verdict, or None if NumPy has none. An error of MXNet's own is raised."""
-    if table.lookup(call.operator).formula is None:
+    if table.lookup(call.operator).formula is None or references.truncates(call):
         return None
     note(where=IN_THE_CALL)
     with Stage(call, data_set._replace(samples=sampling.samples(call)), Site(gpu)) as stage:

@@ -135,5 +135,6 @@ def _shortened(
             continue
         found = by_mxnet(shorter, site, avoid, maker, once=True)
         if "wrong" in found and found.get("sums"):
-            return {**found, "wrong": f"already on {resizing.largest(shorter).shape}, {found['wrong']}"}
+            said = f"already on {resizing.largest(shorter).shape}, {found['wrong']}"
+            return {**found, "wrong": said, "symptom": "shortened"}
     return None

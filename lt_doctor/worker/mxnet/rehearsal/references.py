@@ -1,7 +1,7 @@
 """The right values of a call, by the cheapest sound reference."""
 
 import contextlib
-from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 import mxnet as mx
 import numpy
@@ -47,7 +47,7 @@ def plans(call: Call, avoid: Sequence[Reference]) -> Iterator[ReferencePlan]:
     in_dtype = f" in {wide}" if wide else ""
     twin = twin or call
     if not is_exact and "formula" not in avoid and has_formulas(call):
-        yield ReferencePlan("formula", "a formula in numpy", _by_formula)
+        yield ReferencePlan("formula", "a formula in numpy", by_formula)
     # Without a wider dtype, only pieces are short enough to be trusted.
     largest_piece = _LARGEST_PIECE if is_exact else _SHORT_ELEMENTS
     if is_exact and twin != call and elements <= _LARGEST_PIECE:
@@ -94,14 +94,14 @@ def wide_twin(call: Call, control: Optional[Call] = None) -> Optional[Call]:
     own = _data_dtype(call)
     narrower = ["float32"] if own == "float16" else [] if DTYPES[own].is_float else ["int64"]
     can_try = resizing.largest(control).elements <= pieces.ELEMENTS
-    for dtype in narrower if _truncates(call) else ("float64", *narrower):
+    for dtype in narrower if truncates(call) else ("float64", *narrower):
         for all_of_it in (True, False):
             if not can_try or runs(_widened(control, dtype, all_of_it)):
                 return _widened(call, dtype, all_of_it)
     return None
 
 
-def _truncates(call: Call) -> bool:
+def truncates(call: Call) -> bool:
     """Return whether the call makes integers from fractions, which it cuts off by design, as NumPy does."""
     if call.inputs or DTYPES[_data_dtype(call)].is_float:
         return False
@@ -213,22 +213,17 @@ def has_formulas(call: Call) -> bool:
     return gradients is not None and gradients.holds(call)
 
 
-def formulas(call: Call) -> Tuple[Callable[..., Any], Callable[..., List[Any]], Dict[str, str]]:
-    """Return the forward and the backward pass of a call that `has_formulas`, and the attributes for them."""
-    entry = table.lookup(call.operator)
+def by_formula(stage: Stage, got: Result) -> ReferenceValues:
+    """Return the right values of a call that `has_formulas`."""
+    call, entry = stage.call, table.lookup(stage.call.operator)
     assert entry.formula and entry.gradients
-    outputs = entry.formula.outputs
-    return lambda _, *given: outputs(call, *given), entry.gradients.formula, call.attributes
-
-
-def _by_formula(stage: Stage, got: Result) -> ReferenceValues:
-    call = stage.call
-    forward, backward, attributes = formulas(call)
     with Stage(call, stage.data_set, stage.site._replace(gpu=None)) as source:
         given = [source.input(slot, each.dtype).astype("float64") for slot, each in enumerate(call.inputs)]
-        right = [_judged_part(forward(attributes, *given), got.parts[0])]
+        right = [_judged_part(entry.formula.outputs(call, *given), got.parts[0])]
         if len(got.parts) > 1:
-            by_slot = backward(attributes, source.head(got.parts[0].tensor, "float64"), *given)
+            by_slot = entry.gradients.formula(
+                call.attributes, source.head(got.parts[0].tensor, "float64"), *given
+            )
             trained = zip(inputs.trained_slots(call), got.parts[1:])
             right += [
                 part.values if by_slot[slot] is None else _judged_part(by_slot[slot], part)

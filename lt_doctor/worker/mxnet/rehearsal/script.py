@@ -4,7 +4,7 @@ from typing import Any, Dict, List, Optional
 
 import numpy
 
-from ...judge import data, directions, slopes
+from ...judge import compare, data, directions, slopes
 from ...judge.data import Recipe
 from ...operators import domains, sampling, small, table
 from ...spec.call import Call, literal
@@ -12,6 +12,7 @@ from ...spec.script import assemble
 from ...spec.tensor import DTYPES, Tensor
 from . import gradients, inputs, opinion, references, resizing
 from .requests import named
+from .running import Site, Stage
 
 _TOOLS = """\
 def filled(shape, dtype, period, marks):
@@ -50,12 +51,6 @@ terms = {{}}
 for data in (positive, centred):
     values, heads = data()
     got = run(values, heads, {dtypes}{attributes})"""
-_BY_FORMULA = """\
-    attributes, wide = {attributes}, [each.astype("float64") for each in values]
-    right = [{forward}(attributes, *wide)]
-    if TRAINED:
-        gradients = {backward}(attributes, heads[0].astype("float64"), *wide)
-        right += [gradients[slot] for slot in TRAINED]"""
 _JUDGE = """\
     for at, (name, exact) in enumerate({parts}):
         if right[at] is not None:
@@ -106,14 +101,29 @@ def _against_its_formula(call: Call) -> Optional[str]:
                 witness = opinion.witness(each, data_set) if references.runs(each, data_set) else None
             if witness:
                 return _with_a_witness(each, data_set, witness)
-    return None
+    return _at_its_worst_place(call) if references.has_formulas(call) else None
+
+
+def _at_its_worst_place(call: Call) -> str:
+    """Return the script of a call that has no float64 kernel to be set against."""
+    found = []
+    for data_set in _SETS.values():
+        with Stage(call, data_set, Site()) as stage, numpy.errstate(all="ignore"):
+            got = stage.run_as(call)
+            for at, (part, right) in enumerate(zip(got.parts, references.by_formula(stage, got).values)):
+                error, is_wrong, worst, _, size = compare.compare(part.values, right, part.tensor.dtype)
+                # Where it is right here, the script still tests for a gross error.
+                value = part.values[worst] if is_wrong else right[worst] + max(size, abs(right[worst])) / 5
+                witness = opinion.Witness("output", at, int(part.positions[worst]), value, right[worst])
+                found.append((error, data_set, witness))
+    return _with_a_witness(call, *max(found, key=lambda each: each[0])[1:])
 
 
 def _with_a_witness(call: Call, data_set: inputs.DataSet, witness: opinion.Witness) -> str:
     used: List[Any] = [data.normal]
     values = _data("data", call, resizing.outputs_of(call) or [], data_set, used)
     kind, at, place, got, right = witness
-    part, number, title = at, f"got.ravel()[{place}]", f"output {at}, at {place}"
+    part, number, title = at, f"got.ravel()[{place}]", f"result {at}, at {place}"
     if kind == "input":
         part, title = at - len(call.inputs), f"{call.inputs[at].name} after the call, at {place}"
     elif kind == "gradient":
@@ -151,9 +161,7 @@ def _against_a_reference(call: Call, judged: bool) -> str:
     used: List[Any] = [data.normal]
     sets = [_data(name, call, outputs, each, used) for name, each in _SETS.items()]
     reference = (
-        _reference(call, used)
-        if judged and outputs and not table.lookup(call.operator).is_random(call)
-        else ""
+        _reference(call) if judged and outputs and not table.lookup(call.operator).is_random(call) else ""
     )
     loop = _LOOP.format(dtypes=[each.dtype for each in call.inputs], attributes=_keywords(call))
     if not reference:
@@ -209,12 +217,8 @@ def _data(name: str, call: Call, outputs: List[Tensor], data_set: inputs.DataSet
     return "\n".join([*lines, "    ]", f"    return values, {{{', '.join(heads)}}}"])
 
 
-def _reference(call: Call, used: List[Any]) -> str:
+def _reference(call: Call) -> str:
     twin = references.wide_twin(call)
-    if references.has_formulas(call) and (twin is None or twin.inputs[0].dtype != "float64"):
-        forward, backward, attributes = references.formulas(call)
-        used += [forward, backward]
-        return _BY_FORMULA.format(forward=forward.__name__, backward=backward.__name__, attributes=attributes)
     if twin is None:
         return ""
     return f"    right = run(values, heads, {[each.dtype for each in twin.inputs]}{_keywords(twin)})"
