@@ -12,7 +12,7 @@ import threading
 import time
 from pathlib import Path
 
-from lt_doctor.commands.check import check
+from lt_doctor.commands.check import POLICIES, check
 from lt_doctor.engine import plan
 from lt_doctor.engine.options import Progress, RunOptions
 from lt_doctor.engine.session import Session
@@ -102,7 +102,9 @@ def timed(python: str, time_limit: str, output: str) -> None:
         ended[running.get(lane)] = time.perf_counter() - started
         running[lane] = progress.doing
 
-    session = Session(Patient(python), RunOptions(), progress=watch)
+    # The same on every box, where the default follows the memory that is free.
+    options = RunOptions(max_memory=POLICIES["full"].budget_bytes)
+    session = Session(Patient(python), options, progress=watch)
     report = check(session, "full", time_limit=float(time_limit))
     whole = time.perf_counter() - started
     found = {probe.id: ended.get(probe.id, whole) for probe in report.probes if probe.is_fault}

@@ -14,7 +14,9 @@ class Ran:
     """A guarded job that has ended, and its report."""
 
     def __init__(self, done, folder):
-        self.status, self.stdout, self.stderr = done.returncode, done.stdout, done.stderr
+        self.status, self.stdout = done.returncode, done.stdout
+        # Whether this line comes depends on how busy the box is.
+        self.stderr = re.sub(r"lt-doctor: The job has waited .*\n", "", done.stderr)
         assert (folder / "report.json").exists(), done.stderr
         self.report = json.loads((folder / "report.json").read_text("utf-8"))
         jsonschema.validate(self.report, SCHEMA)

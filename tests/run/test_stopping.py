@@ -201,7 +201,7 @@ def test_a_job_that_is_told_to_end_does_not_wait_for_the_lock_of_the_box(script,
         fcntl.flock(held, fcntl.LOCK_EX)
         with started("run", "--", mxnet("1.9.1"), "train.py") as doctor:
             pid = int(doctor.stdout.readline())
-            assert "Waiting for another lt-doctor" in doctor.stderr.readline()
+            assert any("Waiting for another lt-doctor" in line for line in doctor.stderr)
             os.kill(pid, signal.SIGTERM)
             assert doctor.communicate(timeout=PATIENCE_SECONDS)[0] == "saved 21.0\n"
 

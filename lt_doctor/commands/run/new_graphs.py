@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from dataclasses import replace
 from typing import Iterator, Sequence
 
 from ...engine import steps as engine_steps
@@ -127,4 +128,6 @@ def whole(verdicts: Verdicts, compares: bool = False) -> Measured:
 def densified(verdicts: Verdicts, sizing: Sizing) -> Iterator[Finding]:
     for step in sizing.steps:
         for position in step.densified:
-            yield from live_findings.densified(step.operator, sizing.tensors[position], verdicts.where)
+            found = live_findings.densified(step.operator, sizing.tensors[position], verdicts.where)
+            layers = (step.layer,) if verdicts.message["about"] == "graph" else ()
+            yield from (replace(each, places=layers) for each in found)
