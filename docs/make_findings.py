@@ -20,8 +20,7 @@ def escape(text):
 
 
 def describe(cause):
-    cures = escape(" ".join(cause.cures))
-    return f"**`{cause.id}`: {escape(cause.title)}.**\n{escape(cause.about)}\n*Cure:* {cures}"
+    return f"**`{cause.id}`**: {escape(cause.about)}\n*Cure:* {escape(' '.join(cause.cures))}"
 
 
 def page():
