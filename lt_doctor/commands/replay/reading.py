@@ -107,7 +107,7 @@ def _description(archive: zipfile.ZipFile) -> Recording:
             text = file.read(member.file_size).decode() if header == ("bytes", ()) else ""
             data: Any = files.read_json(text, _MOST_NESTING)[0]
         except (DamageError, ValueError):
-            raise _RefusedError(_FOREIGN) from None
+            raise _RefusedError("it is not a recording, or its description is damaged") from None
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise _RefusedError(_FOREIGN)
     if type(data.get("version")) is int and data["version"] > VERSION:
@@ -116,7 +116,7 @@ def _description(archive: zipfile.ZipFile) -> Recording:
     try:
         _validator()(data)
     except fastjsonschema.JsonSchemaValueException as error:
-        raise DamageError(re.sub(r"^data\.?", "its description's ", error.message)) from None
+        raise DamageError(re.sub(r"^data", "description", error.message)) from None
     if not _is_plain(data):
         raise DamageError("its description holds a number or a character of the wrong kind")
     return cast(Recording, data)
