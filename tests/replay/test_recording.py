@@ -99,3 +99,20 @@ def test_a_file_that_cannot_be_a_recording_is_refused_before_the_job_starts(cli,
     done = cli("run", "--record", name, "-o", "report.json", "--", "cat", script("print(1)"))
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert "--record" in done.stderr
+
+
+@slow
+def test_a_late_step_that_makes_a_nan_is_the_one_that_is_saved(job, replay):
+    code = """
+        net = gluon.nn.Dense(1, in_units=2)
+        net.initialize()
+        trainer = gluon.Trainer(net.collect_params(), "sgd")
+        for step in range(9):
+            with autograd.record():
+                loss = nd.sqrt(net(nd.ones((2, 2))).abs() * nd.full((2, 1), 8 - step))
+            loss.backward()
+            trainer.step(2)
+    """
+    ran = job("1.9.1", code, "--record", "step.npz")
+    assert (ran.ids, "the step with the fault" in ran.notes) == (["value.non-finite"], True)
+    assert [each["id"] for each in replay("step.npz", "1.9.1").findings] == ["value.non-finite"]

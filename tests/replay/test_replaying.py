@@ -71,3 +71,29 @@ def test_what_an_older_release_lacks_is_found(record, replay):
     assert older.status == 1
     assert {each["id"] for each in older.findings} == {"call.unsupported"}
     assert all(" at train.py:" in each["summary"] for each in older.findings)
+
+
+@slow
+def test_a_call_that_ends_a_worker_is_one_finding_and_the_others_are_compared(replay):
+    edited = Edited()
+    edited.call("Convolution")["attributes"]["stride"] = "(0, 0)"
+    replayed = replay(edited.save(), "1.9.1")
+    (finding,) = replayed.findings
+    assert finding["summary"].endswith("conv_fwd crashes here, and ran where it was recorded")
+    assert (replayed.status, replayed.step["same_calls"]) == (1, 11)
+
+
+@slow
+def test_a_fault_that_only_the_whole_step_has_is_found(job, replay):
+    code = """
+        norm = gluon.nn.BatchNorm()
+        norm.initialize()
+        norm.collect_params(".*gamma|.*beta").setattr("grad_req", "add")
+        with autograd.record():
+            loss = norm(nd.random.normal(shape=(4, 3, 5, 5))) * nd.random.normal(shape=(4, 3, 5, 5))
+        loss.backward()
+    """
+    job("1.9.1", code, "--record", "step.npz").assert_clear()
+    replayed = replay("step.npz", "1.6.0")
+    assert (replayed.status, replayed.names) == (1, ["result.wrong:graph"])
+    assert replayed.step["differing_calls"] == 0

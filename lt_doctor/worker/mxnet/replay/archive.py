@@ -1,5 +1,6 @@
 """The arrays of a recording. A dense one is a NumPy array here, and a sparse one the tuple of its parts."""
 
+import mmap
 import struct
 import zipfile
 from typing import Any, List
@@ -13,6 +14,7 @@ from ..rehearsal import c_api
 from ..steps import interpreter
 
 _LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip's member; the lengths of what follows it
+_MAPPED_FROM_BYTES = 2**20
 
 
 class TooLargeError(Exception):
@@ -72,7 +74,12 @@ class Reader:
             file.seek(member.header_offset)
             lengths = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
             file.seek(sum(lengths) + member.file_size - tensor.dense_bytes, 1)
-            return numpy.fromfile(file, tensor.dtype, tensor.elements).reshape(tensor.shape)
+            if tensor.dense_bytes < _MAPPED_FROM_BYTES:
+                return numpy.frombuffer(file.read(tensor.dense_bytes), tensor.dtype).reshape(tensor.shape)
+            skipped = file.tell() % mmap.ALLOCATIONGRANULARITY
+            length, start = skipped + tensor.dense_bytes, file.tell() - skipped
+            pages = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=start)
+        return numpy.frombuffer(pages, tensor.dtype, offset=skipped).reshape(tensor.shape)
 
 
 def values_of(array: Any) -> Any:

@@ -105,7 +105,8 @@ class Rebuilt:
 
     def _enter(self, entering: StepInput, values: Any) -> Source:
         self._inputs.append(entering)
-        self.values.append(values)
+        # A copy, since the pages of a mapped file would count toward the step's memory.
+        self.values.append(values if isinstance(values, tuple) else numpy.array(values))
         return ENTERING, len(self._inputs) - 1
 
     def _source(self, source: Source) -> Source:
