@@ -165,6 +165,10 @@ def test_an_operator_that_may_do_more_than_compute_is_never_called(operator):
     assert treatment(Call(operator)) is Treatment.UNTRUSTED
 
 
+def test_no_image_is_decoded():
+    assert treatment(Call("_cvimdecode")) is Treatment.DECODING
+
+
 def test_no_entry_of_the_table_lets_such_an_operator_in():
     words = [
         "custom",

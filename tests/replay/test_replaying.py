@@ -97,3 +97,23 @@ def test_a_fault_that_only_the_whole_step_has_is_found(job, replay):
     replayed = replay("step.npz", "1.6.0")
     assert (replayed.status, replayed.names) == (1, ["result.wrong:graph"])
     assert replayed.step["differing_calls"] == 0
+
+
+@slow
+def test_a_wrong_gradient_is_found_by_the_slope_and_cured(job, replay, mxnet):
+    code = """
+        layer = gluon.nn.Conv2D(64, 3, strides=2, padding=1, groups=64, use_bias=False)
+        layer.initialize()
+        with autograd.record():
+            y = layer(nd.random.normal(shape=(2, 64, 38, 38)))
+        y.backward(nd.random.normal(shape=y.shape))
+    """
+    job("1.9.1", code, "--record", "step.npz").assert_clear()
+    (finding,) = replay("step.npz", "1.7.0.post2", "--repro", "repro.py").findings
+    assert finding["summary"].startswith("The gradient of Convolution at train.py:")
+    assert finding["summary"].endswith("off here, and was right where it was recorded")
+    assert finding["remedies"][0]["verified"]
+    assert [subprocess.run([mxnet(each), "repro.py"]).returncode for each in ("1.7.0.post2", "1.9.1")] == [
+        1,
+        0,
+    ]

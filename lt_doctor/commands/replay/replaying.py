@@ -8,7 +8,6 @@ import tempfile
 from dataclasses import replace
 from typing import Any, Callable, NamedTuple
 
-from ...engine import calls as engine_calls
 from ...engine import repro, verdicts
 from ...engine import steps as engine_steps
 from ...engine.options import Progress
@@ -21,13 +20,11 @@ from ...rules import calls as call_rules
 from ...rules.faults import CALL_UNSUPPORTED, RESULT_WRONG
 from ...rules.registry import CAUSES
 from ...units import plural, some_of
-from ...worker.operators import domains, table
-from ...worker.operators.entry import Trait
+from ...worker.operators import table
 from ...worker.operators.replayable import Treatment
 from ...worker.spec.call import GRAPH
 from ...worker.spec.recording import Cost, Recording, call_of
-from ...worker.spec.rehearsal import SavedInputs
-from . import costs, findings, installs, reading
+from . import costs, cures, findings, installs, reading
 from .running import Runner
 
 _MOST_REHEARSED = 8  # of the findings: each may take several workers
@@ -107,6 +104,8 @@ class _Replay:
         said += [f"{len(runner.replayed):,} not"] * bool(runner.replayed)
         if count := kinds.count(Treatment.RANDOM):
             said.append(f"{count:,} random, which keep their recorded draws")
+        if Treatment.DECODING in kinds:
+            said.append("images are not decoded again")
         if recording["custom_calls"]:
             said.append("Custom calls keep their recorded results")
         self._workload.update(compared="; ".join(said), same_calls=same, differing_calls=len(runner.replayed))
@@ -140,57 +139,31 @@ class _Replay:
             groups.setdefault((finding.id, finding.subject, finding.severity), []).append(_Fault(at, finding))
         faults = []
         for (position, finding, _), *rest in groups.values():
-            later = findings.others([call_of(recording, each.position) for each in rest])
-            places = dict.fromkeys(
-                place for each in (finding, *(it.finding for it in rest)) for place in each.places
-            )
-            faults.append(
-                _Fault(position, replace(finding, evidence=(*finding.evidence, *later), places=tuple(places)))
-            )
+            later = [call_of(recording, each.position) for each in rest]
+            places = dict.fromkeys(filter(None, (*finding.places, *(call.where for call in later))))
+            evidence = (*finding.evidence, *findings.others(later))
+            faults.append(_Fault(position, replace(finding, evidence=evidence, places=tuple(places))))
         return faults
 
     def _with_cures(self, fault: _Fault) -> _Fault:
-        replayed, finding = self._runner.replayed[fault.position], fault.finding
-        is_wrong = finding.id == RESULT_WRONG.id
-        measured = (
-            self._rehearse(fault.position) if is_wrong or replayed.keys() & {"raised", "crashed"} else None
-        )
-        if (
-            not measured
-            or "lacks_attributes" in replayed
-            or is_wrong != (measured.result.outcome == "wrong_result")
-        ):
+        runner, (position, finding, _) = self._runner, fault
+        replayed, is_wrong = runner.replayed[position], finding.id == RESULT_WRONG.id
+        if "lacks_attributes" in replayed or not (is_wrong or replayed.keys() & {"raised", "crashed"}):
             return fault
-        self._session.measured.append(measured)
-        cures = sorted(measured.result.cures, key=lambda cure: not cure.verified)
-        advice = () if any(cure.verified for cure in cures) else finding.remedies
-        cause = measured.result.cause if finding.id == CALL_UNSUPPORTED.id else None
-        cured = replace(
-            finding, id=cause or finding.id, remedies=(*cures, *advice), probes=(measured.probe.id,)
-        )
-        self._session.findings[self._session.findings.index(finding)] = cured
-        return _Fault(fault.position, cured, measured)
-
-    def _rehearse(self, position: int) -> Measured | None:
-        """Return the call's fault on this install alone, by NumPy and with its cures, if it has one."""
-        session, stored = self._session, self._recording["calls"][position]
-        call = call_of(self._recording, position)
-        goes_back = any(each is not None for each in stored["output_gradients"])
-        goes_back = goes_back or (stored["is_recorded"] and bool(stored["failure"] or stored["had_a_fault"]))
-        inputs = (
-            each._replace(gradient=domains.gradient_storage(call, at)) for at, each in enumerate(call.inputs)
-        )
-        if table.has(call.operator, Trait.RUNNING_STATISTICS):  # a rehearsal trains or does not
-            frozen = {} if call.train or not goes_back else {"use_global_stats": "True"}
-            goes_back, call = goes_back or call.train, call._replace(attributes={**call.attributes, **frozen})
-        call = call._replace(inputs=tuple(inputs), train=goes_back)
-
-        def saved() -> SavedInputs | None:
-            reply = self._runner.ask("save_inputs", position=position, values_file=self._values_file)
-            return SavedInputs(self._values_file, ()) if reply.status == "returned" else None
-
-        measured = engine_calls.at_its_shape(session, engine_calls.measure(session, call), saved)
-        return measured if measured.result.is_fault else None
+        measured, tried = cures.rehearse(runner, position, self._values_file), []
+        if measured and is_wrong == (measured.result.outcome == "wrong_result"):
+            self._session.measured.append(measured)
+            cause = measured.result.cause if finding.id == CALL_UNSUPPORTED.id else None
+            finding = replace(finding, id=cause or finding.id, probes=(measured.probe.id,))
+            tried = sorted(measured.result.cures, key=lambda cure: not cure.verified)
+        else:  # a rehearsal does not show it, so only the recording can tell what helps
+            measured = None
+            if not self._recording["calls"][position]["failure"]:
+                tried = list(cures.by_settings(runner, position))
+        advice = () if any(cure.verified for cure in tried) else finding.remedies
+        finding = replace(finding, remedies=(*tried, *advice))
+        self._session.findings[self._session.findings.index(fault.finding)] = finding
+        return _Fault(position, finding, measured)
 
     def _recorded_faults(self, known: list[_Fault]) -> list[_Fault]:
         """Look again at the calls that had a fault. One that is the same here may be just as wrong."""
@@ -199,14 +172,14 @@ class _Replay:
         told = {each.finding.subject for each in known}
         for at, stored in enumerate(recording["calls"]):
             call = call_of(recording, at)
-            is_open = at not in runner.replayed and runner.treatments[at] is not Treatment.UNTRUSTED
+            is_open = at not in runner.replayed and runner.may_make(at)
             if (
                 not (is_open and (stored["had_a_fault"] or stored["failure"]))
                 or table.subject(call.operator) in told
             ):
                 continue
             told.add(table.subject(call.operator))
-            if len(found) < _MOST_REHEARSED and (measured := self._rehearse(at)):
+            if len(found) < _MOST_REHEARSED and (measured := cures.rehearse(runner, at, self._values_file)):
                 session.measured.append(measured)
                 (finding,) = call_rules.findings([measured], session.facts)
                 summary = finding.summary.replace(call.operator.lstrip("_"), findings.named(call), 1)
@@ -273,7 +246,7 @@ class _Replay:
     def _write_script(self, faults: list[_Fault], save: Callable[[str], None]) -> None:
         session = self._session
         fault = next((each for each in faults if each.finding.severity == "error"), None)
-        if fault is None or self._runner.treatments[fault.position] is Treatment.UNTRUSTED:
+        if fault is None or not self._runner.may_make(fault.position):
             session.notes.append("No script was written, since no single call that can be made has a fault.")
             return
         replayed = self._runner.replayed.get(fault.position, {})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Collection, Dict, cast
+from typing import Any, Collection, Dict, Mapping, cast
 
 from ...engine import verdicts
 from ...engine.session import Session
@@ -21,11 +21,15 @@ class Runner:
         self.unjudged: dict[int, str] = {}  # why each has no verdict
         self.rounding = 0.0  # the largest error of an output that counts as the same
 
-    def ask(self, function: str, **arguments: Any) -> Reply:
+    def ask(self, function: str, settings: Mapping[str, str] | None = None, **arguments: Any) -> Reply:
         pool = self.session.pool
-        pool.use({}, _PATIENCE_SECONDS)
+        pool.use(settings or {}, _PATIENCE_SECONDS)
         request = {"path": self._path, "recording": self.recording, **arguments}
         return pool.ask(f"replay.requests.{function}", request, cap_bytes=pool.room_bytes(folded=False))
+
+    def may_make(self, position: int) -> bool:
+        """Return whether the call does nothing but compute, whether or not its results can be compared."""
+        return self.treatments[position] in (Treatment.MADE, Treatment.RANDOM)
 
     def left_out(self) -> list[int]:
         """Return the calls that are cut out of the whole step, as far as is known by now."""
@@ -38,6 +42,11 @@ class Runner:
 
     def run_whole(self, passes: int | None) -> Reply:
         return self.ask("run_whole", gpu=self.session.options.gpu, left_out=self.left_out(), passes=passes)
+
+    def is_the_same(self, position: int, settings: Mapping[str, str]) -> bool:
+        """Return whether the call gives its recorded results in a worker that starts with those variables."""
+        reply = self.ask("replay_calls", settings, gpu=self.session.options.gpu, positions=[position])
+        return reply.status == "returned" and f"call {position}" not in reply.notes
 
     def find_lacking(self, registered: Collection[str]) -> None:
         for at, call in enumerate(self.recording["calls"]):

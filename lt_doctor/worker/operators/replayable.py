@@ -17,8 +17,9 @@ _ONLY_COMPUTES = re.compile(
     r"|_contrib_((de|re)?quantize(_v2)?|quantized_(act|batch_norm|concat|conv|flatten|pooling))"
     r"|_contrib_quantized_(elemwise_(add|mul)|embedding|fully_connected)"
     r"|_npi_(around|insert_(scalar|slice|tensor)|pinv(_scalar_rcond)?|qr|tensor(inv|solve)|repeat|array_split)"
-    r"|_np_repeat"
+    r"|_np_repeat|(_npi)?_cv(imresize|copyMakeBorder)"
 )
+_DECODES = re.compile(r"(_npi)?_cvimdecode")
 # Attributes are written into the code of cures and of scripts. With no quote, and no name beside a
 # bracket, one can neither call a function nor name a folder.
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -31,10 +32,13 @@ class Treatment(enum.Enum):
     MADE = enum.auto()
     # The others keep their recorded results.
     RANDOM = enum.auto()
+    DECODING = enum.auto()  # it would hand a stranger's bytes to an image library
     UNTRUSTED = enum.auto()
 
 
 def treatment(call: Call) -> Treatment:
+    if _DECODES.fullmatch(call.operator):
+        return Treatment.DECODING
     entry = lookup(call.operator)
     is_known = entry.names or _ONLY_COMPUTES.fullmatch(call.operator)
     if not (is_known and all(_is_plain(*pair) for pair in call.attributes.items())):

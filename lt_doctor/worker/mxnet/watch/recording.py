@@ -116,7 +116,9 @@ class _Offers:
             return
         # A Custom operator's gradient is the job's own Python, so the calls before it get a made-up one.
         loose = list(filter(tape.has_made, self._custom_inputs))
-        excerpt = tape.excerpt_of([*map(tape.source_of, (*heads, *gradients, *loose)), *_all_results(tape)])
+        first = next((at for at, (site, _, _) in enumerate(tape.calls) if site and site.is_recorded), 0)
+        others = (source for source in _all_results(tape) if source[0] >= first)
+        excerpt = tape.excerpt_of([*map(tape.source_of, (*heads, *gradients, *loose)), *others])
         if excerpt.calls and not excerpt.is_stale:
             self.has_trained, self._faulty_calls = True, None
             kind = "rest_of_the_fault" if is_the_rest else "training"
