@@ -1,6 +1,7 @@
 """A job's own values against NumPy, and its whole step against its calls."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,24 @@ def test_a_gradient_that_is_wrong_only_outside_training_mode_is_found(job):
         """,
     )
     assert ran.status == 1 and ran.blames("result.wrong", "nd.Pooling")
+
+
+@pytest.mark.slow
+def test_guard_finds_a_fault_of_the_whole_step(mxnet, tool_path, script):
+    code = """
+        import lt_doctor
+        from mxnet import autograd, gluon, nd
+        layer, last = gluon.nn.BatchNorm(scale=False, center=False), gluon.nn.Dense(2)
+        x = nd.random.uniform(shape=(4, 3, 5, 5))
+        layer.initialize(), last.initialize(), last(layer(x))
+        try:
+            with lt_doctor.guard() as guard:
+                with autograd.record():
+                    y = last(layer(x))
+                y.backward()
+        except lt_doctor.PreflightError:
+            print(guard.report.findings[0].subject, guard.report.workload["references"]["real_inputs"] > 0)
+    """
+    settings = {**os.environ, "PYTHONPATH": tool_path}
+    done = subprocess.run([mxnet("1.9.1"), script(code)], env=settings, capture_output=True, text=True)
+    assert done.stdout == "graph True\n", done.stderr
