@@ -64,7 +64,7 @@ def test_what_the_job_does_with_a_call_decides_whether_it_is_a_fault(job):
 
 
 @pytest.mark.slow
-def test_a_sum_that_may_wrap_is_a_warning_where_its_values_are_too_large_to_copy(job):
+def test_a_sum_that_may_wrap_is_a_warning_where_its_values_are_too_large(job):
     ran = job("1.9.1", 'nd.zeros((3000, 3000), dtype="uint8").sum().asnumpy()')
     assert (ran.status, ran.finding("precision.accumulation")["severity"]) == (0, "warning")
 

@@ -12,11 +12,10 @@ from ...operators.attributes import is_on
 from ...operators.entry import Trait
 from ...protocol import note
 from ...spec.call import Call
-from ...spec.error_text import short_error
 from ...spec.rehearsal import IN_THE_CALL, Judged
 from ...spec.step import ENTERING, Node, Step
 from ..rehearsal import c_api, references
-from .flattening import flattened
+from .flattening import NotReplayableError, flattened
 from .interpreter import Interpreter
 from .whole import WholeStep
 
@@ -57,9 +56,11 @@ def judge(step: Step, values: Sequence[Any], gpu: Optional[int], is_made_up: boo
             return {"detail": "it was only run, since it draws other random numbers call by call"}
         found = _difference(flat, values, gpu, right, runs)
         found = found or _unmoved_statistics(flat, values, runs[0], is_made_up)
-    except Exception as error:  # each call has its own verdict
+    except NotReplayableError as error:
+        return {"detail": f"it was only run, since {error}"}
+    except Exception:  # each call has its own verdict, and MXNet's words may quote the job's values
         references.forget_errors()
-        return {"detail": f"it was only run, since it cannot be made call by call: {short_error(error)}"}
+        return {"detail": "it was only run, since it cannot be made call by call"}
     return {"detail": f"right against {_AGAINST}", **(found or {})}
 
 
