@@ -226,7 +226,7 @@ def test_a_model_with_a_custom_operator_is_run_around_it_and_gets_a_safe_batch(r
 
 def test_a_tiny_models_fixed_workspace_does_not_bound_its_batch(run):
     code = """
-        net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=4)
-        result = preflight(model=net, inputs={"data": (1, 16)}, train=True)["workload"]
+        net = mx.sym.cumsum(mx.sym.var("data"), axis=1)  # it is rehearsed at its size, which starts a thread
+        result = preflight(model=net, inputs={"data": (4, 4)})["workload"]
     """
     assert run("1.9.1", code)["max_batch_by_memory"] > 10**7
