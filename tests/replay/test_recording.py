@@ -78,6 +78,7 @@ def test_a_call_that_fails_ends_the_recording(job, replay):
 def test_a_step_that_is_too_large_is_refused_and_the_job_goes_on(job, tmp_path):
     (tmp_path / "step-3.npz").write_text("the last one")
     code = """
+        (nd.ones(2) + 1).asnumpy()
         x = nd.ones((1024, 1024))
         x.attach_grad()
         with autograd.record():

@@ -93,6 +93,7 @@ class Recorder:
         if not is_wanted:
             return {}
         self._rank, self._call_count, self._pid = _RANKS[kind], count * (kind == "forward"), message["pid"]
+        self._drop_the_waiting()  # if this step is refused, a lesser one must not pass for it
         session = self._session(message)
         entering_bytes = steps.of_tape(session, message).entering_bytes
         total_bytes = (entering_bytes + steps.working_bytes(session, message)) * (1 + message["has_backward"])
