@@ -82,8 +82,8 @@ def in_an_update(seen: Seen, update: Update) -> Finding:
     return _finding(seen, "error", cause._replace(evidence=evidence), outcome)
 
 
-def in_a_read(seen: Seen, value: float) -> Iterator[Finding]:
-    """Yield a warning, unless the value came in from outside, is a mask, or may be loss scaling at work."""
+def in_a_read(seen: Seen, value: float, is_a_loss: bool) -> Iterator[Finding]:
+    """Yield a warning, unless the value is missing data that is handed on, a mask, or loss scaling."""
     origin = seen.origin
     if origin is None:
         if math.isnan(value):
@@ -95,12 +95,19 @@ def in_a_read(seen: Seen, value: float) -> Iterator[Finding]:
                 "its origin is unknown",
             )
         return
-    is_its_own = origin["kind"] in ("forward", "backward") or _is_a_spoilt_mask(origin)
+    read = f"{seen.where}: the job reads {_named(value)} that comes of it."
+    cause = _of_an_origin(seen, origin)
+    is_its_own = origin["kind"] in ("forward", "backward")
+    signs = list(_signs_of_divergence((), origin)) if is_its_own and seen.step else []
     # In training, what overflows either reaches an update, which is looked at, or is skipped on purpose.
-    if is_its_own and not (origin.get("is_overflow") and seen.step is not None):
-        cause = _of_an_origin(seen, origin)
-        evidence = [*cause.evidence, f"{seen.where}: the job reads {_named(value)} that comes of it."]
-        yield _finding(seen, "warning", cause._replace(evidence=evidence), "the job reads it")
+    may_be_scaled = origin.get("is_overflow") and seen.step is not None
+    # A library that skips each batch whose loss is NaN may learn nothing at all, and never updates.
+    is_a_lost_batch = is_a_loss and origin["kind"] == "input" and math.isnan(origin["value"])
+    if signs:
+        cause = _diverged(seen, signs, cause)
+    if signs or (is_its_own and not may_be_scaled) or is_a_lost_batch or _is_a_spoilt_mask(origin):
+        outcome = f"the job reads {_named(value)}" if signs else "the job reads it"
+        yield _finding(seen, "warning", cause._replace(evidence=[*cause.evidence, read]), outcome)
 
 
 def _finding(seen: Seen, severity: Severity, cause: _Cause, outcome: str) -> Finding:
@@ -119,12 +126,8 @@ def _of_an_update(seen: Seen, update: Update) -> _Cause:
     origin, when = seen.origin, at_step(seen.step)
     cause = _of_an_origin(seen, origin) if origin else None
     signs = list(_signs_of_divergence(update["gradient_norms"], origin))
-    if signs and not (origin and origin["kind"] in ("input", "attribute")):
-        cures = [_LOWER_THE_RATE, *(cause.cures if cause and origin and not origin["is_overflow"] else ())]
-        evidence = [*signs, *(cause.evidence if cause else ())]
-        return _Cause(
-            "divergence", f"The weights have been growing until they diverge{when}", evidence, cures
-        )
+    if signs and update["gradient_norms"] and not (origin and origin["kind"] in ("input", "attribute")):
+        return _diverged(seen, signs, cause)
     if cause:
         return cause
     weight = f"a weight of {format_shape(tuple(update['weight_shape']))} {update['dtype']}"
@@ -144,6 +147,17 @@ def _of_an_update(seen: Seen, update: Update) -> _Cause:
     )
 
 
+def _diverged(seen: Seen, signs: list[str], first: _Cause | None) -> _Cause:
+    """`first` is the call in which it came to light."""
+    has_a_cure = first and seen.origin and not seen.origin["is_overflow"]
+    return _Cause(
+        "divergence",
+        f"The weights have been growing until they diverge{at_step(seen.step)}",
+        [*signs, *(first.evidence if first else ())],
+        [_LOWER_THE_RATE, *(first.cures if first and has_a_cure else ())],
+    )
+
+
 def _signs_of_divergence(norms: Sequence[float], origin: Origin | None) -> Iterator[str]:
     # One large gradient is a bad batch, so the last two must both be far above the earlier ones.
     calm = [at for at, norm in enumerate(norms[:-2]) if 0 < norm < min(norms[-2:]) / 10]
@@ -151,7 +165,7 @@ def _signs_of_divergence(norms: Sequence[float], origin: Origin | None) -> Itera
     if first is not None and norms[-1] > _DIVERGED_GROWTH * max(1, norms[first]):
         steps = len(norms) - 1 - first
         yield f"The gradients' norm has grown from {norms[first]:.3g} to {norms[-1]:.3g} in {steps} steps."
-    if origin and norms and origin["largest_weight"] > _DIVERGED_WEIGHT:
+    if origin and origin["largest_weight"] > _DIVERGED_WEIGHT:
         yield f"The largest weight is {origin['largest_weight']:.3g}."
 
 
@@ -202,7 +216,7 @@ def _of_an_origin(seen: Seen, origin: Origin) -> _Cause:
         return _Cause("weights", f"A weight holds {value} as the step begins{when}", evidence, [cure])
     if seen.entering:
         summary = f"{value[0].upper()}{value[1:]} came in with the batch{when}"
-        return _Cause("batch", summary, evidence, [_MASK_FIRST] * bool(is_masked) + [_CLEAN_THE_DATA])
+        return _Cause("batch", summary, evidence, [_CLEAN_THE_DATA, *[_MASK_FIRST] * bool(is_masked)])
     is_narrow = origin["dtype"] == "float16"
     usual = [cure for pattern, cure in _CURES.items() if re.search(pattern, subject)][:1]
     if origin["is_overflow"]:

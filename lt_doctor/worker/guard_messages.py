@@ -127,6 +127,7 @@ class Message(TypedDict, total=False):
     bad_id: BadId  # as the job has seen it
     update: Update  # absent if the job only reads the value
     value: float  # that it reads
+    is_a_loss: bool  # that is one number, whose gradients were recorded
     is_stale: bool  # arrays that enter the step have been written into since
     # backlog
     backlog_bytes: int

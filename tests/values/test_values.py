@@ -133,3 +133,27 @@ def test_a_loop_that_never_waits_is_warned_of_the_queue_that_the_guard_hides(job
     """
     ran = job("1.9.1", code)
     assert (ran.status, ran.ids) == (0, ["memory.growth"]) and ran.finding("memory.growth", "queue")
+
+
+@pytest.mark.slow
+def test_a_job_with_a_custom_operator_ends_as_it_would_by_itself(job):
+    code = """
+        class Double(mx.operator.CustomOp):
+            def forward(self, is_train, req, inputs, outputs, aux):
+                self.assign(outputs[0], req[0], inputs[0] * 2)
+            def backward(self, req, heads, inputs, outputs, gradients, aux):
+                self.assign(gradients[0], req[0], heads[0] * 2)
+        @mx.operator.register("double")
+        class Doubling(mx.operator.CustomOpProp):
+            def create_operator(self, *_):
+                return Double()
+        def train(weight):
+            weight.attach_grad()
+            with autograd.record():
+                loss = nd.Custom(weight + 1, op_type="double").square()
+            loss.backward()
+            print(weight.grad.asscalar())
+        train(nd.ones(1))
+    """
+    ran = job("1.9.1", code)
+    assert (ran.status, ran.stdout) == (0, "16.0\n")

@@ -45,7 +45,7 @@ def findings(session: Session | str, message: Message, values: OwnValues) -> lis
     seen = non_finite.Seen(message["where"], message["step"], origin, entering, replayed.obstacle)
     if update:
         return [non_finite.in_an_update(seen, update)]
-    return list(non_finite.in_a_read(seen, message["value"]))
+    return list(non_finite.in_a_read(seen, message["value"], message["is_a_loss"]))
 
 
 def _of_an_id(session: Session | str, message: Message, values: OwnValues) -> list[Finding]:

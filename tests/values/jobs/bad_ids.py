@@ -54,5 +54,9 @@ with autograd.record():
 root.backward()
 zero.grad.asnumpy()
 
+with autograd.record():
+    loss = (weight * nd.array([1, numpy.nan])).sum()  # value.non-finite:batch
+loss.asscalar()
+
 halves = nd.array(numpy.array([4097, 7], "float16"), dtype="float16")
 nd.one_hot(halves.astype("int32").reshape((2, 1)), 5000)  # precision.index:array

@@ -58,4 +58,5 @@ def _see(watcher: Watcher, array: Any, values: Any, caller: Any) -> None:
         heads = [(tape.source_of(array), None)] if is_a_result else tape.heads
         message, excerpt = questions.about_values(watcher, heads, line, has_backward=not is_a_result)
         message["about"], message["value"] = "non_finite", updates.first_non_finite(values)
+        message["is_a_loss"] = values.size == 1 and any(each["message"]["train"] for each in excerpt.calls)
         watcher.ask(message, excerpt.arrays)
