@@ -115,9 +115,10 @@ def test_ids_that_a_library_has_rounded_name_its_line_and_the_cure_holds_for_a_m
         look_up(batching.stack(ids))
     """
     ran = job("1.9.1", code, env={**os.environ, "PYTHONPATH": str(library)})
-    assert (ran.status, ran.stdout, ran.ids) == (1, "looked up\n", ["precision.index"])
-    assert f"batching.py:2, called from {ran.line('batching.stack')}" in ran.said("precision.index")
-    assert ran.blames("precision.index", "sym.Embedding")
+    finding = ran.finding("precision.index", "array")
+    assert (ran.status, ran.stdout, finding["severity"]) == (1, "looked up\n", "error")
+    assert f"batching.py:2, called from {ran.line('batching.stack')}" in words_of(finding)
+    assert ran.line("sym.Embedding") in words_of(finding)
 
 
 @pytest.mark.slow
@@ -139,10 +140,10 @@ def test_a_loop_that_never_waits_is_warned_of_the_queue_that_the_guard_hides(job
 def test_a_job_with_a_custom_operator_ends_as_it_would_by_itself(job):
     code = """
         class Double(mx.operator.CustomOp):
-            def forward(self, is_train, req, inputs, outputs, aux):
-                self.assign(outputs[0], req[0], inputs[0] * 2)
-            def backward(self, req, heads, inputs, outputs, gradients, aux):
-                self.assign(gradients[0], req[0], heads[0] * 2)
+            def forward(self, is_train, req, in_data, out_data, aux):
+                self.assign(out_data[0], req[0], in_data[0] * 2)
+            def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+                self.assign(in_grad[0], req[0], out_grad[0] * 2)
         @mx.operator.register("double")
         class Doubling(mx.operator.CustomOpProp):
             def create_operator(self, *_):

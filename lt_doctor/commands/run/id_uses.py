@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import Any, Iterator, Sequence
 
 from ...engine.session import Session
+from ...report import Finding
+from ...rules.faults import PRECISION_INDEX
 from ...worker.guard_messages import Message
 from ...worker.operators import table
 from ...worker.operators.entry import Trait
@@ -60,6 +63,17 @@ def of_graph(session: Session, message: Message) -> IdUses:
     variables = sorted({slots[nodes[at]["name"]] for at in needed if at not in calls})
     symbol = _part(graph, sorted(needed), heads, slots) if heads else ""
     return {"uses": uses, "symbol": symbol, "symbol_slots": variables}
+
+
+def left_to_the_job(findings: list[Finding], ids: IdUses) -> list[Finding]:
+    """Return the findings. That a float rounds made-up ids is only a warning: the job looks at its own."""
+    watched = {table.subject(use["operator"]) for use in ids["uses"] if use["float_dtype"]}
+    return [
+        replace(each, severity="warning")
+        if each.id == PRECISION_INDEX.id and each.subject in watched
+        else each
+        for each in findings
+    ]
 
 
 def _use(found: IdInput, slot: int, call: Call, dtypes: Sequence[str], layer: str = "") -> IdUse:

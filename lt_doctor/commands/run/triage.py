@@ -55,7 +55,9 @@ class Triage:
             return Judgement([], {"values_file": needed.args[0]})
         values.remove()
         if (ids := self._ids(message, judgement.answer.get("call"))) and ids["uses"]:
-            judgement.answer["ids"] = ids
+            return Judgement(
+                id_uses.left_to_the_job(judgement.findings, ids), {**judgement.answer, "ids": ids}
+            )
         return judgement
 
     def _ids(self, message: Message, traced: Message | None) -> IdUses | None:
