@@ -53,6 +53,7 @@ def test_wrong_numbers_have_their_cause(rehearse, version, text, cause):
         "Deconvolution(kernel=(3, 3), dilate=(2, 2), stride=(2, 2), num_filter=2) 1x2x6x6",  # not in float64
         "LayerNorm(output_mean_var=True) 8x8 train",
         "floor 8x8 train",
+        "cast_storage(stype='row_sparse') 20000x128",  # its result is read in place
         "sum 100x100:int32",
         "elemwise_add 8x8:int8 8x8:int8",
         "_greater_scalar(scalar=50.5) 8x8:int32",  # 50 gives the same

@@ -97,7 +97,7 @@ def test_a_fault_of_the_whole_step_is_found(job, version, layer, said):
     ("line", "cause"),
     [
         ("y.backward(nd.ones(2))", "shape.mismatch"),
-        ("nd.pick(x, nd.zeros((0,)), axis=1).asnumpy()", "crash.zero-size"),
+        ("nd.pick(x, nd.array([]), axis=1).asnumpy()", "crash.zero-size"),
     ],
 )
 def test_misuse_that_mxnet_accepts_is_stopped(job, line, cause):

@@ -1,12 +1,13 @@
 """Gradients against the slope of a formula along random directions, so that no backward pass is written."""
 
-from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 
 import numpy
 
 _STEP = 1e-6
-_SCREEN = 0.01  # a first look that is no further off than this settles it
-_DIRECTIONS = 3
+_SETTLED = 1 / 40  # of the tolerance: a look that is no further off needs no other
+_KINK = 0.01  # by how much the slopes on the two sides differ
+_DIRECTIONS = 6
 
 # From changed inputs, by how much the number rises whose gradient was taken.
 Rise = Callable[[Sequence[Any]], float]
@@ -44,24 +45,27 @@ def off_slope(
         slot: each * max(least / (sizes[slot] or least or 1), 0.01 if least else 1)
         for slot, each in together.items()
     }
-    if error(slope(together, _STEP), [gradients[at] * each for at, each in together.items()]) <= _SCREEN:
+    if (
+        error(slope(together, _STEP), [gradients[at] * each for at, each in together.items()])
+        <= _SETTLED * tolerance
+    ):
         return None
     for slot in together:
-        found = []
+        found: List[OffSlope] = []
         for seed in range(100 + slot, 100 * _DIRECTIONS + slot + 1, 100):
             along = direction(inputs[slot], seed)
-            terms, ahead, behind = (
-                gradients[slot] * along,
-                slope({slot: along}, _STEP),
-                slope({slot: along}, -_STEP),
-            )
+            terms = gradients[slot] * along
+            ahead, behind = (slope({slot: along}, step) for step in (_STEP, -_STEP))
             # At a kink, such as a tie for a maximum, the two sides differ and any gradient between is right.
-            is_smooth = abs(ahead - behind) <= _SCREEN * max(norm(terms), abs(ahead))
+            if not abs(ahead - behind) <= _KINK * max(norm(terms), abs(ahead)):
+                break
             both = (ahead + behind) / 2
-            found.append(OffSlope(slot, error(both, [terms]) if is_smooth else 0.0, seed, both))
-        errors = [each.error for each in found]
-        if min(errors) > 0 and numpy.mean(errors) > tolerance:
-            return found[errors.index(max(errors))]._replace(error=float(numpy.mean(errors)))
+            found.append(OffSlope(slot, error(both, [terms]), seed, both))
+            if len(found) == 2 and max(each.error for each in found) <= _SETTLED * tolerance:
+                break
+        typical = norm([each.error for each in found]) / _DIRECTIONS**0.5
+        if len(found) == _DIRECTIONS and typical > tolerance:
+            return max(found, key=lambda each: each.error)._replace(error=typical)
     return None
 
 

@@ -316,6 +316,7 @@ def _read_gradient(tensor: Tensor, array: Any, whole: bool) -> Values:
 def _read(tensor: Tensor, array: Any, whole: bool) -> Values:
     if array.stype != "default" and whole:
         array = array.tostype("default")
+        array.wait_to_read()  # a large one is read through its address, which waits for nothing
     elif array.stype != "default":  # its stored values stand for it
         # A sum of two csr arrays keeps the room that it might have needed, and never writes the spare part.
         stored = int(array.indptr[-1].asscalar()) if array.stype == "csr" else 0
