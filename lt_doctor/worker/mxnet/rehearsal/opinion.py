@@ -23,6 +23,8 @@ from .running import Maker, Result, Site, Stage, Values
 
 # How far a gradient may be off the slope. A long sum of float32 terms is some 2% off when it is healthy.
 _SLOPE_TOLERANCE = {"float16": 0.1, "float32": 0.04, "float64": 0.02}
+# A few made-up values are well conditioned, and their sums are short.
+_FEW_ELEMENTS, _TOLERANCE_WHEN_FEW = 2**16, 0.015
 # A result that changes this much when its inputs move by the jitter is too ill-conditioned to blame.
 _JITTER, _JITTERS_ALLOWED = 1e-3, 3
 _FLUSHED_BELOW = 1e-30  # kernels may flush smaller numbers to zero
@@ -234,7 +236,9 @@ class _Opinion:
         dtype = min(dtypes)
         scale = max(norm(head * each) for head, each in zip(heads, right))
         rounding = max(30 * float(numpy.finfo(dtype).eps), 1e-7) * scale + _FLUSHED_BELOW
-        found = directions.off_slope(rise, self._inputs, gradients, _SLOPE_TOLERANCE[dtype], rounding)
+        are_few = not self._stage.data_set.values and max(each.size for each in self._inputs) <= _FEW_ELEMENTS
+        tolerance = _TOLERANCE_WHEN_FEW if are_few and dtype != "float16" else _SLOPE_TOLERANCE[dtype]
+        found = directions.off_slope(rise, self._inputs, gradients, tolerance, rounding)
         if found is None:
             return None
         is_zero = not gradients[found.slot].any()
