@@ -20,7 +20,8 @@ def escape(text):
 
 
 def describe(cause):
-    return f"**`{cause.id}`**: {escape(cause.about)}\n*Cure:* {escape(' '.join(cause.cures))}"
+    cures = escape(" ".join(cause.cures))
+    return f"**`{cause.id}`: {escape(cause.title)}.**\n{escape(cause.about)}\n*Cure:* {cures}"
 
 
 def page():
