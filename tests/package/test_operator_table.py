@@ -11,8 +11,9 @@ from lt_doctor.worker.operators.families import OPERATORS
 from ..cli.running import ROOT
 
 NAMES = [name for entry in OPERATORS for name in entry.names.split()]
-# What a copy or an assignment comes down to.
+# What a copy, an assignment, a view or a batch in slices comes down to.
 PLUMBING = {"_copyto", "_copy", "Cast", "cast_storage", "_full"}
+PLUMBING |= {"slice_axis", "Reshape", "_np_reshape", "Concat"}
 # Words that are also a key, a label or the name of an input.
 WORDS = {"where", "fix", "log", "min", "mean", "negative", "gamma"}
 # These name Gluon's classes and the functions of mx.np, which are no operators.

@@ -15,7 +15,7 @@ class _Twins:
     """The handle of a job's array holds this, so the twin lives as long as that array does."""
 
     def __init__(self, array: Any, dtype: str) -> None:
-        self.pair: Pair = array.detach(), array.astype(dtype)
+        self.pair: Pair = (array.detach(), array.astype(dtype))
 
 
 _alive: "weakref.WeakSet[_Twins]" = weakref.WeakSet()
