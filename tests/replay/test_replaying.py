@@ -76,10 +76,10 @@ def test_what_an_older_release_lacks_is_found(record, replay):
 @slow
 def test_a_call_that_ends_a_worker_is_one_finding_and_the_others_are_compared(replay):
     edited = Edited()
-    edited.call("Convolution")["attributes"]["stride"] = "(0, 0)"
+    edited.call("Convolution")["attributes"]["num_group"] = "0"  # MXNet divides by it
     replayed = replay(edited.save(), "1.9.1")
     (finding,) = replayed.findings
-    assert finding["summary"].endswith("conv_fwd crashes here, and ran where it was recorded")
+    assert finding["summary"].endswith("crashes here, and ran where it was recorded")
     assert (replayed.status, replayed.step["same_calls"]) == (1, 11)
 
 

@@ -208,7 +208,8 @@ class _Replay:
         if len(runner.left_out()) == len(runner.treatments):
             return
         if whole.status == "returned" and whole.value["agrees"] and not had_a_fault:
-            self._workload["compared"] += "; run whole, the step is the same too"
+            what = "the rest" if runner.replayed else "the step"
+            self._workload["compared"] += f"; run whole, {what} is the same too"
             return
         if verdict.is_open:
             session.mark_incomplete(f"The step could not be run whole: {verdict.detail.rstrip('.')}.")
