@@ -98,11 +98,12 @@ def _advice(cause: Cause, results: list[ProbeResult], facts: Facts) -> list[Reme
     if cause is sizes.OVERFLOW:
         return sizes.overflow_remedies(facts)
     smallest = min(results, key=lambda result: result.elements or 0)
-    # Their own cure is to stay under 2^31, as this case has.
-    if cause in (faults.CRASH_NATIVE, faults.RESULT_WRONG) and (smallest.elements or 0) <= INT32_MAX_ELEMENTS:
-        search = ("lt-doctor", "probe", smallest.id, "--find-limit")
-        return [Remedy("Call it on smaller tensors. This finds where it turns.", (search,))]
-    return [Remedy(cure) for cure in cause.cures]
+    if cause not in (faults.CRASH_NATIVE, faults.RESULT_WRONG):
+        return [Remedy(cure) for cure in cause.cures]
+    if (smallest.elements or 0) > INT32_MAX_ELEMENTS:
+        return [Remedy("Keep this operator's tensors, and each of their axes, under 2^31 elements.")]
+    search = ("lt-doctor", "probe", smallest.id, "--find-limit")
+    return [Remedy("Call it on smaller tensors. This finds where it turns.", (search,))]
 
 
 def _summary(cause: Cause, operator: str, group: list[Measured]) -> str:
