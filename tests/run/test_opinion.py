@@ -140,3 +140,20 @@ def test_guard_finds_a_fault_of_the_whole_step(mxnet, tool_path, script):
     settings = {**os.environ, "PYTHONPATH": tool_path}
     done = subprocess.run([mxnet("1.9.1"), script(code)], env=settings, capture_output=True, text=True)
     assert done.stdout == "graph True\n", done.stderr
+
+
+def test_a_gradient_that_is_just_the_heads_is_no_fault(job):
+    code = """
+        class Sum(gluon.HybridBlock):
+            def hybrid_forward(self, F, a, b):
+                return a + b
+
+        net, a, b = Sum(), nd.arange(10), nd.arange(10)
+        net.hybridize(inline_limit=0)
+        a.attach_grad(), b.attach_grad()
+        with autograd.record():
+            y = net(a, b)
+        y.backward(nd.ones(10) * 3)
+        assert (a.grad.asnumpy() == 3).all()
+    """
+    job("1.9.1", code).assert_clear()

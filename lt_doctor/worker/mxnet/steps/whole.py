@@ -1,6 +1,7 @@
 """A step run as its job runs it: each graph as one call, and all the gradients in one backward pass."""
 
-from typing import Any, Dict, List, Optional, Sequence
+import ast
+from typing import Any, Dict, List, Optional, Sequence, Set
 
 import mxnet as mx
 
@@ -36,6 +37,10 @@ class WholeStep:
         arrays.clear()
         if self.gradients:
             self._go_back(given or [None] * len(outputs))
+            # A graph may swap the array of a gradient that is just its head's. `x.grad` follows that, while
+            # a Gluon parameter keeps the array that it has attached.
+            for at in set(self.gradients) - _parameters_of_blocks(self.step):
+                self.gradients[at] = self.inputs[at].grad
         for array in (*self.heads, *self.gradients.values()):
             array.wait_to_read()
         mx.nd.waitall()
@@ -93,6 +98,15 @@ class WholeStep:
             mx.autograd.backward(
                 [self.heads[at] for at in floats], [given[at] for at in floats], train_mode=last.call.train
             )
+
+
+def _parameters_of_blocks(step: Step) -> Set[int]:
+    return {
+        node.inputs[slot][1]
+        for node in step.nodes
+        for slot in ast.literal_eval(dict(node.block.flags if node.block else ()).get("param_indices", "[]"))
+        if node.inputs[slot][0] == ENTERING
+    }
 
 
 def _classic(array: Any) -> Any:
