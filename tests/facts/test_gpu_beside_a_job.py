@@ -89,6 +89,7 @@ def test_each_call_is_rehearsed_on_its_own_gpu_by_a_worker_that_then_ends(script
     assert (states, verdict) == ([[[1], False], [[1, 2], False]], "clear")
 
 
+@pytest.mark.slow
 def test_visible_devices_count_as_they_were_when_the_job_first_used_a_gpu(script):
     assert script(
         "xhx",
@@ -128,6 +129,7 @@ def test_a_preflight_in_a_script_checks_sizes_and_memory_without_opening_an_excl
     assert report["workload"]["max_batch_by_index"] and report["facts"]["gpus"][0]["free_bytes"]
 
 
+@pytest.mark.slow
 def test_a_block_is_judged_where_its_parameters_are_unless_a_device_is_named(script):
     assert script(
         "ha",

@@ -43,6 +43,7 @@ def test_a_model_that_is_still_being_built_is_no_growth():
     assert growth.find(history_of(lambda second: 200 + 4 * second, new_parameters=3)) is None
 
 
+@pytest.mark.slow
 def test_growth_that_was_said_while_the_job_ran_is_in_its_report_though_it_has_ended(job, tmp_path):
     said_early = "import lt_doctor.commands.run.supervisor as s; s._GROWTH_SAID_AFTER_SECONDS = 1"
     code = (

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.real_work.comparing import JOBS, compare
 
-QUICK = {"layers-1.9.1", "layers-2.0.0b1", "losses-1.9.1", "optimizers-1.9.1"}
+QUICK = {"layers-1.9.1", "losses-2.0.0b1", "optimizers-1.9.1"}
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ def test_a_setting_that_the_script_overrides_is_no_cure(job):
     ("first", "second", "printed"),
     [([SHORT], [OFF], "1.0\nclear\n"), ([OFF, SHORT], [ON], "1.5\nerrors\n")],
 )
+@pytest.mark.slow
 def test_what_one_guarded_block_has_read_holds_in_the_next(
     mxnet, script, tool_path, monkeypatch, first, second, printed
 ):

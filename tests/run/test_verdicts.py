@@ -79,6 +79,7 @@ def test_a_graph_whose_inside_would_overflow_unrefused_is_stopped(job):
     assert ran.blames("build.int32-sizes", "block(nd") and ran.report["verdict"] == "errors"
 
 
+@pytest.mark.slow
 def test_a_dense_copy_that_fits_is_a_warning(job):
     code = """
         table = nd.sparse.csr_matrix(([1.0], [0], [0] + [1] * 17000), shape=(17000, 17000))
