@@ -34,6 +34,13 @@ EVERY_ROAD = """
         close(y, found[0][0]), close(gradient, found[0][1])
     assert "Cast" not in net._cached_graph[1].tojson()
 
+    wide, table = nd.ones((32, 256), dtype="float16"), nd.ones((10000, 256), dtype="float16")
+    table.attach_grad()  # NumPy judges so large a layer on some of its samples
+    with autograd.record():
+        scores = nd.FullyConnected(wide, table, num_hidden=10000, no_bias=True)
+    scores.backward()
+    close(table.grad[0], [32] * 256)
+
     graph = mx.sym.relu(mx.sym.FullyConnected(mx.sym.var("x"), mx.sym.var("w"), num_hidden=3, no_bias=True))
     executor = graph.bind(mx.cpu(), {"x": x, "w": w}, {"w": nd.zeros_like(w)}, {"w": "add"})
     held = executor.outputs[0]

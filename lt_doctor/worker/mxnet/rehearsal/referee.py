@@ -38,7 +38,7 @@ def at_its_shape(
     data_set = inputs.CENTRED if values is None else inputs.of_the_job(call, values)
     fits = "formula" not in avoid and sampling.fits_numpy(call, resizing.largest(call).elements)
     found = opinion.judge(call, data_set, site.gpu, maker) if fits else None
-    return _with_its_cause(call, found, site, avoid) if found else {"unjudged": "NumPy has no verdict"}
+    return _with_its_cause(call, found, site, avoid, maker) if found else {"unjudged": "NumPy has no verdict"}
 
 
 def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]) -> Judged:
@@ -66,7 +66,7 @@ def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[
             first["undecided"] = first.pop("wrong")
         return first
     if "wrong" in second or "changed_scalar" in second:
-        return _with_its_cause(call, second, site, avoid)
+        return _with_its_cause(call, second, site, avoid, maker)
     if fits and ("wrong" in first or "unjudged" in first):
         return second
     if "wrong" in first:  # when tiny, it differs from MXNet's float64 but not from NumPy
@@ -115,9 +115,11 @@ def _at_its_scalar(call: Call, site: Site) -> Optional[Judged]:
     return found if found and "changed_scalar" in found else None
 
 
-def _with_its_cause(call: Call, found: Judged, site: Site, avoid: Sequence[Reference]) -> Judged:
+def _with_its_cause(
+    call: Call, found: Judged, site: Site, avoid: Sequence[Reference], maker: Optional[Maker]
+) -> Judged:
     """Put NumPy's fault down to a long sum, if the call has one and is right when it is short."""
-    if "wrong" not in found or not small.has_a_long_sum(call):
+    if maker or "wrong" not in found or not small.has_a_long_sum(call):  # a cure that fails needs no cause
         return found
     if not DTYPES[domains.data_dtype(call)].is_float:  # a few integers are enough to wrap
         return {**found, "sums": True}

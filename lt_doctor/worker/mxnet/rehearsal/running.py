@@ -158,6 +158,8 @@ class Stage:
 
         def head(at: int, y: Tensor) -> Any:
             narrow = y._replace(dtype=dtype_of(at, y))
+            if self.data_set.samples:
+                return self._array(y, self.head(narrow, y.dtype))
             return widened(narrow, inputs.head_recipe(narrow, self.data_set), y.dtype)
 
         given = [made(slot, tensor) for slot, tensor in enumerate(self.call.inputs)]
