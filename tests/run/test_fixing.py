@@ -2,6 +2,8 @@
 
 import pytest
 
+from ..marks import slow
+
 FIX = "--on-error", "fix"
 EVERY_ROAD = """
     def close(got, right, tolerance=0.02):
@@ -60,7 +62,7 @@ def fixes(ran):
     return {(each["subject"], each["fixed"]["where"]): each["fixed"] for each in ran.report["findings"]}
 
 
-@pytest.mark.parametrize("version", ["1.9.1", pytest.param("1.6.0", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("version", ["1.9.1", slow("1.5.1.post0")])
 def test_calls_blocks_and_executors_are_fixed(job, version):
     ran = job(version, EVERY_ROAD, *FIX)
     assert (ran.status, ran.stdout, ran.report["verdict"]) == (0, "right\n", "clear"), ran.stderr
