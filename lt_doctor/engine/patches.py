@@ -70,11 +70,10 @@ def _choices(session: Session, trial: Trial, fault: ProbeResult) -> Iterator[Cho
         session.pool.use({})
         return [cure for cure, _ in cures.candidates(session.pool, trial, fault)]
 
-    named = _named(session, call)
-    for cure in (
-        session.remember("candidates", [call, fault.cause, fault.outcome], candidates, bool) if named else ()
-    ):
-        if named and (patch := _patch(session, named, cure)):
+    if (named := _named(session, call)) is None:
+        return
+    for cure in session.remember("candidates", [call, fault.cause, fault.outcome], candidates, bool):
+        if patch := _patch(session, named, cure):
             yield Choice(cure, cures.remedy(cure, cure.code(named)), patch)
 
 

@@ -93,6 +93,11 @@ def in_its_mode(call: Call, message: Message) -> Call:
     return call._replace(attributes={**call.attributes, "use_global_stats": "True"})
 
 
+def in_its_graph(call: Call, message: Message) -> Call:
+    """Return a call of the message's graph in the job's mode, placed as "file:line, layer"."""
+    return in_its_mode(call, message)._replace(where=f"{message['where']}, {call.where}")
+
+
 def graph_of(message: Message) -> Graph:
     inputs, parameters = [], []
     for name, array, is_trained in zip(message["names"], message["inputs"], message["trained"]):

@@ -21,11 +21,11 @@ from ...worker.spec import wire
 from ...worker.spec.call import GRAPH, Call
 from ...worker.spec.cure import Cure, Setting
 from ...worker.spec.patch import Patch
-from ...worker.spec.tensor import DTYPES
 from ..preflight.calls import of_model
 from . import decoding, live_findings
 from .job_results import JobResults
 from .sessions import size_of
+from .verdicts import has_known_dtypes
 
 _MOST_FIXES = 1024
 _COUNT = struct.Struct("q")
@@ -171,14 +171,12 @@ def _announcement(finding: Finding, remedy: Remedy, where: str) -> str:
 
 def _calls_of(session: Session, message: Message) -> Iterator[Call]:
     if message["about"] == "graph":
-        for call in of_model(size_of(session, decoding.graph_of(message)), message["train"]):
-            placed = decoding.in_its_mode(call, message)._replace(where=f"{message['where']}, {call.where}")
-            yield from [placed] * all(each.dtype in DTYPES for each in call.inputs)
+        calls = of_model(size_of(session, decoding.graph_of(message)), message["train"])
+        yield from (decoding.in_its_graph(call, message) for call in calls if has_known_dtypes(call))
     elif message["about"] == "call" and decoding.computes(message):
         call = decoding.call_of(message)
-        yield from [call] * bool(
-            call.inputs and all(each.dtype in DTYPES and each.elements for each in call.inputs)
-        )
+        if call.inputs and has_known_dtypes(call) and all(each.elements for each in call.inputs):
+            yield call
 
 
 def _shape_of(call: Call) -> Hashable:

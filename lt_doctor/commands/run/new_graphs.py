@@ -43,8 +43,7 @@ def findings(verdicts: Verdicts, sizing: Sizing) -> list[Finding]:
         return found
     rehearsed: list[Measured] = []
     for call in of_model(sizing, message["train"]):
-        placed = decoding.in_its_mode(call, message)._replace(where=f"{verdicts.where}, {call.where}")
-        measured = verdicts.rehearse(placed)
+        measured = verdicts.rehearse(decoding.in_its_graph(call, message))
         if measured and raises(measured):  # so no numbers come out of the graph, right or wrong
             for each in (*rehearsed, measured):
                 verdicts.count(each)

@@ -57,11 +57,3 @@ def literal(value: str) -> str:
         return ascii(ast.literal_eval(value))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return ascii(value)
-
-
-def _expression(call: Call, index: str) -> str:
-    arguments = [tensor.name + ("" if tensor.batch_axis is None else index) for tensor in call.inputs]
-    arguments += [f"{name}={literal(value)}" for name, value in call.attributes.items()]
-    if call.spelling.takes_out:
-        arguments.append(f"out=out{index}")
-    return f"{call.spelling.function}({', '.join(arguments)})"

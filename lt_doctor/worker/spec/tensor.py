@@ -31,6 +31,7 @@ DTYPES = {
     "uint32": Dtype(4, 2**32 - 1, 10),
     "uint64": Dtype(8, 2**64 - 1, 11),
 }
+DTYPE_NAMES = {dtype.code: name for name, dtype in DTYPES.items()}  # by MXNet's code
 
 
 class Origin(NamedTuple):

@@ -10,12 +10,10 @@ import numpy
 from ...operators import domains
 from ...spec.call import Call
 from ...spec.step import ENTERING, Node, Source, Step
-from ...spec.tensor import DTYPES, Tensor
+from ...spec.tensor import DTYPE_NAMES, DTYPES, Tensor
 from .. import array_files
 from ..rehearsal import c_api
 from .flattening import flattened
-
-_DTYPE_NAMES = {dtype.code: name for name, dtype in DTYPES.items()}
 
 
 class Made(NamedTuple):
@@ -161,4 +159,4 @@ def _filled(tensor: Tensor, value: float, context: Any) -> Any:
 def _dtype_of(array: Any) -> str:
     code = ctypes.c_int()
     mx.base.check_call(mx.base._LIB.MXNDArrayGetDType(array.handle, ctypes.byref(code)))
-    return _DTYPE_NAMES[code.value]
+    return DTYPE_NAMES[code.value]

@@ -7,6 +7,7 @@ import mxnet as mx
 
 from ...spec.step import ENTERING, Block, Node, Source, Step
 from ...spec.tensor import DTYPES
+from ..arrays import classic
 from ..rehearsal import c_api
 from ..shapes.inference import load_symbol
 from .interpreter import entering_arrays, invoke, tensor_of, use_shapes_for
@@ -62,7 +63,7 @@ class WholeStep:
                     load_symbol(mx, node.block.symbol), node.block.flags
                 )
             results = self._graphs[node.block](*inputs)
-        return [_classic(each) for each in (results if isinstance(results, (list, tuple)) else [results])]
+        return [classic(each) for each in (results if isinstance(results, (list, tuple)) else [results])]
 
     def _executor(self, node: Node, block: Block, inputs: List[Any]) -> Any:
         if node.inputs not in self._graphs:
@@ -107,8 +108,3 @@ def _parameters_of_blocks(step: Step) -> Set[int]:
         for slot in ast.literal_eval(dict(node.block.flags if node.block else ()).get("param_indices", "[]"))
         if node.inputs[slot][0] == ENTERING
     }
-
-
-def _classic(array: Any) -> Any:
-    """Return an array of mx.np as an NDArray. A copy of its handle keeps its place in the recorded graph."""
-    return array.as_nd_ndarray() if hasattr(array, "as_nd_ndarray") else array

@@ -10,9 +10,8 @@ import sys
 from typing import Any, Dict, List, Tuple
 
 from ...guard_messages import Array
-from ...spec.tensor import DTYPES, element_count
+from ...spec.tensor import DTYPE_NAMES, DTYPES, element_count
 
-_DTYPE_NAMES = {dtype.code: name for name, dtype in DTYPES.items()}
 _OWN_REFERENCES = 2  # that of its container, and the argument of getrefcount
 _GPU = 2  # among MXNet's device types
 
@@ -99,5 +98,5 @@ def _ask_mxnet(array: Any) -> str:
     library.MXNDArrayGetDType(array.handle, ctypes.byref(code))
     library.MXNDArrayGetContext(array.handle, ctypes.byref(device), ctypes.byref(index))
     shape = ", ".join(map(str, array.shape or ()))
-    dtype, gpu = _DTYPE_NAMES.get(code.value), index.value if device.value == _GPU else "null"
+    dtype, gpu = DTYPE_NAMES.get(code.value), index.value if device.value == _GPU else "null"
     return f'{{"shape": [{shape}], "dtype": "{dtype}", "storage": "{array.stype}", "gpu": {gpu}}}'

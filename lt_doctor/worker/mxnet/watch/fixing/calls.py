@@ -1,6 +1,7 @@
 """An imperative call, made as the calls of its patch."""
 
 import ctypes
+import functools
 import sys
 from typing import TYPE_CHECKING, Any, Dict, List, Sequence
 
@@ -16,7 +17,6 @@ class FixedCall:
     def __init__(self, watcher: "Watcher", patch: Patch, slots: Sequence[int]) -> None:
         """`slots` are the places of the call's inputs among the arrays that the job gives."""
         self._watcher, self._patch, self._slots = watcher, patch, slots
-        self._handles = [_handle_of(node.call.operator) for node in patch.nodes]
         self._register = sys.modules["mxnet"].ndarray.register
 
     def make(self, _: int, inputs: Any, names: Any, values: Any, out: Any, *rest: Any) -> Any:
@@ -43,11 +43,11 @@ class FixedCall:
         for at, _ in (*patch.outputs, *(source for _, source in patch.written_back)):
             last_uses.pop(at, None)
         with twins.in_step(self._watcher, pairs):
-            for position, (node, handle) in enumerate(zip(patch.nodes, self._handles)):
+            for position, node in enumerate(patch.nodes):
                 attributes = node.call.attributes
                 values = [text.format(**own) if "{" in text else text for text in attributes.values()]
                 given = [made[at][output] for at, output in node.inputs]
-                result = invoke(handle, given, list(attributes), values, None, *rest)
+                result = invoke(_handle_of(node.call.operator), given, list(attributes), values, None, *rest)
                 made[position] = result if isinstance(result, list) else [result]
                 for at, _ in node.inputs:  # a slice, or a wide copy, is let go of at once
                     if at != ENTERING and last_uses.get(at) == position:
@@ -61,6 +61,7 @@ class FixedCall:
         return list(targets) or results
 
 
+@functools.lru_cache(maxsize=None)
 def _handle_of(operator: str) -> int:
     handle, base = ctypes.c_void_p(), sys.modules["mxnet"].base
     base.check_call(base._LIB.NNGetOpHandle(operator.encode(), ctypes.byref(handle)))

@@ -82,7 +82,8 @@ class FixedExecutor(_FixedGraph):
     def _bind(self, executor: Any) -> None:
         symbol, given = executor._symbol, executor._grad_req
         new, names = self._spliced(symbol), symbol.list_inputs()
-        arrays = [{**executor.arg_dict, **executor.aux_dict}[name] for name in names]
+        by_name = {**executor.arg_dict, **executor.aux_dict}
+        arrays = [by_name[name] for name in names]
         self._pairs = self._with_twins(arrays)
         if isinstance(given, str):
             given = [given] * len(executor.arg_arrays)
