@@ -180,7 +180,9 @@ class Watcher:
     ) -> Site:
         """Ask about a new call. `question` is the longer form, where the journal has no room for that."""
         self.errors_told.clear()
-        self.trains = self.trains or call.get("train", False)
+        if call.get("train", False) and not self.trains:
+            self.trains = True
+            self.counters()  # until now, to have loaded much data may have counted as work
         if question:
             call["number"] = question["number"] = next(self._numbers)
         site = self.site_for(call)
