@@ -97,7 +97,7 @@ def _first_of(*versions):
 def link_tool(folder, is_for_toolkits=False):
     """Link the tool and the libraries that a pre-flight needs into a folder, for a patient's PYTHONPATH."""
     Path(folder, "lt_doctor").symlink_to(Path(__file__).parents[1] / "lt_doctor")
-    # The toolkits' older Python has a filelock and a packaging of its own.
-    for name in ("platformdirs",) if is_for_toolkits else ("filelock", "packaging", "platformdirs"):
+    # The toolkits' older Python has a packaging of its own.
+    for name in ("platformdirs",) if is_for_toolkits else ("packaging", "platformdirs"):
         Path(folder, name).symlink_to(Path(importlib.util.find_spec(name).origin).parent)
     return str(folder)

@@ -32,9 +32,7 @@ def measure(
     bare = naming.without_names(call)
     trial, result = Trial.of_call(bare, Depth.QUICK if quick else Depth.FULL), None
     if small.is_small(call, on_gpu=session.options.gpu is not None) and not whole:
-        tiny = session.recall(
-            "kind", small.kind(bare), lambda: _examine(session, replace(trial, depth=Depth.TINY))
-        )
+        tiny = when_tiny(session, call)
         # Shrinking may itself be what a kernel takes amiss, so only a pass speaks for the call.
         if tiny.outcome == "passed":
             result = trial.result("passed", tiny.detail if tiny.cause else _SMALL + tiny.detail)
@@ -43,6 +41,14 @@ def measure(
     if cures and result.is_fault:
         result = replace(result, cures=_with_cures(session, trial, result).cures)
     return Measured(naming.probe_of(call), replace(result, call=naming.as_json(call)))
+
+
+def when_tiny(session: Session, call: Call) -> ProbeResult:
+    """Return the result of this kind of call, whatever its sizes, once it is shrunk."""
+    bare = naming.without_names(call)
+    return session.recall(
+        "kind", small.kind(bare), lambda: _examine(session, Trial.of_call(bare, Depth.TINY))
+    )
 
 
 def is_open_to_numpy(measured: Measured, has_real_values: bool) -> bool:

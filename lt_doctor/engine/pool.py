@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import sys
+import time
 from typing import Any, Callable, Literal, Mapping, NamedTuple
 
 from ..facts import memory
 from ..patient.locate import Patient
 from ..patient.process import Reply, Worker
 from ..report import Facts
+from ..report.facts import Memory
 from ..units import GIB, MIB
 from . import verdicts
 from .options import RunOptions
@@ -20,6 +23,7 @@ _IMPORT_SECONDS = 120
 _HARMLESS_ELEMENTS = 2**22
 # The box keeps this share, which also covers what a worker takes between two looks at it.
 _SPARE_SHARE = 0.08
+_READING_SECONDS = 0.2
 
 
 class Allowance(NamedTuple):
@@ -135,6 +139,7 @@ class WorkerPool:
         """End the worker that is at work. The next request starts another."""
         if self._worker is not None:
             self._worker.close()
+            _reading.cache_clear()
         self._worker, self.is_fresh = None, True
 
     def close(self) -> None:
@@ -177,9 +182,15 @@ def has_address_space(facts: Facts) -> bool:
 def free_memory(kind: Literal["physical_bytes", "usable_bytes"]) -> int | None:
     """Return the bytes that are free now, or None if that cannot be read."""
     try:
-        return memory.collect()[kind]
+        return _reading(time.monotonic() // _READING_SECONDS)[kind]
     except (OSError, ImportError):
         return None
+
+
+@functools.lru_cache(maxsize=1)
+def _reading(moment: float) -> Memory:
+    """A reading takes longer than a small call, so one serves for a moment, or until a worker ends."""
+    return memory.collect()
 
 
 def _change(worker: Worker, variables: Changes) -> Reply:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from dataclasses import replace
 from functools import cached_property
 from typing import Callable, Iterator, NamedTuple, Sequence, TypeVar, cast
 
 from ..facts.gather import add_one_gpu, gather
-from ..patient.locate import Patient
+from ..patient.locate import Patient, this_process
 from ..report import Facts, Measured, ProbeResult, to_json
 from ..report.facts import gpu_at, gpu_driver
 from ..report.loading import probe_from_dict
@@ -29,6 +30,7 @@ from .trial import Trial
 T = TypeVar("T")
 # Sizing allocates no tensors. A CUDA build's import alone takes more than 1 GiB.
 _SIZING_BYTES = 8 * GIB
+_MOST_SIZINGS = 4
 
 
 class Neighbour(NamedTuple):
@@ -59,6 +61,7 @@ class Session(Results):
         self._replay_key = self._replay.cache_key()
         self._records: CachedFacts | None = None
         self._known: dict[str, ProbeResult] = {}
+        self._sized: dict[tuple[Graph, int | None], Sizing | str] = {}
 
     @contextlib.contextmanager
     def steps(self) -> Iterator[None]:
@@ -81,7 +84,9 @@ class Session(Results):
         """Gather the facts, and what they show. `cached` holds for the rest of the session."""
         self.progress(Progress("examining the install and the box"))
         if cached:
-            self._records = CachedFacts(self.patient, self.lock.wait_for)
+            is_the_callers = self.patient == this_process() and "mxnet" in sys.modules
+            has_imported = is_the_callers or self._neighbour is not None
+            self._records = CachedFacts(self.patient, self.lock.wait_for, has_imported)
         self.facts = self._records.facts if self._records else gather(self.patient, with_gpus=True)
         if self._records and self.options.gpu is not None:
             self.facts = add_one_gpu(
@@ -150,9 +155,13 @@ class Session(Results):
             )
             return cast(Sizing, reply.value) if reply.status == "returned" else verdicts.verdict(reply).detail
 
-        return self.remember(
-            "model", [graph, batch], ask, lambda it: isinstance(it, Sizing) and bool(it.steps)
-        )
+        def is_whole(sized: Sizing | str) -> bool:
+            return isinstance(sized, Sizing) and bool(sized.steps)
+
+        sized = self._sized.get((graph, batch)) or self.remember("model", [graph, batch], ask, is_whole)
+        if is_whole(sized):  # several checks ask for it, and a large one is slow to read
+            self._sized = dict([*self._sized.items(), ((graph, batch), sized)][-_MOST_SIZINGS:])
+        return sized
 
     def recall(
         self,

@@ -50,7 +50,7 @@ class _Collector:
         self._done.set()
 
 
-def gather(patient: Patient, *, with_gpus: bool = False) -> Facts:
+def gather(patient: Patient, *, with_gpus: bool = False, has_imported: bool = False) -> Facts:
     """Return the facts of the install and the box. `with_gpus` adds every GPU's, and may open each.
 
     It raises only InputError, for a patient that is no Python, and KeyboardInterrupt.
@@ -68,7 +68,7 @@ def gather(patient: Patient, *, with_gpus: bool = False) -> Facts:
         start({"settings": None}, lambda: {"settings": settings.collect()})
         if with_gpus:
             start({"gpus": None, "gpu_driver": None}, lambda: gpu.collect(stop.is_set), gpu.TIMEOUT_SECONDS)
-        installed = _install(patient)
+        installed = _install(patient, has_imported)
         start({"gpu_code": None}, lambda: {"gpu_code": gpu_code.collect(installed.get("mxnet", {}))})
         if "mapped" in installed["mxnet"]:  # a ulimit's room is what MXNet leaves of it
             start(_NO_MEMORY, lambda: {"memory": memory.for_the_job(installed, patient)})
@@ -106,10 +106,10 @@ def add_one_gpu(
     return {**facts, "unknown": unknown}
 
 
-def _install(patient: Patient) -> Facts:
+def _install(patient: Patient, has_imported: bool) -> Facts:
     """Collect the install's facts in this thread, so that Ctrl-C unwinds it. Its workers have time limits."""
     try:
-        return install.collect(patient)
+        return install.collect(patient, has_imported)
     except InputError:
         raise
     except Exception as error:

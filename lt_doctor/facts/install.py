@@ -41,7 +41,8 @@ class _Survey(RestartingWorker):
         return {}
 
 
-def collect(patient: Patient) -> Facts:
+def collect(patient: Patient, has_imported: bool = False) -> Facts:
+    """`has_imported` says that a job has just shown that the import works, so that a quick one will do."""
     timeout = _import_timeout()
     with contextlib.closing(_Survey(patient, timeout)) as survey:
         python: Python = {"version": None, "executable": patient.python}
@@ -55,7 +56,7 @@ def collect(patient: Patient) -> Facts:
             else:
                 python.update(started.value)
             mxnet.update(survey.learn("mxnet.distributions", "packages.survey"))
-            _import(survey, mxnet, timeout)
+            _import(survey, mxnet, timeout, has_imported)
             numpy.update(survey.learn("numpy", "imports.numpy_version"))
             # Where MXNet imports, no cure changes its numpy.
             at_stake = ["mxnet", "nvidia-*", "graphviz", *([] if mxnet["imports"] else ["numpy"])]
@@ -78,7 +79,7 @@ def collect(patient: Patient) -> Facts:
     return {"python": python, "numpy": numpy, "mxnet": mxnet, "unknown": survey.unknown}
 
 
-def _import(survey: _Survey, mxnet: Mxnet, timeout: float) -> None:
+def _import(survey: _Survey, mxnet: Mxnet, timeout: float, quickly: bool) -> None:
     if (mxnet.get("shadowed_by") or "").endswith(".py"):
         # It is most likely the user's own script, which an import would run.
         mxnet.update(
@@ -87,7 +88,8 @@ def _import(survey: _Survey, mxnet: Mxnet, timeout: float) -> None:
         return
     # The thread that would locate a hang maps 72 MiB, which under a ulimit may be what MXNet needs.
     dump_after_seconds = None if memory.ulimits() else timeout * 0.8
-    reply = survey.ask("imports.import_mxnet", dump_after_seconds=dump_after_seconds)
+    quickly = quickly and not memory.ulimits()  # what a whole import maps is a fact there
+    reply = survey.ask("imports.import_mxnet", dump_after_seconds=dump_after_seconds, quickly=quickly)
     if reply.status == "returned":
         mxnet.update(reply.value)
         mxnet["imports"] = True

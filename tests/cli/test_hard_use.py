@@ -35,7 +35,7 @@ def public_python(mxnet):
         os.chmod(folder, 0o755)
         subprocess.run([system, "-m", "venv", "--without-pip", folder], check=True)
         target = site_packages(f"{folder}/bin/python")
-        packages = ("click", "cpuinfo", "filelock", "packaging", "platformdirs", "psutil")
+        packages = ("click", "cpuinfo", "packaging", "platformdirs", "psutil")
         needed = [ROOT / "lt_doctor", *(ours / name for name in packages)]
         unused = shutil.ignore_patterns("include", "pip", "scipy*", "setuptools", "tests", "*.pth")
         for source, name in [(patient, ""), *((path, path.name) for path in needed)]:

@@ -9,7 +9,7 @@ import pytest
 # The libraries choose their own native code as they load, so they load first, on the real platform.
 PRETEND = """
 import os, signal, sys
-import asyncio, click, cpuinfo, ctypes, filelock, psutil, pynvml, rich.console, shutil, subprocess, tempfile
+import asyncio, click, cpuinfo, ctypes, psutil, pynvml, rich.console, shutil, subprocess, tempfile
 import mmap, platform, platformdirs, socket, uuid
 
 sys.platform = sys.argv.pop(1)

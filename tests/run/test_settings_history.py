@@ -67,7 +67,7 @@ def test_what_one_guarded_block_has_read_holds_in_the_next(
 def test_a_call_that_was_stopped_has_read_no_setting():
     history = SettingsHistory({})
     stopped, retried = {"settings": {}}, {"settings": {"MXNET_MKLDNN_ENABLED": "0"}}
-    history.record(stopped, [Call("softmax")])
+    history.record(stopped, lambda: [Call("softmax")])
     assert history.replay(stopped).calls == ()
     assert [each.call.operator for each in history.replay(retried).calls] == ["softmax"]
     history.forget(stopped)

@@ -95,6 +95,7 @@ def safe_batch(
     while ladder[-1] > least:
         ladder.append(max(least, min(ladder[-1] - step, round(ladder[-1] * _RUNG / step) * step)))
     sized: dict[int, Sizing] = {}
+    last_failed = [probe.call.where for probe, _ in faults][-1:]
 
     def failures(batch: int, layers: set[str | None] | None = None) -> list[Measured]:
         """Return the first call that is not known to be right at that batch: of those layers, or of all."""
@@ -107,8 +108,13 @@ def safe_batch(
         calls = (call for call in of_model(sized[batch], train) if layers is None or call.where in layers)
         # The script's own operators are unjudged at every batch, and named already.
         known = (call for call in calls if call.operator != "Custom")
-        measured = (measure(session, call, cures=False, quick=True) for call in known)
-        return next(([each] for each in measured if each.result.outcome != "passed"), [])
+        # The layer that has failed last is the likeliest to fail again, which spares the others a run.
+        for call in sorted(known, key=lambda call: call.where not in last_failed):
+            measured = measure(session, call, cures=False, quick=True)
+            if measured.result.outcome != "passed":
+                last_failed[:] = [call.where]
+                return [measured]
+        return []
 
     if ceiling is not None and not (faults := failures(top)):
         return top

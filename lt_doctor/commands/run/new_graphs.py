@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Iterator, Sequence
 
 from ...engine import steps as engine_steps
-from ...engine.calls import has_wrapped, is_open_to_numpy, left_out
+from ...engine.calls import has_wrapped, is_open_to_numpy, left_out, when_tiny
 from ...report import Finding, Measured
 from ...report.facts import has_int64
 from ...rules import calls as call_rules
@@ -20,7 +20,7 @@ from ..preflight.calls import of_model
 from ..preflight.findings import faults
 from . import decoding, live_findings, steps
 from .expected_errors import ExpectedError
-from .verdicts import Verdicts, raises
+from .verdicts import Verdicts, has_known_dtypes, raises
 
 _MOST_WHOLE_BYTES = GIB  # of the tensors of a graph that is also run whole
 
@@ -42,8 +42,9 @@ def findings(verdicts: Verdicts, sizing: Sizing) -> list[Finding]:
     if verdicts.results.has_error(found):
         return found
     rehearsed: list[Measured] = []
-    for call in of_model(sizing, message["train"]):
-        measured = verdicts.rehearse(decoding.in_its_graph(call, message))
+    calls = [decoding.in_its_graph(call, message) for call in of_model(sizing, message["train"])]
+    for done, call in enumerate(calls, 1):
+        measured = verdicts.rehearse(call)
         if measured and raises(measured):  # so no numbers come out of the graph, right or wrong
             for each in (*rehearsed, measured):
                 verdicts.count(each)
@@ -57,7 +58,25 @@ def findings(verdicts: Verdicts, sizing: Sizing) -> list[Finding]:
         if measured and measured.result.is_fault and not has_wrapped(measured.result):
             verdicts.results.add_probe(measured)
             verdicts.results.unfinished = call_rules.findings(rehearsed, facts)
+            if _settles_it(verdicts, verdicts.results.unfinished, calls[done:]):
+                for each in rehearsed:
+                    verdicts.count(each)
+                return found + verdicts.as_live(rehearsed)
     return found + _on_its_own_values(verdicts, sizing, rehearsed)
+
+
+def _settles_it(verdicts: Verdicts, found: Sequence[Finding], rest: Sequence[Call]) -> bool:
+    """Return whether the job is stopped for these findings, whatever the rest of the graph's calls give.
+
+    It is not if one of them raises an error, which the job may catch, and a tiny run shows most of those.
+    """
+    if not (verdicts.results.has_error(found) and verdicts.would_stop()):
+        return False
+    tiny = (when_tiny(verdicts.session, call) for call in rest if has_known_dtypes(call))
+    if any(each.outcome in ("raised", "refused") for each in tiny):
+        return False
+    verdicts.results.note(f"The graph at {verdicts.where} was judged only up to its first fault.")
+    return True
 
 
 def _on_its_own_values(verdicts: Verdicts, sizing: Sizing, rehearsed: Sequence[Measured]) -> list[Finding]:
@@ -69,12 +88,12 @@ def _on_its_own_values(verdicts: Verdicts, sizing: Sizing, rehearsed: Sequence[M
     def saved_at(where: str | None) -> SavedInputs | None:
         return saved().get(where)
 
-    found = verdicts.as_live(
-        [
-            verdicts.second_opinion(each, functools.partial(saved_at, each.probe.call.where))
-            for each in rehearsed
-        ]
-    )
+    judged: list[Measured] = []
+    for each in rehearsed:
+        judged.append(verdicts.second_opinion(each, functools.partial(saved_at, each.probe.call.where)))
+        if judged[-1].result.is_fault and _settles_it(verdicts, verdicts.as_live(judged[-1:]), rest=()):
+            break
+    found = verdicts.as_live(judged)
     if can_run and not verdicts.results.has_error(found):
         ran = whole(verdicts, compares=True)
         if raises(ran):

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from ...engine.session import Session
 from ...report import Finding
-from ...worker.guard_messages import Message
 from . import decoding, new_calls, new_copies, new_graphs
 from .batch_advice import with_the_batch
-from .expected_errors import ExpectedErrors, says
-from .job_results import JobResults
-from .own_values import OwnValues
+from .expected_errors import says
 from .sessions import size_of
 from .verdicts import Verdicts, is_rejected, raises
 
@@ -17,16 +13,8 @@ from .verdicts import Verdicts, is_rejected, raises
 class Rehearsing:
     """Rehearses one message. What is measured, and what is left unjudged, goes into the results."""
 
-    def __init__(
-        self,
-        session: Session,
-        results: JobResults,
-        expected: ExpectedErrors,
-        message: Message,
-        values: OwnValues,
-    ) -> None:
-        self.session, self.message = session, message
-        self._verdicts = Verdicts(session, results, expected, message, values)
+    def __init__(self, verdicts: Verdicts) -> None:
+        self.session, self.message, self._verdicts = verdicts.session, verdicts.message, verdicts
 
     def findings(self) -> list[Finding]:
         if self.message["about"] == "copy":

@@ -106,7 +106,14 @@ class GuardServer:
         self._forgotten = Counter(calls=0, backward_passes=0)
         self._sessions = Sessions(options.options, self.results, say, folder if on_stopping else None)
         self.fixer = Fixer(self.results, folder, say) if options.on_error == "fix" else None
-        self.triage = Triage(self._sessions, self.results, folder, stops=options.stops, fixer=self.fixer)
+        self.triage = Triage(
+            self._sessions,
+            self.results,
+            folder,
+            stops=options.stops,
+            would_stop=self._would_stop,
+            fixer=self.fixer,
+        )
         self.recorder = None
         if options.record:
             from .recording import Recorder  # here, since its reader's schema library is slow to import
@@ -283,6 +290,12 @@ class GuardServer:
             self._faults.pop(number - _MOST_FAULTS, None)
             return {**answer, "stop": "now" if any(map(self.results.is_fatal, errors)) else "when_safe"}
         return {**answer, **self._on_news(News(news, where))} if news else answer
+
+    def _would_stop(self, message: Message) -> bool:
+        """Return whether the job would be stopped at a wrong call of this message."""
+        if self._options.on_error != "stop" or self._is_finishing:
+            return False
+        return bool(self._options.steps) or not self.work_to_lose.reason(message, self.processes.copy())
 
     def _decide(self, message: Message) -> Answer:
         """Answer a process that is ready to stop, or that cannot stop where it is."""

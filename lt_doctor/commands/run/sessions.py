@@ -59,7 +59,7 @@ class Sessions:
             _keep(self._histories, message["pid"], parent.forked())
         history = self._histories[message["pid"]]
         session = self._session(start, message["settings"], history.replay(message), gpu)
-        history.record(message, _calls_of(message, session))
+        history.record(message, lambda: _calls_of(message, session))
         return session
 
     def forget(self, message: Message) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from typing import Hashable, Iterable, Mapping, NamedTuple
+from typing import Callable, Hashable, Iterable, Mapping, NamedTuple
 
 from ...engine.settings_replay import Changes, EarlierCall, Replay, changes, mxnet_settings
 from ...worker.guard_messages import Message
@@ -33,11 +33,15 @@ class SettingsHistory:
         """Return the history that a child of this process begins with."""
         return copy.copy(self)
 
-    def record(self, message: Message, calls: Iterable[Call]) -> None:
-        """Note that the process is about to make the calls of this message."""
-        self._latest, self._before_the_latest = message, (self._first_uses, self._devices)
+    def record(self, message: Message, calls: Callable[[], Iterable[Call]]) -> None:
+        """Note that the process is about to make the calls of this message, unless that is noted already."""
+        is_noted = all(message.get(key) == value for key, value in self._latest.items()) and self._latest
+        self._latest = message
+        if is_noted:
+            return
+        self._before_the_latest = self._first_uses, self._devices
         settings, on_gpu = mxnet_settings(message["settings"]), decoding.gpu_of(message) is not None
-        for call in calls:
+        for call in calls():
             # These choose the kernel, and each kernel reads settings of its own.
             kinds = frozenset((tensor.dtype, tensor.storage) for tensor in call.inputs)
             kernel = call.operator, kinds, call.train, on_gpu
@@ -50,7 +54,7 @@ class SettingsHistory:
     def forget(self, message: Message) -> None:
         """Take back the latest message, whose calls were stopped and so have read nothing."""
         if message is self._latest:
-            self._first_uses, self._devices = self._before_the_latest
+            self._latest, (self._first_uses, self._devices) = {}, self._before_the_latest
 
     def replay(self, message: Message) -> Replay:
         """Return what brings a worker to the state in which the process makes this call."""

@@ -34,7 +34,7 @@ class WorkToLose:
         """Return words that follow "The job", or None if none of these processes has anything to lose."""
         alive = [pid for pid in pids if footprint.measure(pid)]
         all_counters = (journal.read_counters(self._folder, pid) for pid in alive)
-        if message["has_work_to_lose"] or any(
+        if message.get("has_work_to_lose") or any(
             counters and counters["has_work_to_lose"] for counters in all_counters
         ):
             return "is past its first steps"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 from collections import deque
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from ...report import Finding
 from ...worker.guard_messages import Answer, Message
@@ -19,7 +20,7 @@ from .own_values import OwnValues, ValuesNeededError
 from .rehearsing import Rehearsing
 from .sessions import Sessions
 from .shape_buckets import BucketKey, ShapeBuckets, bucket_key
-from .verdicts import only_has_to_run
+from .verdicts import Verdicts, only_has_to_run
 from .whole_steps import WholeSteps
 
 _MOST_GRAPHS_KEPT = 16
@@ -33,11 +34,19 @@ class Judgement(NamedTuple):
 
 class Triage:
     def __init__(
-        self, sessions: Sessions, results: JobResults, folder: str, *, stops: bool, fixer: Fixer | None
+        self,
+        sessions: Sessions,
+        results: JobResults,
+        folder: str,
+        *,
+        stops: bool,
+        would_stop: Callable[[Message], bool],
+        fixer: Fixer | None,
     ) -> None:
-        """`stops` says that a job does not make a call that would end it."""
+        """`stops` says that a job does not make a call that would end it, and `would_stop` whether it would
+        now be stopped for wrong numbers too."""
         self._sessions, self._results, self._stops = sessions, results, stops
-        self._fixer = fixer
+        self._would_stop, self._fixer = would_stop, fixer
         self.expected_errors = ExpectedErrors(results)
         self._folder, self._steps = folder, WholeSteps(results, self.expected_errors)
         self._buckets: ShapeBuckets[Message] = ShapeBuckets()
@@ -165,7 +174,10 @@ class Triage:
             self.expected_errors.add(ExpectedError(message["where"], unjudged=unjudged))
             return Judgement([], {})
         if message["about"] != "function":
-            return Rehearsing(session, self._results, self.expected_errors, message, values)
+            would_stop = functools.partial(self._would_stop, message)
+            return Rehearsing(
+                Verdicts(session, self._results, self.expected_errors, message, values, would_stop)
+            )
         call = packed_functions.as_call(session, message)
         if not isinstance(call, packed_functions.Untraced):
             return self._rehearsing(call, values)

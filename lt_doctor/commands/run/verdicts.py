@@ -33,6 +33,7 @@ class Verdicts:
     expected: ExpectedErrors
     message: Message
     values: OwnValues
+    would_stop: Callable[[], bool]  # whether the job would now be stopped for wrong numbers
 
     @property
     def where(self) -> str:

@@ -25,21 +25,17 @@ _SILENT_SECONDS = 4.0
 @contextlib.contextmanager
 def locked(path: str, wait: Wait) -> Iterator[None]:
     """Hold the lock file `path`, or go on without it if `wait` gives up or the folder is read-only."""
-    import filelock  # here, since it takes as long to import as a warm pre-flight takes in all
-
-    # It needs no flock, which cluster file systems often lack, and it leaves no file behind.
-    lock = filelock.SoftFileLock(path, timeout=0)
     holder = _Holder(path)
     with contextlib.ExitStack() as held:
 
         def take() -> bool:
             if holder.is_silent():
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(path)
+                _remove(path)
             try:
-                held.enter_context(lock)
-            except filelock.Timeout:
+                open(path, "x").close()  # no flock, which cluster file systems often lack
+            except FileExistsError:
                 return False
+            held.callback(_remove, path)
             held.enter_context(_heartbeat(path))
             return True
 
@@ -49,6 +45,11 @@ def locked(path: str, wait: Wait) -> Iterator[None]:
                 "waited %.2f s for %s; taken: %s", time.monotonic() - started, os.path.basename(path), is_held
             )
         yield
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
 
 
 class _Holder:

@@ -25,8 +25,8 @@ class _StoredFacts(TypedDict):
 
 
 class CachedFacts:
-    def __init__(self, patient: Patient, wait: Wait) -> None:
-        self._patient = patient
+    def __init__(self, patient: Patient, wait: Wait, has_imported: bool = False) -> None:
+        self._patient, self._has_imported = patient, has_imported
         before_start = fingerprint.before_start(patient)
         entry = store.remember(
             "facts",
@@ -42,7 +42,7 @@ class CachedFacts:
     def _examine(self) -> _StoredFacts:
         with Worker(self._patient._replace(search_path=())) as worker:
             own_path = worker.ask("mxnet.survey.interpreter.import_path", timeout=_START_SECONDS).value or []
-        found = gather(self._patient)
+        found = gather(self._patient, has_imported=self._has_imported)
         lasting = cast(Facts, {key: value for key, value in found.items() if key not in _NEVER_KEPT})
         lasting["unknown"] = {
             subject: reason

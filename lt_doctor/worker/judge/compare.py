@@ -1,6 +1,6 @@
 """Setting a result against a reference. Both are flat arrays of the values at the places that are judged."""
 
-from typing import Any, NamedTuple, Sequence
+from typing import Any, NamedTuple, Optional, Sequence
 
 import numpy
 
@@ -43,12 +43,15 @@ def compare(got: Any, right: Any, dtype: str, *, exact: bool = False, least_size
 
     `least_size` is the size of the terms, for a sum that may cancel.
     """
+    is_float = numpy.dtype(dtype).kind == "f"
+    close = _if_close(got, right, dtype) if is_float and not exact and len(right) > _BLOCK else None
+    if close:
+        return close
     judged = in_range(right, dtype)
     if not judged.any():
         return Comparison(0.0, False, 0, float(not judged.size), 0.0)
     right = numpy.where(judged, right, 0).astype("float64")
     off = numpy.abs(numpy.where(judged, got, 0) - right)
-    is_float = numpy.dtype(dtype).kind == "f"
     if not is_float:  # a fraction may be rounded either way
         off[(right != numpy.round(right)) & (off < 1 + GROSS * numpy.abs(right))] = 0
     elif not exact:  # what the dtype cannot tell apart, as among its smallest numbers
@@ -71,6 +74,20 @@ def compare(got: Any, right: Any, dtype: str, *, exact: bool = False, least_size
         error = worst_block if worst_block > 3 * GROSS else error
     is_wrong = bool(off.any()) if exact or not is_float else error > GROSS
     return Comparison(error, is_wrong, int(off.argmax()), float(judged.mean()), size)
+
+
+def _if_close(got: Any, right: Any, dtype: str) -> Optional[Comparison]:
+    """Return the comparison of a large result that is plainly right, as most are, in a few passes over it."""
+    right = numpy.asarray(right, "float64")
+    off = got - right
+    squares, errors = float(numpy.dot(right, right)), float(numpy.dot(off, off))
+    # So close that no block can be wrong, even if all of the error lies in that one.
+    most = (GROSS**2 * _BLOCK / 16) * squares / len(right)
+    peak = numpy.array([right.min(), right.max()])
+    if not (1e-200 < squares < 1e200 and errors <= most and in_range(peak, dtype).all()):
+        return None
+    worst = max(int(off.argmin()), int(off.argmax()), key=lambda at: abs(off[at]))
+    return Comparison((errors / squares) ** 0.5, False, worst, 1.0, (squares / len(right)) ** 0.5)
 
 
 def is_drawn_alike(got: Any, references: Sequence[Any]) -> bool:

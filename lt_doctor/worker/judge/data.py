@@ -4,12 +4,13 @@ A maker gives one period of an array's values, which is repeated to fill the arr
 """
 
 import functools
-from typing import Any, Dict, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence
 
 import numpy
 
 # No power of two divides it, so an index that wraps at 2^31 or 2^32 reads another value. It is whole pages.
 PERIOD = 7 * 2**19
+_MOST_REMEMBERED = 4 * PERIOD
 
 
 def ordinary(count: int, seed: int, mean: float, spread: float, like: Optional[int] = None) -> Any:
@@ -69,8 +70,22 @@ def probabilities(count: int, seed: int, width: int) -> Any:
     return (rows / rows.sum(axis=1, keepdims=True)).ravel()
 
 
-# The same seeds come again for each call of a model.
-normal = functools.lru_cache(maxsize=4)(normal)
+def _remembering(draw: Callable[[int, int], Any]) -> Callable[[int, int], Any]:
+    """Keep each seed's longest draw, since the same seeds come again and a shorter draw is its beginning."""
+    drawn: Dict[int, Any] = {}
+
+    @functools.wraps(draw)
+    def remembered(count: int, seed: int) -> Any:
+        values = drawn.pop(seed, None)
+        drawn[seed] = values = draw(count, seed) if values is None or len(values) < count else values
+        while len(drawn) > 1 and sum(map(len, drawn.values())) > _MOST_REMEMBERED:
+            del drawn[next(iter(drawn))]
+        return values[:count]
+
+    return remembered
+
+
+normal = _remembering(normal)  # type: ignore[assignment]
 
 
 class Recipe(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 class _LazyNumpy:
     def __getattr__(self, name: str) -> Any:
-        return getattr(importlib.import_module("numpy"), name)
+        return vars(self).setdefault(name, getattr(importlib.import_module("numpy"), name))
 
 
 numpy: Any = _LazyNumpy()

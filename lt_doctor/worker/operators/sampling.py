@@ -3,6 +3,7 @@
 from typing import Tuple
 
 from ..spec.call import Call
+from .attributes import number
 from .entry import Extent, Trait
 from .table import has, lookup
 
@@ -11,6 +12,7 @@ _MOST_SAMPLED_ELEMENTS = 2**26
 _MOST_MOVED_ELEMENTS = 2**18
 _SAMPLED_FROM_PRODUCTS = 2**26
 _MOST_PRODUCTS = 2**33
+_ENOUGH_ELEMENTS = 2**20
 
 
 def samples(call: Call) -> Tuple[int, ...]:
@@ -28,11 +30,12 @@ def samples(call: Call) -> Tuple[int, ...]:
 
 
 def with_few_samples(call: Call) -> Call:
-    """Return the call on only as many samples as would be judged."""
-    if not samples(call):
+    """Return the call that made-up data is judged on: a large layer's has only a few samples."""
+    batch = len(samples(call)) or _samples_for_statistics(call)
+    if not batch:
         return call
     data, *parameters = call.inputs
-    return call._replace(inputs=(data._replace(shape=(len(samples(call)), *data.shape[1:])), *parameters))
+    return call._replace(inputs=(data._replace(shape=(batch, *data.shape[1:])), *parameters))
 
 
 def fits_numpy(call: Call, elements: int = 0) -> bool:
@@ -56,6 +59,16 @@ def depends_on_its_shape(call: Call, has_real_values: bool) -> bool:
         return True
     is_few = max(each.elements for each in call.inputs) <= _MOST_MOVED_ELEMENTS
     return has_real_values and is_few and not has(call.operator, Trait.KEEPS_VALUES)
+
+
+def _samples_for_statistics(call: Call) -> int:
+    """Return how many samples are enough for a large call that normalises over its batch, or 0."""
+    if not has(call.operator, Trait.RUNNING_STATISTICS) or call.inputs[0].elements <= _ENOUGH_ELEMENTS:
+        return 0
+    data, axis = call.inputs[0], number(call.attributes, "axis", 1)
+    if axis is None or axis % len(data.shape) == 0:
+        return 0
+    return min(data.shape[0], max(2, data.shape[0] * _ENOUGH_ELEMENTS // data.elements))
 
 
 def _products(call: Call) -> int:

@@ -113,7 +113,20 @@ def infer(call: Call, left_out: Sequence[int] = ()) -> Tuple[List[Tensor], Optio
         return list(call.inputs), None
     if call.operator == "_copyto":  # it infers nothing, and has to be given its output
         return list(call.inputs), [Tensor("y", each.shape, each.dtype) for each in call.inputs]
-    inference = _inference(use_shapes_for(call))
+    attributes, numpy_shapes = tuple(call.attributes.items()), use_shapes_for(call)
+    inputs, outputs = _infer(call.operator, attributes, tuple(call.inputs), tuple(left_out), numpy_shapes)
+    return list(inputs), None if outputs is None else list(outputs)
+
+
+@functools.lru_cache(maxsize=256)  # a rehearsal asks the same a dozen times
+def _infer(
+    operator: str,
+    attributes: Tuple[Tuple[str, str], ...],
+    tensors: Tuple[Tensor, ...],
+    left_out: Tuple[int, ...],
+    numpy_shapes: bool,
+) -> Tuple[List[Tensor], Optional[List[Tensor]]]:
+    call, inference = Call(operator, dict(attributes), tensors), _inference(numpy_shapes)
     node = Node("call", call.operator, call.attributes, [(0, 0)] * len(call.inputs), [], {})
     given = [None if slot in left_out else tensor.shape for slot, tensor in enumerate(call.inputs)]
     try:

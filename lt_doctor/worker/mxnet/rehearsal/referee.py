@@ -59,7 +59,10 @@ def in_full(call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[
     fits = sampling.fits_numpy(call, resizing.largest(call).elements)
     if "wrong" in first and not first.get("at_any_size"):
         return first
-    second = _by_numpy(call if fits else control, site, avoid, maker)
+    # Where the whole call agrees with MXNet's float64, NumPy only has to vouch for that kernel.
+    is_vouching = "wrong" not in first and "unjudged" not in first and not callable(maker)
+    asked = control if not fits else sampling.with_few_samples(call) if is_vouching else call
+    second = _by_numpy(asked, site, avoid, maker)
     if second is None:
         is_undecided = first.get("symptom") == "value" and first.get("at_any_size")
         if is_undecided:

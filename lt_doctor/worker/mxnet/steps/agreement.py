@@ -42,16 +42,16 @@ def judge(step: Step, values: Sequence[Any], gpu: Optional[int], is_made_up: boo
     note(where=IN_THE_CALL)
     mx.random.seed(0)
     whole = WholeStep(step, values, gpu).run()
-    runs = [_read(step, whole.heads, whole.gradients, whole.inputs)]
+    runs = [_read(step, whole.heads, whole.gradients, whole.inputs, like={})]
     # A second pass shows what is added to, and what the first has left behind.
     if whole.gradients or any(node.block for node in step.nodes):
         mx.random.seed(0)
-        runs.append(_read(step, whole.run().heads, whole.gradients, ()))
+        runs.append(_read(step, whole.run().heads, whole.gradients, (), like=runs[0]))
     del whole
     note(where="interpreter")
     try:
         flat = flattened(step)
-        right = _by_calls(flat, values, gpu)
+        right = _by_calls(flat, values, gpu, like=runs[0])
         if _draws_otherwise(flat, right, runs):
             return {"detail": "it was only run, since it draws other random numbers call by call"}
         found = _difference(flat, values, gpu, right, runs)
@@ -85,9 +85,14 @@ def _difference(
     dtype = min({each.dtype.name for each in right.values()} & set(_TOLERANCE), default="float32")
     jittered: List[_Results] = []
     for times, run in enumerate(runs, 1):
-        for part in (part for part in right if part in run and numpy.isfinite(right[part]).all()):
+        for part in (part for part in right if part in run):
             is_added = part.kind == "gradient" and step.inputs[part.at].grad_req == "add"
             scale = times if is_added else 1
+            is_settled = scale == 1 and (
+                run[part] is right[part] or (times > 1 and run[part] is runs[0][part])
+            )
+            if is_settled or not numpy.isfinite(right[part]).all():
+                continue
             before = values[part.at] if part.kind == "statistics" else 0
             off, size = (
                 norm(run[part].astype("float64") / scale - right[part]),
@@ -97,7 +102,7 @@ def _difference(
             if off <= _TOLERANCE[dtype] * size + least or (part.kind == "statistics" and not size):
                 continue
             jittered = jittered or [
-                _by_calls(step, _jittered(step, values, dtype, seed), gpu) for seed in range(_JITTERS)
+                _by_calls(step, _jittered(step, values, dtype, seed), gpu, right) for seed in range(_JITTERS)
             ]
             noise = max(norm(each[part].astype("float64") - right[part]) for each in jittered)
             if not off <= _JITTERS_ALLOWED * noise and numpy.isfinite(noise):
@@ -143,23 +148,29 @@ def _running_means(step: Step) -> Iterator[Tuple[int, int]]:
             yield position, node.inputs[-2][1]
 
 
-def _by_calls(step: Step, values: Sequence[Any], gpu: Optional[int]) -> _Results:
+def _by_calls(step: Step, values: Sequence[Any], gpu: Optional[int], like: _Results) -> _Results:
     mx.random.seed(0)
     done = Interpreter(step, values, gpu).run()
     gradients = {at: array for (kind, at), array in done.gradients.items() if kind == ENTERING}
     entered = [done.arrays[ENTERING, at] for at in range(len(values))]
-    return _read(step, [done.arrays[head.source] for head in done.step.heads], gradients, entered)
+    return _read(step, [done.arrays[head.source] for head in done.step.heads], gradients, entered, like)
 
 
-def _read(step: Step, heads: Sequence[Any], gradients: Dict[int, Any], inputs: Sequence[Any]) -> _Results:
-    """Copy what is compared. Running statistics are vectors that get no gradient."""
+def _read(
+    step: Step, heads: Sequence[Any], gradients: Dict[int, Any], inputs: Sequence[Any], like: _Results
+) -> _Results:
+    """Copy what is compared, or share it with `like`. Running statistics are vectors that get no gradient."""
     c_api.use_numpy_shapes(True)
     arrays = {_Part("result", at): each for at, each in enumerate(heads)}
     arrays.update((_Part("gradient", at), each) for at, each in gradients.items())
     for at, (array, (tensor, _)) in enumerate(zip(inputs, step.inputs)):
         if len(tensor.shape) == 1 and not tensor.gradient and tensor.storage == "default":
             arrays[_Part("statistics", at)] = array
-    return {part: array.asnumpy() for part, array in arrays.items()}
+    copies = ((part, array.asnumpy()) for part, array in arrays.items())
+    return {
+        part: like[part] if numpy.array_equal(like.get(part, ()), own) and own.size else own
+        for part, own in copies
+    }
 
 
 def _jittered(step: Step, values: Sequence[Any], dtype: str, seed: int) -> List[Any]:
@@ -177,7 +188,9 @@ def _jittered(step: Step, values: Sequence[Any], dtype: str, seed: int) -> List[
 
 
 def _size(values: Any) -> float:
-    return norm(numpy.nan_to_num(values.astype("float64"))) / float(numpy.sqrt(max(1, values.size)))
+    size = norm(values.astype("float64"))
+    size = size if numpy.isfinite(size) else norm(numpy.nan_to_num(values.astype("float64")))
+    return size / float(numpy.sqrt(max(1, values.size)))
 
 
 def _title(step: Step, part: _Part) -> str:

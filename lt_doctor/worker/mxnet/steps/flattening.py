@@ -1,5 +1,6 @@
 """A step with each of its graphs spelt out as the calls that it makes."""
 
+import functools
 import json
 from typing import Dict, List, Tuple
 
@@ -46,6 +47,7 @@ def _spell_out(graph: Node, block: Block, nodes: List[Node]) -> List[Source]:
         raise NotReplayableError("it has a Custom operator")
     symbol, given = json.loads(block.symbol), dict(zip(block.names, graph.inputs))
     made: Dict[int, Source] = {}
+    shapes = functools.lru_cache(maxsize=None)(lambda: _inferred_shapes(graph, block))
 
     def source_of(position: int, output: int) -> Source:
         at, first = made[position]
@@ -59,7 +61,7 @@ def _spell_out(graph: Node, block: Block, nodes: List[Node]) -> List[Source]:
             raise NotReplayableError(f"{each.operator} holds a graph of its own")
         attributes = {key: text for key, text in each.attributes.items() if key[:2] != "__" and key != "ctx"}
         if not each.inputs and 0 in numbers(attributes, "shape"):  # as an RNN's first state has
-            attributes["shape"] = str(_inferred_shape(graph, block, each.name))
+            attributes["shape"] = str(shapes()[f"{each.name}_output"])
         where = ", ".join(filter(None, (graph.call.where, each.name)))
         call = Call(each.operator, attributes, (), graph.call.train, where, graph.call.spelling)
         made[position] = len(nodes), 0
@@ -67,9 +69,9 @@ def _spell_out(graph: Node, block: Block, nodes: List[Node]) -> List[Source]:
     return [source_of(*entry[:2]) for entry in symbol["heads"]]
 
 
-def _inferred_shape(graph: Node, block: Block, name: str) -> Tuple[int, ...]:
+def _inferred_shapes(graph: Node, block: Block) -> Dict[str, Tuple[int, ...]]:
     c_api.use_numpy_shapes(graph.call.spelling.numpy_mode)
     internals = load_symbol(mx, block.symbol).get_internals()
     known = {key: tensor.shape for key, tensor in zip(block.names, graph.call.inputs)}
     shapes = internals.infer_shape(**{key: known[key] for key in internals.list_arguments()})[1]
-    return tuple(shapes[internals.list_outputs().index(f"{name}_output")])
+    return dict(zip(internals.list_outputs(), map(tuple, shapes)))

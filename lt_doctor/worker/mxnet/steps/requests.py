@@ -74,7 +74,7 @@ def save_inputs(step: Step, values_file: str, gpu: Optional[int], places: Sequen
 
 def _made_up(tensor: Tensor, fill: int) -> Any:
     """Return weights as an initialiser makes them. Other values truncate to `fill`, a valid id or length."""
-    noise = numpy.resize(numpy.random.RandomState(len(tensor.name)).uniform(0, 1, 2**12 + 3), tensor.shape)
+    noise = numpy.random.RandomState(len(tensor.name)).uniform(0, 1, 2**12 + 3)
     if tensor.role != "parameter" or not DTYPES[tensor.dtype].is_float:
         values = fill * (1 + 0.9 * noise)
     elif len(tensor.shape) > 1:
@@ -83,7 +83,7 @@ def _made_up(tensor: Tensor, fill: int) -> Any:
         values = 0 * noise
     else:
         values = 1 + noise / 8 if tensor.name.endswith(("var", "gamma")) else (noise - 0.5) / 8
-    values = numpy.asarray(values).astype(tensor.dtype)
+    values = numpy.resize(values.astype(tensor.dtype), tensor.shape)
     if tensor.storage == "default":
         return values
     sparse = mx.nd.array(values, dtype=tensor.dtype).tostype(tensor.storage)

@@ -12,21 +12,21 @@ from typing import Any, List, Optional
 
 from ...protocol import note
 from ...spec.answers import Lacks, Mxnet, Numpy
-from . import library
+from . import library, quick_import
 from .interpreter import has_module, list_folder, read_text
 
 # Python loads these before the working folder is on the path, so no local file hides them.
 _LOADED_AT_START_UP = ("abc", "codecs", "encodings", "io", "os", "site", "sitecustomize", "stat")
 
 
-def import_mxnet(dump_after_seconds: Optional[float]) -> Mxnet:
+def import_mxnet(dump_after_seconds: Optional[float], quickly: bool = False) -> Mxnet:
     """Import MXNet. Should the process crash or hang here, its output says at which line."""
     faulthandler.enable()
     if dump_after_seconds:
         faulthandler.dump_traceback_later(dump_after_seconds)
     _forget_hidden_modules()
     try:
-        mxnet = importlib.import_module("mxnet")
+        mxnet = quick_import.load() if quickly else importlib.import_module("mxnet")
     except BaseException as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in f.filename]
         note(
@@ -48,7 +48,7 @@ def import_mxnet(dump_after_seconds: Optional[float]) -> Mxnet:
 
 def load() -> None:
     """Import MXNet ahead of a probe, from the patient's own path and outside the probe's time limit."""
-    importlib.import_module("mxnet")
+    quick_import.load()
 
 
 def describe_imported() -> Mxnet:

@@ -11,11 +11,13 @@ if TYPE_CHECKING:
 class ImportHook:
     """A finder for sys.meta_path that finds nothing itself, and calls back before and after the import."""
 
-    def __init__(self, before: "Callable[[], None]", after: "Callable[[], None]") -> None:
-        self._before, self._after = before, after
+    def __init__(
+        self, before: "Callable[[], None]", after: "Callable[[], None]", module: str = "mxnet"
+    ) -> None:
+        self._before, self._after, self._module = before, after, module
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        if name != "mxnet":
+        if name != self._module:
             return None
         others = sys.meta_path[sys.meta_path.index(self) + 1 :]
         specs = (each.find_spec(name, path, target) for each in others if hasattr(each, "find_spec"))

@@ -1,17 +1,20 @@
 """BatchNorm, and the other normalisations."""
 
-from typing import Any, Dict, Tuple
+from typing import Any, Dict, Tuple, Union
 
 from ...spec.call import Call
 from ..formula import Array, along, attribute, require
 from ..lazy import numpy
 
 
-def _standardised(x: Array, axes: object, epsilon: float) -> Tuple[Array, Array, Array]:
+def _standardised(x: Array, axes: Union[int, Tuple[int, ...]], epsilon: float) -> Tuple[Array, Array, Array]:
     """Return `x` with a mean of 0 and a variance of 1 over the axes, and the mean and spread that it had."""
     mean = x.mean(axes, keepdims=True)
     scores = x - mean
-    spread = numpy.sqrt((scores * scores).mean(axes, keepdims=True) + epsilon)
+    every = list(range(x.ndim))
+    summed = {axis % x.ndim for axis in (axes if isinstance(axes, tuple) else (axes,))}
+    squares = numpy.einsum(scores, every, scores, every, [axis for axis in every if axis not in summed])
+    spread = numpy.sqrt(numpy.reshape(squares, mean.shape) * mean.size / x.size + epsilon)
     scores /= spread
     return scores, mean, spread
 
