@@ -120,6 +120,8 @@ def main() -> None:
         for version, python in pythons.items():
             _start(f"what the start adds, warm, {version}", python)
             for name, (code, steps, target) in JOBS.items():
+                if "sparse_grad" in code and version >= "2":  # its Gluon has no sparse gradients
+                    continue
                 job = timed(python, code)
                 compare_steps(f"{name}, {version}", job, _guarded(job), steps, target)
 

@@ -27,6 +27,7 @@ _MASK_FIRST = (
     "Replace the values that are masked before they enter a call, as in where(mask, x, ones_like(x)). "
     "To mask afterwards leaves NaN, since 0 times NaN or an infinity is NaN, in the gradient too."
 )
+_STATISTICS = "The running statistics of a normalisation have taken it in already."
 _CLEAN_THE_DATA = "Drop or fill those values where the data is prepared. numpy.isfinite(x).all() finds them."
 _FINITE_MASK = (
     "Mask with a large finite number, such as -1e9 (-1e4 in float16), and leave no row wholly masked."
@@ -74,11 +75,15 @@ def in_an_update(seen: Seen, update: Update) -> Finding:
     if update["are_weights_finite"]:
         outcome = f"the update would put {_named(update['value'])} into the weights"
         state = f"{seen.where}: before this update{at_step(seen.step)}, the weights are still finite."
+        state += " It has made new arrays, and a stop gives those the old values." * update["is_made"]
     else:
         outcome = f"{_named(update['value'])} has reached the weights"
         state = f"{seen.where}: some weights are no longer finite, so go back to an earlier checkpoint."
-    statistics = ["The running statistics of a normalisation have taken it in already, and need to be reset."]
-    evidence = [*cause.evidence, state, *statistics * (seen.origin or {}).get("has_bad_statistics", False)]
+    evidence = [*cause.evidence, state]
+    if update["are_statistics_kept"]:
+        evidence.append(f"{_STATISTICS} A stop puts back those from before the step.")
+    elif (seen.origin or {}).get("has_bad_statistics"):
+        evidence.append(f"{_STATISTICS} They need to be reset.")
     return _finding(seen, "error", cause._replace(evidence=evidence), outcome)
 
 

@@ -57,6 +57,8 @@ class Update(TypedDict):
     optimizer: str  # its class; "" for an update that the script has written itself
     is_gradient_finite: bool
     are_weights_finite: bool
+    is_made: bool  # it has made new arrays already, which a stop gives the old weights' values
+    are_statistics_kept: bool  # a stop puts back the running statistics that the step has spoilt
     gradient_norms: List[float]  # of the last steps
 
 
@@ -148,6 +150,7 @@ class Message(TypedDict, total=False):
     stored: float
     dtype: str
     rounded_at: str
+    count: int  # of the large ids that have only the values of that dtype, if that is all the evidence
     is_used: bool  # as an index, at `where`
     # fork, raised, end
     text: str
@@ -166,6 +169,7 @@ class Answer(TypedDict, total=False):
     step_aside: bool
     steps: Optional[int]  # end the job after this many backward passes
     ids: IdUses
+    statistics: List[int]  # the inputs that are running statistics, and that the call moves
     values_file: str  # save the values of the inputs there, and ask again
     wants_the_step: bool  # the next backward pass through this call is to be asked about
     fix: Dict[str, Any]  # the cure to make the call with

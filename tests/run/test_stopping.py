@@ -275,3 +275,21 @@ def test_a_guarded_block_skips_nothing_and_never_ends_in_silence(script, mxnet, 
     done = subprocess.run([mxnet("1.9.1"), script(GUARDED)], env=environment, capture_output=True, text=True)
     said = ["raised [0]", "raised ['end']", "silent ['caught', 'end']", "raised at the end"]
     assert done.stdout.splitlines() == said, done.stderr
+
+
+TWO_FAULTS = """
+        class Net(gluon.HybridBlock):
+            def hybrid_forward(self, F, x):
+                return F.softmax(x), F.log_softmax(x)
+        net = Net()
+        net.hybridize()
+        for _ in range({steps}): step()
+        net(nd.ones((8, 32000), dtype="float16"))
+"""
+
+
+@pytest.mark.parametrize(("steps", "subjects"), [(0, ["softmax"]), (6, ["softmax", "log_softmax"])])
+def test_a_graph_is_judged_up_to_its_first_fault_only_if_that_stops_the_job(job, steps, subjects):
+    ran = job("1.9.1", PRELUDE + TWO_FAULTS.format(steps=steps))
+    assert [each["subject"] for each in ran.report["findings"]] == subjects
+    assert ("only up to its first fault" in ran.notes) == ran.job["stopped"] == (not steps)

@@ -26,7 +26,7 @@ def words_of(finding):
     )
 
 
-@pytest.mark.parametrize(("version", "count"), [("1.9.1", 15), slow("2.0.0b1", 5), slow("1.6.0", 15)])
+@pytest.mark.parametrize(("version", "count"), [("1.9.1", 17), slow("2.0.0b1", 8), slow("1.6.0", 17)])
 def test_each_way_to_spoil_the_weights_is_stopped_and_traced_to_its_line(mxnet, tool_path, version, count):
     path = Path(shutil.copy(JOBS / "spoilt.py", "."))
     environment = {**os.environ, "PYTHONPATH": tool_path}
@@ -39,11 +39,12 @@ def test_each_way_to_spoil_the_weights_is_stopped_and_traced_to_its_line(mxnet, 
     assert found.keys() == lines.keys(), found
     for subject, line in lines.items():
         assert re.search(rf"spoilt\.py:{line}\b", found[subject]), found[subject]
-        assert ("are still finite" in found[subject]) == (subject != "arccosh"), found[subject]
+        assert "are still finite" in found[subject], found[subject]
     assert "log made an infinity at step 2" in found["log"] and "Its input there is 0." in found["log"]
     assert "in the backward pass" in found["sqrt"] and "The loss is finite" in found["sqrt"]
     assert "NaN came in with the batch" in found["batch"] and "at [1, 0], in 3 of 12" in found["batch"]
     assert "Lower the learning rate" in found["divergence"]
+    assert "A stop puts back" in found["log1p"] and "the old values" in found["arccosh"]
     if "exp" in lines:
         assert "overflowed float16" in found["exp"] and "wholly masked" in found["softmax"]
         assert "origin is unknown" in found["unknown"] and "epsilon" in found["optimizer"]
@@ -158,3 +159,22 @@ def test_a_job_with_a_custom_operator_ends_as_it_would_by_itself(job):
     """
     ran = job("1.9.1", code)
     assert (ran.status, ran.stdout) == (0, "16.0\n")
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"),
+    [
+        ("drawn.astype('float32').astype('int64')", ["precision.index"]),
+        slow("drawn", []),
+        slow("drawn // 2 * 2", []),
+    ],
+)
+def test_ids_that_numpy_has_rounded_and_cast_back_show_by_their_gaps(job, ids, expected):
+    code = f"""
+        table = nd.zeros((2**24 + 2**22, 1), dtype="int8")
+        for seed in range(8):
+            drawn = numpy.random.RandomState(seed).randint(len(table) - 2, size=64)
+            nd.take(table, nd.array({ids}, dtype="int64")).asnumpy()
+    """
+    ran = job("1.9.1", code)
+    assert (ran.status, ran.ids) == (0, expected), ran.report["findings"]

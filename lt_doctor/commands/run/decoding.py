@@ -1,4 +1,4 @@
-"""From what a job says of a call or a graph to the values that are rehearsed."""
+"""From what a job says of a call, a function or a graph to the values that are rehearsed."""
 
 from __future__ import annotations
 
@@ -50,6 +50,20 @@ def slots_of(call: Message, message: Message) -> list[int]:
     """Return where each input of a call is among those of the message that it was traced from."""
     places = {id(array): slot for slot, array in enumerate(message["inputs"])}
     return [places[id(array)] for array in call["inputs"]]
+
+
+def statistics_of(message: Message) -> list[int]:
+    """Return which inputs of a call or a graph are running statistics that it moves."""
+    if not (message.get("train") and message.get("train_mode")):
+        return []
+    if message["about"] == "graph":
+        nodes = json.loads(message["symbol"])["nodes"]
+        layers = (each for each in nodes if table.has(each["op"], Trait.RUNNING_STATISTICS))
+        names = {nodes[entry[0]]["name"] for layer in layers for entry in layer["inputs"][-2:]}
+        return [slot for slot, name in enumerate(message["names"]) if name in names]
+    slots = list(range(len(message.get("inputs", ()))))
+    operator = message.get("operator", "").replace("npx.", "_npx_")
+    return slots[-2:] if table.has(operator, Trait.RUNNING_STATISTICS) else []
 
 
 def as_made(message: Message) -> Call:

@@ -49,6 +49,19 @@ def rounded_ids(message: Message) -> Finding:
             remedies=[Remedy(_KEEP_WHOLE_NUMBERS)],
         )
     operator = table.subject(message["operator"])
+    if "count" in message:
+        gaps = f"{message['count']} different ids past that range, and each is a number that {dtype} holds"
+        return PRECISION_INDEX.finding(
+            severity="warning",
+            subject="array",
+            summary=f"Ids seem to have been rounded to {dtype}, and cast back to integers",
+            evidence=[
+                limit,
+                f"{message['text']}: {operator} was given {gaps}. Smaller ids have no such gaps.",
+            ],
+            remedies=[Remedy(_KEEP_IDS[0])],
+            places=[to_ignore(message["text"])],
+        )
     return PRECISION_INDEX.finding(
         subject="array",
         summary=f"Integers that {dtype} has rounded are used as indices",

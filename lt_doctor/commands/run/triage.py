@@ -63,6 +63,8 @@ class Triage:
         except ValuesNeededError as needed:
             return Judgement([], {"values_file": needed.args[0]})
         values.remove()
+        if statistics := decoding.statistics_of(message):
+            judgement.answer["statistics"] = statistics
         if (ids := self._ids(message, judgement.answer.get("call"))) and ids["uses"]:
             return Judgement(
                 id_uses.left_to_the_job(judgement.findings, ids), {**judgement.answer, "ids": ids}

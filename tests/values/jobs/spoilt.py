@@ -108,6 +108,37 @@ def by_too_high_a_rate(weights):
         trainer.step(1)  # divergence
 
 
+@case
+def behind_a_normalisation(weights):
+    net, norm = dense(weights), gluon.nn.BatchNorm()
+    norm.initialize()
+    weights.append(lambda: [each.data() for each in norm.collect_params().values()])
+    train(net, lambda step: norm(net(F.log1p(batch(step, -2)))))  # log1p
+
+
+@case
+def behind_a_hybridized_normalisation(weights):
+    net = gluon.nn.HybridSequential()
+    net.add(dense([]), gluon.nn.BatchNorm())
+    net[1].initialize()
+    net.hybridize()
+    weights.append(lambda: [each.data() for each in net.collect_params().values()])
+    train(net, lambda step: net(F.arcsin(batch(step, 2))))  # arcsin
+
+
+@case
+def by_hand_under_new_names(weights):
+    both = [variable([]), variable([])]
+    weights.append(lambda: both)
+    for step in range(4):
+        with autograd.record():
+            loss = F.arccosh(batch(step) * both[0] * both[1] + 1)  # arccosh
+        loss.backward()
+        both = [each * 0.99 - 0.01 * each.grad for each in both]
+        for each in both:
+            each.attach_grad()
+
+
 @classic_case
 def by_hand_in_numpy(weights):
     weight = variable(weights)
@@ -142,9 +173,11 @@ def on_a_kvstore_with_an_updater_of_its_own(weights):
 def in_a_module_on_two_devices(weights):
     data = mx.sym.var("data")
     scaled = mx.sym.reciprocal(data)  # reciprocal
-    net = mx.sym.LinearRegressionOutput(mx.sym.FullyConnected(scaled, num_hidden=1), name="softmax")
+    net = mx.sym.LinearRegressionOutput(
+        mx.sym.FullyConnected(mx.sym.BatchNorm(scaled), num_hidden=1), name="softmax"
+    )
     module = mx.mod.Module(net, context=[mx.cpu(0), mx.cpu(1)])
-    weights.append(lambda: module.get_params()[0].values())
+    weights.append(lambda: [each for kind in module.get_params() for each in kind.values()])
     values = numpy.ones((16, 3))
     values[11] = 0
     module.fit(mx.io.NDArrayIter(values, numpy.ones((16, 1)), batch_size=4), num_epoch=1, eval_metric="mse")
@@ -190,17 +223,6 @@ def after_the_backward_pass(weights):
     loss.backward()
     net.weight.grad()[:] /= 0
     trainer.step(1)  # unknown
-
-
-@classic_case
-def by_hand_under_a_new_name(weights):
-    weight = variable([])
-    for step in range(4):
-        with autograd.record():
-            loss = nd.arccosh(batch(step) * weight + 1)  # arccosh
-        loss.backward()
-        weight = weight - 0.01 * weight.grad
-        weight.attach_grad()
 
 
 warnings.simplefilter("ignore")

@@ -9,7 +9,7 @@ import numbers
 import sys
 from typing import Any, Callable, Hashable, List, Sequence
 
-from . import layers, lookups, updates
+from . import layers, lookups, undoing, updates
 from .labels import label_of
 from .lines import Line, users_line
 from .operators import DATA_DEPENDENT, describe
@@ -63,6 +63,8 @@ def watching(call: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
                 site = _learn(watcher, key, function, arguments, arrays, line)
             if site.ids:
                 lookups.before_a_call(watcher, site, arrays)
+            if site.statistics:
+                undoing.keep_statistics(watcher, site.statistics, arrays)
             if site.writes:
                 _before_a_write(watcher, functools.partial(call, function), arguments, arrays)
             enter(site)

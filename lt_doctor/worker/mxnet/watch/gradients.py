@@ -3,7 +3,7 @@
 import collections
 import ctypes
 import sys
-from typing import Any, Deque, Iterable, List, NamedTuple, Optional
+from typing import Any, Deque, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 from ...guard_messages import Message
 from . import labels
@@ -28,6 +28,8 @@ class Gradients:
         self.norms: Deque[float] = collections.deque(maxlen=_NORMS_KEPT)
         # The doctor has let an update spoil the weights, and no gradient has been finite since.
         self.is_told = False
+        # Running statistics, each with a copy from before the present step, by the id of its handle.
+        self.statistics: Dict[int, Tuple[Any, Any]] = {}
 
     @staticmethod
     def is_trained(array: Any) -> bool:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any, Callable, Hashable, List, Optional, Sequence, Tuple
 
 from ...guard_messages import Message
-from . import custom_operators, labels, layers, lookups
+from . import custom_operators, labels, layers, lookups, undoing
 from .labels import label_of
 from .lines import Line, users_line
 from .operators import uses_numpy_shapes
@@ -129,6 +129,8 @@ def _see(
         site.built_at = layers.lines_of(watcher, question["symbol"]) if found else None
     if site.ids:
         lookups.before_a_call(watcher, site, arrays)
+    if site.statistics:
+        undoing.keep_statistics(watcher, site.statistics, arrays)
     watcher.enter(site)
     return site
 

@@ -35,16 +35,20 @@ def before_a_call(watcher: Watcher, site: Site, inputs: Sequence[Any]) -> None:
         dtype if dtype and (max(use["limits"], default=0) > DTYPES[dtype].exact_up_to) else ""
         for use, dtype in zip(ids.uses, dtypes)
     ]
-    if not (watcher.rounded or any(dtypes)):
+    may_be_cast = not ids.evidence.is_settled and any(map(rounding.is_past_float32, ids.uses))
+    if not (watcher.rounded or any(dtypes) or may_be_cast):
+        ids.evidence.is_settled = True
         return
     values = watcher.read(lambda: _values(ids, _needed(ids, inputs), len(inputs))) or ()
     for use, dtype, own in zip(ids.uses, dtypes, values):
         message = rounding.among_ids(watcher, own, dtype)
+        if not message and may_be_cast and rounding.is_past_float32(use):
+            message = rounding.by_their_gaps(ids.evidence, own)
         if message:
             message["where"], message["is_used"] = site.maker.where, True
             message["operator"], message["text"] = use["operator"], _place(site, use)
             watcher.ask(message)
-            ids.is_rounding_told = True
+            ids.is_rounding_told = "count" not in message
             return
 
 

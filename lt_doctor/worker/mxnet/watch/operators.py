@@ -9,7 +9,7 @@ import sys
 from typing import Any, Callable, Dict, Hashable, List, Sequence
 
 from ...guard_messages import FREE_ATTRIBUTES, POSITIONS, Message
-from . import labels, layers, lookups, rounding, updates
+from . import labels, layers, lookups, rounding, undoing, updates
 from .labels import label_of
 from .lines import Line, users_line
 from .sites import Site
@@ -46,6 +46,8 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
                 rounding.check_copy(watcher, watcher.read(inputs[0].asnumpy), out, line)
             if site.ids:
                 lookups.before_a_call(watcher, site, inputs)
+            if site.statistics:
+                undoing.keep_statistics(watcher, site.statistics, inputs)
             if out is not None and (thread.tape.lookups or not thread.is_updating):
                 _before_a_write(watcher, invoke, operator, inputs, names, values, out, rest)
             enter(site)
@@ -56,15 +58,16 @@ def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]
         result = invoke(operator, inputs, names, values, out, *rest)
         if site is not None:
             try:
-                if site.is_taped:
-                    thread.tape.add(
+                tape, is_taped = thread.tape, site.is_taped and (out is None or not thread.is_updating)
+                if is_taped:
+                    tape.add(
                         site, (names, values), inputs, result if type(result) is not tuple else list(result)
                     )
                     if site.ids:
                         lookups.after_a_call(watcher, site, inputs)
                 if out is not None:
                     for array in out if isinstance(out, (list, tuple)) else (out,):
-                        thread.tape.overwrite(array, keeps_its_mark=site.is_taped)
+                        tape.overwrite(array, keeps_its_mark=is_taped)
                 elif site.is_marked:
                     mark(site, result)
                 if site.makes_integers:

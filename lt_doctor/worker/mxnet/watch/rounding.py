@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Optional
 
 from ...guard_messages import Message
 from ...spec.tensor import DTYPES
+from ...spec.values import IdUse
 from . import labels
 from .lines import Line
+from .sites import Evidence
 
 if TYPE_CHECKING:
     from .watcher import Watcher
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 _CHUNK_ELEMENTS = 2**20
 _NARROW = ("float16", "float32")
 _MOST_VALUES, _MOST_LINES = 2**16, 16
+_EXACT_IN_FLOAT32 = DTYPES["float32"].exact_up_to
+_ENOUGH_IDS, _MOST_LOOKS = 32, 64
 
 
 class Rounded(NamedTuple):
@@ -89,6 +93,36 @@ def among_ids(watcher: "Watcher", ids: Any, float_dtype: str) -> Optional[Messag
     if float_dtype and ids.size and ids.max() > DTYPES[float_dtype].exact_up_to:
         return {"about": "rounded", "stored": float(ids.max()), "dtype": float_dtype}
     return None
+
+
+def is_past_float32(use: IdUse) -> bool:
+    return max(use["limits"], default=0) > _EXACT_IN_FLOAT32
+
+
+def by_their_gaps(evidence: Evidence, ids: Any) -> Optional[Message]:
+    """Return what to tell the doctor if a NumPy array's ids have been a float32 before MXNet had them.
+
+    Past its exact range a float32 holds only even numbers, which many distinct ids hardly all are by chance.
+    """
+    numpy = sys.modules["numpy"]
+    ids = numpy.ravel(ids).astype("float64")
+    is_large = ids > _EXACT_IN_FLOAT32
+    evidence.looks += 1
+    if (ids[is_large].astype("float32") != ids[is_large]).any():
+        evidence.is_settled = True
+        return None
+    evidence.has_odd = evidence.has_odd or bool((ids[~is_large] % 2 == 1).any())
+    evidence.large.update(numpy.unique(ids[is_large])[-_ENOUGH_IDS:].tolist())
+    is_shown = evidence.has_odd and len(evidence.large) >= _ENOUGH_IDS
+    evidence.is_settled = is_shown or evidence.looks >= _MOST_LOOKS
+    if not is_shown:
+        return None
+    return {
+        "about": "rounded",
+        "stored": max(evidence.large),
+        "dtype": "float32",
+        "count": len(evidence.large),
+    }
 
 
 def _changed(numpy: Any, source: Any, dtype: str) -> Any:

@@ -1,7 +1,7 @@
 """The calls that a process has asked about already, each at its line."""
 
 import collections
-from typing import Any, Callable, Dict, Hashable, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Hashable, List, Optional, Sequence, Set, Tuple
 
 from ...spec.values import IdUses
 from .labels import Maker, Ticket
@@ -19,6 +19,16 @@ class Sightings:
         self.values: Set[float] = set()
 
 
+class Evidence:
+    """What a call's integer ids show of a float32 that they may have been, outside MXNet."""
+
+    def __init__(self) -> None:
+        self.looks = 0
+        self.is_settled = False
+        self.large: Set[float] = set()  # distinct ids past its exact range, all of which it holds
+        self.has_odd = False  # a smaller id is odd, so they are not all multiples of something
+
+
 class Ids:
     """The ids that a call uses."""
 
@@ -27,6 +37,7 @@ class Ids:
         self.graph: Any = None  # the symbol, once it has been made ready to run
         self.sightings: Dict[Hashable, Sightings] = collections.defaultdict(Sightings)  # by what they go into
         self.is_rounding_told = False
+        self.evidence = Evidence()
 
 
 class Site:
@@ -50,6 +61,7 @@ class Site:
         "result_bytes",
         "results",
         "runs",
+        "statistics",
         "writes",
     )
 
@@ -62,6 +74,7 @@ class Site:
         self.result_bytes = 0  # of its first result, once that is known
         self.has_fixed_results = True  # they have the same shapes each time
         self.ids: Optional[Ids] = None  # if it uses any
+        self.statistics: Sequence[int] = ()  # the slots of the running statistics that it moves
         self.makes_integers = False  # by a cast or a copy
         self.library = ""
         self.built_at: Optional[Dict[str, str]] = None  # of a graph: the line that built each node

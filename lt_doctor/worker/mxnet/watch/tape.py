@@ -63,7 +63,7 @@ class Tape:
         self._overwritten: Set[int] = set()
         self._token = object()
         self._entered: Dict[int, _Mark] = {}  # by the id of a handle
-        self._bytes_since_a_look = 0
+        self._bytes_since_a_look = self._forward_calls = 0
         self._most_calls = _MOST_RECORDED_CALLS if is_recorded else _MOST_CALLS
         self.room = self._most_calls  # the calls up to which `before` has nothing to do
 
@@ -116,7 +116,7 @@ class Tape:
 
     def end_the_forward_pass(self, heads: Sequence[Any], gradients: Sequence[Any]) -> None:
         self.has_backward, self._most_calls = True, len(self.calls) + _MOST_CALLS
-        self.room = -1
+        self.room, self._forward_calls = -1, len(self.calls)
         given = [*map(self.source_of, gradients), *[None] * len(heads)]
         self.heads = [*self.heads[-_MOST_HEADS:], *zip(map(self.source_of, heads), given)]
 
@@ -149,6 +149,11 @@ class Tape:
                 waiting += (mark[1:] for mark in self.calls[source[0]][2]) if source[0] != ENTERING else ()
         return needed
 
+    def entering(self, arrays: Iterable[Any]) -> List[Any]:
+        """Return the arrays that enter the step, and on which those depend."""
+        sources = sorted(self.upstream(map(self.source_of, arrays)))
+        return [self.arrays[at] for kind, at in sources if kind == ENTERING]
+
     def excerpt_of(self, wanted: Sequence[Source]) -> Excerpt:
         needed = self.upstream(wanted)
         entering = {old: new for new, old in enumerate(sorted(at for kind, at in needed if kind == ENTERING))}
@@ -171,6 +176,9 @@ class Tape:
     def has_made(self, array: Any) -> bool:
         mark = getattr(array.handle, "lt_mark", None)
         return mark is not None and mark[0] is self._token
+
+    def is_after_the_backward_pass(self, array: Any) -> bool:
+        return self.has_backward and self.source_of(array)[0] >= self._forward_calls
 
     def source_of(self, array: Any) -> Source:
         labels.label_of(array)  # a view is described by its label, which only its first use makes

@@ -11,8 +11,7 @@ import math
 import sys
 from typing import Any, Callable, Iterator, List, Optional, Sequence
 
-from ...spec.step import ENTERING
-from . import labels, lookups, questions
+from . import labels, lookups, questions, undoing
 from .gradients import SavedStep, gradient_of, is_a_weight, stored_values, sum_of_squares
 from .lines import users_line
 from .watcher import Watcher
@@ -57,6 +56,8 @@ def before_a_write(
         lookups.before_a_write(watcher, targets)
     if thread.is_updating:
         return
+    for target in targets if state.statistics else ():  # as when a checkpoint is loaded
+        state.statistics.pop(id(getattr(target, "handle", None)), None)
     if not any(map(is_a_weight, targets)):
         if len(inputs) > 1 and inputs[0] is targets[0]:
             _keep_on_the_tape(watcher, inputs[0], inputs[1])
@@ -201,14 +202,14 @@ def _watching_new_weights(attach: Function, watcher: Watcher) -> Function:
 def _see_a_new_weight(watcher: Watcher, array: Any) -> None:
     """Take the result of `w = w - rate * w.grad`. It is known for a weight only once it gets a gradient."""
     tape, state = watcher.thread.tape, watcher.gradients
-    if tape.has_backward and tape.has_made(array):
-        old = [each for each in _entering(watcher, [array]) if is_a_weight(each)]
-        old = [each for each in old if labels.label_of(each) == labels.label_of(array)]
-        if old:
-            _look_at_the_step(watcher)
-            after = watcher.read(lambda: stored_values(array)) if state.suspect else None
-            if after is not None and watcher.read(lambda: _is_spoilt(old[0], after)):
-                _ask(watcher, old[0], after, is_made=True)
+    old = undoing.weights_before(tape, array) if tape.has_backward and tape.has_made(array) else []
+    if old:
+        _look_at_the_step(watcher)
+        after = watcher.read(lambda: stored_values(array)) if state.suspect else None
+        if after is not None and watcher.read(lambda: _is_spoilt(old[0], after)):
+            _ask(
+                watcher, old[0], after, new_weights=watcher.read(lambda: undoing.of_new_weights(tape, array))
+            )
     array.handle.lt_mark = None  # a step ends where its gradients do
 
 
@@ -300,6 +301,7 @@ def _look_at_the_step(watcher: Watcher, squares: float = 0.0, seen: Sequence[Any
     if math.isfinite(squares):
         state.norms.append(math.sqrt(squares))
         state.suspect, state.is_told = None, False
+        state.statistics.clear()
     elif not (state.are_accumulating or state.is_told):
         state.suspect = _saved_step(watcher)
     state.are_accumulating = False
@@ -323,7 +325,7 @@ def _is_spoilt(weight: Any, after: Any) -> bool:
 
 def _has_a_bad_gradient(weight: Any) -> bool:
     gradient = gradient_of(weight)
-    return gradient is not None and not sys.modules["numpy"].isfinite(stored_values(gradient)).all()
+    return gradient is not None and not undoing.is_finite(gradient)
 
 
 def _is_an_update(watcher: Watcher, inputs: Sequence[Any], weight: Any, after: Any) -> bool:
@@ -331,7 +333,7 @@ def _is_an_update(watcher: Watcher, inputs: Sequence[Any], weight: Any, after: A
     numpy = sys.modules["numpy"]
     if not _is_spoilt(weight, after):
         return False
-    if any(map(is_a_weight, _entering(watcher, inputs))):
+    if any(map(is_a_weight, watcher.thread.tape.entering(inputs))):
         return bool(watcher.gradients.suspect or not after.max() < numpy.inf)
     # It was computed in NumPy or in a KVStore, if it is bad wherever the gradient is.
     gradient = gradient_of(weight)
@@ -339,13 +341,6 @@ def _is_an_update(watcher: Watcher, inputs: Sequence[Any], weight: Any, after: A
         return False
     is_bad = ~numpy.isfinite(gradient.asnumpy()) & numpy.isfinite(weight.asnumpy())
     return bool(is_bad.any() and not numpy.isfinite(after[is_bad]).any())
-
-
-def _entering(watcher: Watcher, arrays: Sequence[Any]) -> List[Any]:
-    """Return the arrays that enter the step, and on which those depend."""
-    tape = watcher.thread.tape
-    sources = sorted(tape.upstream(map(tape.source_of, arrays)))
-    return [tape.arrays[at] for kind, at in sources if kind == ENTERING]
 
 
 def _ask(
@@ -356,10 +351,14 @@ def _ask(
     *,
     others: Sequence[Any] = (),
     optimizer: str = "",
-    is_made: bool = False,
+    new_weights: Optional[Sequence[undoing.Undo]] = (),
 ) -> None:
-    """Ask about an update that spoils the weight. A script's own update computes it from `others`."""
-    numpy, state, tape = sys.modules["numpy"], watcher.gradients, watcher.thread.tape
+    """Ask about an update that spoils the weight. A script's own update computes it from `others`.
+
+    `new_weights` are those that it has made already, or None if they cannot be told from other arrays.
+    """
+    state, tape = watcher.gradients, watcher.thread.tape
+    statistics = watcher.read(lambda: undoing.of_statistics(watcher)) or []
     line, saved = users_line(sys._getframe()), state.suspect
     if saved is None and others:  # the gradients are finite, so it comes of the script's own arithmetic
         heads = [(tape.source_of(each), None) for each in others]
@@ -370,7 +369,7 @@ def _ask(
     gradient = gradient_of(weight) if gradient is None else gradient
 
     def are_finite(arrays: Sequence[Any]) -> bool:
-        return bool(watcher.read(lambda: all(numpy.isfinite(stored_values(each)).all() for each in arrays)))
+        return bool(watcher.read(lambda: all(map(undoing.is_finite, arrays))))
 
     message = saved.message.copy()
     message["about"], message["where"] = "non_finite", watcher.where(line)
@@ -381,11 +380,18 @@ def _ask(
         "value": first_non_finite(after),
         "optimizer": optimizer,
         "is_gradient_finite": gradient is not None and are_finite([gradient]),
-        "are_weights_finite": not is_made and are_finite([weight, *tape.weights]),
+        "are_weights_finite": new_weights is not None and are_finite([weight, *tape.weights]),
+        "is_made": bool(new_weights),
+        "are_statistics_kept": bool(statistics),
         "gradient_norms": list(state.norms),
     }
     state.norms.clear()
-    watcher.ask(message, saved.copies)
+    try:
+        watcher.ask(message, saved.copies)
+    except BaseException as error:
+        if error is watcher.stopper.error:
+            undoing.put_back(watcher, [*statistics, *(new_weights or ())])
+        raise
     state.is_told, state.suspect = True, None
 
 

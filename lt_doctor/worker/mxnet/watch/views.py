@@ -17,6 +17,7 @@ FUNCTIONS = (
 def watching(make_view: Callable[..., int], watcher: Watcher, name: str) -> Callable[..., int]:
     """Return a stand-in for a function of the C API, which takes a handle first and fills one in last."""
     thread, bound_count = watcher.thread, 2 if "Slice" in name else int("ArrayAt" in name)
+    is_whole = name in ("MXShallowCopyNDArray", "MXNDArrayDetach")
 
     def watched(handle: Any, *arguments: Any) -> int:
         status = make_view(handle, *arguments)
@@ -25,7 +26,9 @@ def watching(make_view: Callable[..., int], watcher: Watcher, name: str) -> Call
         try:
             new, names = arguments[-1]._obj, sys._getframe(1).f_locals
             new.lt_base = getattr(handle, "lt_base", handle)
-            base = names.get("self", names.get("a"))
+            if is_whole and hasattr(handle, "lt_label"):
+                new.lt_label = handle.lt_label
+            base = None if thread.is_updating else names.get("self", names.get("a"))
             # What is detached enters the step anew, so that the step ends where its gradients do.
             if name != "MXNDArrayDetach" and getattr(base, "handle", None) is handle:
                 bounds = [int(getattr(each, "value", each)) for each in arguments[:bound_count]]

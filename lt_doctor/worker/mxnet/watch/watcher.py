@@ -207,6 +207,7 @@ class Watcher:
         def adopt(answer: Answer) -> None:
             site.is_new = answer.get("wants_the_step", False)
             site.ids = Ids(answer["ids"]) if "ids" in answer and own else None
+            site.statistics = answer.get("statistics", ()) if own else ()
             site.fix = fixing.stand_in(self, told, answer) if "fix" in answer else None
             if "call" in answer:
                 traced = answer["call"]
@@ -354,6 +355,7 @@ class Watcher:
         """Drop the job's arrays. One from a Custom operator crashes MXNet if it lives until Python ends."""
         self.thread.tape.restart()
         self.gradients.suspect = None
+        self.gradients.statistics.clear()
 
     def step_aside(self, reason: str) -> None:
         self.active = False

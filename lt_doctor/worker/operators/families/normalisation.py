@@ -191,7 +191,7 @@ def _of_one_channel(subject: str, call: Call, **more: Any) -> List[Probe]:
 
 OPERATORS = (
     _layer(
-        "BatchNorm",
+        "BatchNorm _npx_batch_norm",
         Formula(formulas.batch_norm, updates=formulas.running_statistics),
         traits=Trait.WEIGHTED | _STATISTICS,
         extent=by_channel,
