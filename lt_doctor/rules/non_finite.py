@@ -11,7 +11,7 @@ from ..units import format_shape
 from ..worker.guard_messages import Update
 from ..worker.operators import table
 from ..worker.spec.tensor import Tensor
-from ..worker.spec.values import Origin
+from ..worker.spec.values import ValueOrigin
 from .values import NON_FINITE, at_step, number, to_ignore
 
 # Gradients that have grown by this much, in more than one step, or weights this large, have diverged.
@@ -58,7 +58,7 @@ class Entering(NamedTuple):
 class Seen(NamedTuple):
     where: str  # the line that updates or reads
     step: int | None
-    origin: Origin | None  # as a replay has shown it
+    origin: ValueOrigin | None  # as a replay has shown it
     entering: Entering | None
     obstacle: str  # why there was no replay, or ""
 
@@ -163,7 +163,7 @@ def _diverged(seen: Seen, signs: list[str], first: _Cause | None) -> _Cause:
     )
 
 
-def _signs_of_divergence(norms: Sequence[float], origin: Origin | None) -> Iterator[str]:
+def _signs_of_divergence(norms: Sequence[float], origin: ValueOrigin | None) -> Iterator[str]:
     # One large gradient is a bad batch, so the last two must both be far above the earlier ones.
     calm = [at for at, norm in enumerate(norms[:-2]) if 0 < norm < min(norms[-2:]) / 10]
     first = calm[0] if calm else None
@@ -184,7 +184,7 @@ def _unknown(seen: Seen, sighting: str) -> _Cause:
     return _Cause("unknown", summary, [sighting, f"Its origin is unknown, since {why}."], [cure])
 
 
-def _of_an_origin(seen: Seen, origin: Origin) -> _Cause:
+def _of_an_origin(seen: Seen, origin: ValueOrigin) -> _Cause:
     value, when, call = _named(origin["value"]), at_step(seen.step), origin.get("call")
     spreader = origin.get("spread_by")
     there = f"at {origin['position']}, in {origin['count']:,} of {origin['total']:,} values"
@@ -233,7 +233,7 @@ def _of_an_origin(seen: Seen, origin: Origin) -> _Cause:
     return _Cause(subject, f"{subject} made {value}{passed}{when}", evidence, cures)
 
 
-def _is_a_spoilt_mask(origin: Origin) -> bool:
+def _is_a_spoilt_mask(origin: ValueOrigin) -> bool:
     """Return whether minus infinity was put there, and a softmax or a product has made NaN of it."""
     is_put_there = origin["kind"] in ("input", "attribute") and origin["value"] == -math.inf
     return is_put_there and bool(

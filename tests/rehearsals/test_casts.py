@@ -16,7 +16,7 @@ BOTH_WAYS = """
 import json, sys
 import numpy
 from worker.mxnet.rehearsal import inputs, requests
-from worker.mxnet.rehearsal.running import Site, Stage
+from worker.mxnet.rehearsal.running import Placement, Stage
 from worker.spec import wire
 
 def run(call, maker, site):
@@ -25,7 +25,8 @@ def run(call, maker, site):
 
 answers = {}
 for text, (call, cast) in wire.decode(json.load(sys.stdin)).items():
-    applied, pasted = run(call, cast, Site(fold=True)), run(call, requests._pasted(cast.code(call)), Site())
+    applied = run(call, cast, Placement(fold=True))
+    pasted = run(call, requests._pasted(cast.code(call)), Placement())
     # A layer has parameters of its own, so only its output and its input's gradient are the call's.
     pairs = list(zip(applied.parts, pasted.parts))[: 2 if cast.script else None]
     answers[text] = [

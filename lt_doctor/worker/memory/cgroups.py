@@ -24,13 +24,13 @@ _PINNED_BY_THE_KERNEL = ("SUnreclaim", "KernelStack", "PageTables", "Percpu")
 Hierarchies = Iterable[Tuple[int, List[str]]]
 
 
-class Limit(NamedTuple):
+class CgroupLimit(NamedTuple):
     name: str
     limit_bytes: int
     room_bytes: int
 
 
-def limits(root: str, memory_hierarchies: Hierarchies) -> List[Limit]:
+def limits(root: str, memory_hierarchies: Hierarchies) -> List[CgroupLimit]:
     """Return the memory limits. Their names hold no paths, since those hold user and job ids."""
     found = []
     for version, folders in memory_hierarchies:
@@ -42,12 +42,14 @@ def limits(root: str, memory_hierarchies: Hierarchies) -> List[Limit]:
                 limit_bytes = kernel_files.number(f"{folder}/{limit_file}")
                 if limit_bytes is not None and limit_bytes < _UNLIMITED_BYTES:
                     room_bytes = _room_bytes(root, limit_bytes, folder, usage_file)
-                    found.append(Limit(f"cgroup v{version} {limit_file}{where}", limit_bytes, room_bytes))
+                    found.append(
+                        CgroupLimit(f"cgroup v{version} {limit_file}{where}", limit_bytes, room_bytes)
+                    )
         # v1 also tells of a limit that is set above what a container can see.
         inherited = kernel_files.table(f"{folders[0]}/memory.stat").get("hierarchical_memory_limit")
         if inherited is not None and inherited < min([_UNLIMITED_BYTES, *(f.limit_bytes for f in found)]):
             room_bytes = _room_bytes(root, inherited, folders[-1], "memory.usage_in_bytes")
-            found.append(Limit("cgroup v1 hierarchical_memory_limit", inherited, room_bytes))
+            found.append(CgroupLimit("cgroup v1 hierarchical_memory_limit", inherited, room_bytes))
     return found
 
 

@@ -40,7 +40,7 @@ def watch(doctor_pid: int, worker_group: int, root: str) -> None:
 def _spare_bytes(root: str, hierarchies: cgroups.Hierarchies) -> float:
     """Return the least room beyond the margin. The box's RAM counts, since its end kills the group too."""
     box = kernel_files.table(f"{root}/proc/meminfo")
-    limits = [cgroups.Limit("free RAM", box["MemTotal"], box["MemAvailable"])]
+    limits = [cgroups.CgroupLimit("free RAM", box["MemTotal"], box["MemAvailable"])]
     return min(
         limit.room_bytes
         - min(max(limit.limit_bytes * _MARGIN_SHARE, _LEAST_MARGIN_BYTES), _MOST_MARGIN_BYTES)

@@ -13,6 +13,7 @@ from ..memory.host import Window
 from ..spec.oracle import POISON, unflatten
 from ..spec.solution import Index
 from ..spec.tensor import Shape, element_count
+from .compat import classic
 
 REAL = 0  # as the size of a tile
 
@@ -120,11 +121,6 @@ class Memory:
 def meet_the_size_guard(shape: Shape, dtype: Any) -> None:
     """Raise what MXNet raises for an array of that size. Wrapping foreign memory skips that guard."""
     _allocated(shape, dtype, is_delayed=True)
-
-
-def classic(array: Any) -> Any:
-    """Return an array of mx.np as one of mx.nd, and any other as it is."""
-    return array.as_nd_ndarray() if hasattr(array, "as_nd_ndarray") else array
 
 
 def read(array: Any, index: Index) -> Any:

@@ -8,7 +8,7 @@ from ..spec.rehearsal import Workspace
 from ..spec.solution import Solution
 from . import closed_form
 from .rehearsal import inputs, requests, resizing
-from .rehearsal.running import Site, Stage
+from .rehearsal.running import Placement, Stage
 
 _WEIGHED_ELEMENTS = 2**23
 
@@ -32,7 +32,7 @@ def weigh_shrunk(call: Call) -> Optional[Workspace]:
 
 def _workspace_bytes(case: Union[Call, Solution]) -> int:
     if isinstance(case, Call):
-        with Stage(case, inputs.POSITIVE, Site()) as stage:
+        with Stage(case, inputs.POSITIVE, Placement()) as stage:
             return stage.run_as(case).workspace_bytes
     before_bytes = asking.asked_bytes()
     closed_form.run(case, folded=False, gpu=None)

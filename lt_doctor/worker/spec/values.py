@@ -43,7 +43,7 @@ class Placed(TypedDict):
     where: str
 
 
-class Origin(TypedDict, total=False):
+class ValueOrigin(TypedDict, total=False):
     """Where NaN or an infinity has come from."""
 
     kind: Literal["forward", "backward", "input", "attribute"]

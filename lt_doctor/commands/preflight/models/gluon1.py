@@ -6,6 +6,7 @@ import json
 from types import FrameType
 from typing import Any, Iterator
 
+from ....worker.mxnet.compat import classic
 from ....worker.spec.sizing import Graph
 from ....worker.spec.tensor import Tensor
 from ..declared import Feed
@@ -53,8 +54,7 @@ def _call(mxnet: Any, block: Any, feed: Feed, train: bool) -> Any:
     outputs = list(tensors_in(returned, mxnet.sym.Symbol))
     if not outputs:
         raise ForbiddenError("returns no tensor")
-    plain = [output.as_nd_ndarray() if hasattr(output, "as_nd_ndarray") else output for output in outputs]
-    return json.loads(mxnet.sym.Group(plain).tojson())
+    return json.loads(mxnet.sym.Group(list(map(classic, outputs))).tojson())
 
 
 def tensors_in(value: Any, kind: type) -> Iterator[Any]:

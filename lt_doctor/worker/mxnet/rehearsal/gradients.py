@@ -13,7 +13,7 @@ from ...protocol import note
 from ...spec.call import Call
 from . import c_api, inputs, references, resizing
 from .inputs import DataSet
-from .running import Site, Stage
+from .running import Placement, Stage
 
 _MOST_ELEMENTS = 2**16
 
@@ -64,7 +64,7 @@ def _on_the_first_data_with_numbers(twin: Call, differentiated: Call) -> Optiona
             return [each.asnumpy().astype("float64") for each in c_api.invoke(twin, arrays, None)]
 
     for data_set in (inputs.CENTRED, inputs.POSITIVE, inputs.SMALL):
-        with Stage(twin, data_set, Site()) as stage:
+        with Stage(twin, data_set, Placement()) as stage:
             values = [stage.input(slot, tensor.dtype) for slot, tensor in enumerate(twin.inputs)]
             values = [jittered(each, slot) if slot in trained else each for slot, each in enumerate(values)]
             outputs = forward(values)

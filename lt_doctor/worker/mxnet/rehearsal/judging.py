@@ -20,7 +20,7 @@ from ...spec.tensor import DTYPES
 from . import gradients, inputs, positions, references, resizing
 from .inputs import DataSet
 from .references import ReferencePlan, ReferenceValues
-from .running import Maker, Result, Site, Stage, Values
+from .running import Maker, Placement, Result, Stage, Values
 
 # How many times the control's error is still the dtype's own rounding, and from where that is no excuse.
 _FAR_WORSE, _HOPELESS = 5, 0.25
@@ -40,9 +40,9 @@ class _Found(NamedTuple):
 
 class Judge:
     def __init__(
-        self, call: Call, site: Site, avoid: Sequence[Reference], maker: Optional[Maker] = None
+        self, call: Call, placement: Placement, avoid: Sequence[Reference], maker: Optional[Maker] = None
     ) -> None:
-        self._call, self._site, self._avoid, self._maker = call, site, avoid, maker
+        self._call, self._placement, self._avoid, self._maker = call, placement, avoid, maker
         self._entry = table.lookup(call.operator)
         self._plans: Optional[List[ReferencePlan]] = None
         self._terms: Dict[int, float] = {}
@@ -72,7 +72,7 @@ class Judge:
 
     def judge_once(self) -> Judged:
         """Judge the call on the first data set where the control's right values are mostly numbers."""
-        control = Judge(resizing.shrunk(self._call), Site(self._site.gpu), self._avoid)
+        control = Judge(resizing.shrunk(self._call), Placement(self._placement.gpu), self._avoid)
         if resizing.largest(control._call).elements <= 2**16:
             with contextlib.suppress(UnjudgedError):
                 control._judge(inputs.POSITIVE)
@@ -81,7 +81,7 @@ class Judge:
 
     def errors(self, data_set: DataSet) -> Dict[int, float]:
         """Return the error of each output and gradient, with none of the checks."""
-        stage, got = self._run(data_set, self._site)
+        stage, got = self._run(data_set, self._placement)
         return {
             found.at: found.comparison.error or float(found.comparison.is_wrong)
             for found in self._compare(stage, got, self._solve(stage, got))
@@ -98,7 +98,7 @@ class Judge:
                 raise
 
     def _judge(self, data_set: DataSet) -> None:
-        stage, got = self._run(data_set, self._site)
+        stage, got = self._run(data_set, self._placement)
         right = self._solve(stage, got)
         found = self._compare(stage, got, right)
         if any(each.comparison.is_wrong for each in found) and (got.folded_outputs or right.folded_outputs):
@@ -130,10 +130,10 @@ class Judge:
                     {"wrong": f"part of {_title(part)} is never written", "symptom": "unwritten"}
                 )
 
-    def _run(self, data_set: DataSet, site: Site) -> Any:
+    def _run(self, data_set: DataSet, placement: Placement) -> Any:
         note(where=IN_THE_CALL)
         try:
-            with Stage(self._call, data_set, site) as stage:
+            with Stage(self._call, data_set, placement) as stage:
                 got = stage.run_as(self._call, self._maker)
         except mx.base.MXNetError as error:
             # LAPACK works in place, and so meets its own results again in a folded output.
@@ -219,7 +219,9 @@ class Judge:
 
     def _check_folding(self, data_set: DataSet, got: Result, right: ReferenceValues) -> None:
         """Raise FoldingError if the result depends on folding, as when an operator reads its output back."""
-        stage, again = self._run(data_set, self._site._replace(tile_bytes=self._site.tile_bytes * 5))
+        stage, again = self._run(
+            data_set, self._placement._replace(tile_bytes=self._placement.tile_bytes * 5)
+        )
         pairs = [(a.values, b.values) for a, b in zip(got.parts, again.parts)]
         if right.folded_outputs:
             pairs += zip(right.values, self._solve(stage, again).values)
@@ -255,7 +257,7 @@ class Judge:
         control = resizing.shrunk(self._call)
         if self._maker is not None or resizing.largest(control).elements > 2**16:
             return {}
-        judge = Judge(control, Site(self._site.gpu), self._avoid)
+        judge = Judge(control, Placement(self._placement.gpu), self._avoid)
         worst: Dict[int, float] = {}
         try:
             for seed in _CONTROL_SEEDS:

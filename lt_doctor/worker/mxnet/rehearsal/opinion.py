@@ -19,7 +19,7 @@ from ...spec.rehearsal import IN_THE_CALL, Judged
 from ...spec.tensor import DTYPES
 from . import inputs, positions, references
 from .inputs import DataSet
-from .running import Maker, Result, Site, Stage, Values
+from .running import Maker, Placement, Result, Stage, Values
 
 # How far a gradient may be off the slope. A long sum of float32 terms is some 2% off when it is healthy.
 _SLOPE_TOLERANCE = {"float16": 0.1, "float32": 0.04, "float64": 0.02}
@@ -52,7 +52,7 @@ def judge(
     if table.lookup(call.operator).formula is None or references.truncates(call):
         return None
     note(where=IN_THE_CALL)
-    with Stage(call, data_set._replace(samples=sampling.samples(call)), Site(gpu)) as stage:
+    with Stage(call, data_set._replace(samples=sampling.samples(call)), Placement(gpu)) as stage:
         got = stage.run_as(call, maker, whole=True)
         note(where="formula")
         try:
@@ -70,7 +70,7 @@ def judge(
 
 def witness(call: Call, data_set: DataSet) -> Optional[Witness]:
     """Return what shows that the call is not its formula, or None if nothing does. All its samples count."""
-    with Stage(call, data_set, Site()) as stage, contextlib.suppress(_NoVerdictError):
+    with Stage(call, data_set, Placement()) as stage, contextlib.suppress(_NoVerdictError):
         opinion = _Opinion(stage, stage.run_as(call, whole=True), None)
         return opinion.witness if "wrong" in opinion.verdict() else None
     return None

@@ -7,7 +7,7 @@ import numpy
 from ...spec.call import Call
 from ...spec.tensor import Tensor, element_count
 from . import inputs, resizing
-from .running import Result, Site, Stage, Values
+from .running import Placement, Result, Stage, Values
 
 ELEMENTS = 2**22  # of a piece's largest tensor, where it can be cut that small
 _SUMMED = -1
@@ -37,7 +37,7 @@ def solve(
         wanted = [(start, min(start + step, length)) for start in range(0, length, step)]
     else:
         wanted = list(_stretches(numpy.unique(numpy.concatenate([cut.judged() for cut in cuts])), step))
-    with Stage(stage.call, stage.data_set, stage.site._replace(gpu=None)) as source:
+    with Stage(stage.call, stage.data_set, stage.placement._replace(gpu=None)) as source:
         given = [source.input(slot, tensor.dtype) for slot, tensor in enumerate(twin.inputs)]
         heads: Dict[int, Any] = {}
         for start, stop in wanted:
@@ -51,7 +51,7 @@ def solve(
                 values if axis is None else _between(values, axis, start, stop, split.times(twin, slot))
                 for slot, (values, axis) in enumerate(zip(given, split.axes))
             ]
-            own = Stage(twin, stage.data_set, Site())
+            own = Stage(twin, stage.data_set, Placement())
             result = own.run(split.piece(twin, stop - start), cut_inputs, head, whole=True)
             for cut, part in zip(cuts, result.parts):
                 cut.take(part.values, start, stop)

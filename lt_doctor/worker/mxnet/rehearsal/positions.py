@@ -13,7 +13,7 @@ from ...spec.compat import Literal
 from ...spec.tensor import DTYPES
 from . import resizing
 from .inputs import POSITIVE, DataSet
-from .running import Site, Stage, Values
+from .running import Placement, Stage, Values
 
 _MOST_TIES = 2**22
 _DRAWS = 16
@@ -50,7 +50,7 @@ def has_wrapped(stage: Stage, dtype: str, got: Any, right: Any) -> bool:
     return bool((is_past & (got != right)).any()) and (_sums(stage.call) or _terms(stage.call) >= least_terms)
 
 
-def rounded_draw(call: Call, site: Site) -> Optional[str]:
+def rounded_draw(call: Call, placement: Placement) -> Optional[str]:
     """Return how a sampler rounds the class that it draws, as the same draw in int32 shows, or None."""
     dtype, domain = call.attributes.get("dtype", ""), domains.domain(call, 0) if call.inputs else None
     if dtype not in DTYPES or not domain or domain.kind != "probabilities":
@@ -61,7 +61,7 @@ def rounded_draw(call: Call, site: Site) -> Optional[str]:
 
     def drawn(each: Call, seed: int) -> Any:
         mx.random.seed(seed)
-        with Stage(each._replace(train=False), POSITIVE, site) as stage:
+        with Stage(each._replace(train=False), POSITIVE, placement) as stage:
             return stage.run_as(stage.call).parts[0].values.astype("float64")
 
     for seed in range(_DRAWS):
@@ -98,7 +98,7 @@ def ties_aside(stage: Stage, part: Values, right: Any) -> Any:
     per_line = part.tensor.elements // (call.inputs[0].elements // length)
     outer, within = divmod(part.positions[differing], per_line * inner)
     given = numpy.nan_to_num(part.values[differing].astype("float64"))
-    with Stage(call, stage.data_set, stage.site._replace(gpu=None)) as source:
+    with Stage(call, stage.data_set, stage.placement._replace(gpu=None)) as source:
         flat = source.input(0, call.inputs[0].dtype).reshape(-1)
         ours, theirs = (
             flat[(outer * length + numpy.clip(each, 0, length - 1).astype("int64")) * inner + within % inner]

@@ -14,7 +14,7 @@ from ...spec.call import Call
 from ...spec.rehearsal import Reference
 from ...spec.tensor import DTYPES, Tensor
 from . import c_api, inputs, pieces, resizing
-from .running import Result, Site, Stage, Values
+from .running import Placement, Result, Stage, Values
 
 _LARGEST_PIECE = 2**26
 _PIECES_FROM = 2**23
@@ -168,7 +168,7 @@ def forget_errors() -> None:
 
 def runs(call: Call, data_set: inputs.DataSet = inputs.POSITIVE) -> bool:
     try:
-        with Stage(call, data_set, Site()) as stage:
+        with Stage(call, data_set, Placement()) as stage:
             stage.run_as(call)
     except Exception:
         forget_errors()
@@ -180,8 +180,8 @@ def _at_once(twin: Call, stage: Stage, got: Result) -> ReferenceValues:
     if any(part.tensor.elements >= _WRAPS_FROM for part in got.parts):
         raise OverflowError("it would wrap as the call does")
     # Another tile than the call's: an operator that reads its folded output back then disagrees with itself.
-    site = stage.site._replace(gpu=None, tile_bytes=stage.site.tile_bytes * 3)
-    with Stage(stage.call, stage.data_set, site) as own:
+    placement = stage.placement._replace(gpu=None, tile_bytes=stage.placement.tile_bytes * 3)
+    with Stage(stage.call, stage.data_set, placement) as own:
         result = own.run_as(twin)
     return ReferenceValues([each.values for each in result.parts], result.folded_outputs)
 
@@ -192,7 +192,7 @@ def _sound_split(call: Call, control: Call, largest_piece: int) -> Optional[Tupl
         if resizing.largest(split.piece(call, 1)).elements > largest_piece or split.length(control) < 2:
             continue
         try:
-            with Stage(control, inputs.CENTRED, Site()) as stage:
+            with Stage(control, inputs.CENTRED, Placement()) as stage:
                 whole = stage.run_as(control, whole=True)
                 axes = pieces.joining_axes(control, split)
                 joined = pieces.solve(
@@ -217,7 +217,7 @@ def by_formula(stage: Stage, got: Result) -> ReferenceValues:
     """Return the right values of a call that `has_formulas`."""
     call, entry = stage.call, table.lookup(stage.call.operator)
     assert entry.formula and entry.gradients
-    with Stage(call, stage.data_set, stage.site._replace(gpu=None)) as source:
+    with Stage(call, stage.data_set, stage.placement._replace(gpu=None)) as source:
         given = [source.input(slot, each.dtype).astype("float64") for slot, each in enumerate(call.inputs)]
         right = [_judged_part(entry.formula.outputs(call, *given), got.parts[0])]
         if len(got.parts) > 1:

@@ -16,11 +16,11 @@ from ...spec.rehearsal import IN_THE_CALL, Judged, Manner, Reference, SavedInput
 from ...spec.sizing import Graph, Sizing
 from ...spec.tensor import Tensor
 from .. import array_files
-from ..arrays import classic
+from ..compat import classic
 from ..shapes import sizing
 from ..shapes.inference import RejectedError, UnknownOperatorError
 from . import c_api, inputs, referee, references, resizing
-from .running import Code, Maker, Site, Stage
+from .running import Code, Maker, Placement, Stage
 
 _TINY_ELEMENTS = 2**14
 _SMALL_ELEMENTS = 2**16
@@ -62,17 +62,17 @@ def rehearse(
         call, saved = call._replace(inputs=as_taken), None
     if manner == "tiny":
         call = resizing.shrunk(call, _TINY_ELEMENTS)
-    site, maker = Site(gpu, fold, real_output_bytes), _maker(call, cure, gpu) if cure else None
+    placement, maker = Placement(gpu, fold, real_output_bytes), _maker(call, cure, gpu) if cure else None
     with numpy.errstate(all="ignore"):
         if manner == "own_shape":
             values = array_files.load(saved.path, call.inputs, saved.numbers) if saved else None
-            answer = referee.at_its_shape(call, values, site, avoid, maker)
+            answer = referee.at_its_shape(call, values, placement, avoid, maker)
         elif manner == "full":
-            answer = referee.in_full(call, site, avoid, maker)
+            answer = referee.in_full(call, placement, avoid, maker)
         elif manner == "tiny":
-            answer = referee.when_tiny(call, site, avoid)
+            answer = referee.when_tiny(call, placement, avoid)
         else:
-            answer = referee.by_mxnet(call, site, avoid, maker, once=True)
+            answer = referee.by_mxnet(call, placement, avoid, maker, once=True)
     answer["largest"] = list(resizing.largest(call).shape)
     return {**answer, **surplus}
 
@@ -80,7 +80,7 @@ def rehearse(
 def attempt(call: Call, gpu: Optional[int]) -> None:
     """Just make the call, as a control for one that has raised or crashed."""
     call = named(call)
-    with Stage(call, inputs.POSITIVE, Site(gpu)) as stage:
+    with Stage(call, inputs.POSITIVE, Placement(gpu)) as stage:
         stage.run_as(call)
 
 
@@ -181,7 +181,7 @@ def _maker(call: Call, cure: Cure, gpu: Optional[int]) -> Optional[Maker]:
     # Its code would make whole copies in real memory. So the run does the casts, once that has run small.
     small = resizing.shrunk(call)
     if resizing.largest(small).elements <= _SMALL_ELEMENTS:
-        with Stage(small, inputs.POSITIVE, Site(gpu)) as stage:
+        with Stage(small, inputs.POSITIVE, Placement(gpu)) as stage:
             stage.run_as(small, _pasted(cure.code(small)))
     return cure
 

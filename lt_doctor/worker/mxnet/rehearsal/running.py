@@ -30,7 +30,7 @@ _MOST_STORED = 2**20
 _PLACES = (2**29, 2**30, 2**31, 2**32)  # where an index wraps, in bytes or in elements
 
 
-class Site(NamedTuple):
+class Placement(NamedTuple):
     """Where a run keeps its arrays."""
 
     gpu: Optional[int] = None
@@ -79,10 +79,10 @@ def windows(tensor: Tensor) -> List[Window]:
 class Stage:
     """The runs of a call on one data set. After an error it keeps their memory: a kernel may be running."""
 
-    def __init__(self, call: Call, data_set: inputs.DataSet, site: Site) -> None:
-        self.call, self.data_set, self.site = call, data_set, site
+    def __init__(self, call: Call, data_set: inputs.DataSet, placement: Placement) -> None:
+        self.call, self.data_set, self.placement = call, data_set, placement
         self.folds_outputs = False  # in its last run
-        self._memory = Memory(site.gpu)
+        self._memory = Memory(placement.gpu)
 
     def __enter__(self) -> "Stage":
         return self
@@ -143,7 +143,7 @@ class Stage:
 
         def widened(tensor: Tensor, recipe: Recipe, dtype: str) -> Any:
             contents = self._contents(tensor, recipe, tensor.dtype)
-            with Memory(self.site.gpu) as scratch:
+            with Memory(self.placement.gpu) as scratch:
                 values = scratch.numpy_array(tensor.shape, contents)
                 return self._memory.cast(self._array(tensor, values), dtype, contents)
 
@@ -180,7 +180,7 @@ class Stage:
         expected, slots = c_api.infer(call)[1], inputs.trained_slots(call)
         outputs = None if code or is_sparse else expected
         written = (*(outputs or ()), *(call.inputs[slot] for slot in slots))
-        fold = self._can_fold and sum(each.dense_bytes for each in written) > self.site.real_output_bytes
+        fold = self._can_fold and sum(each.dense_bytes for each in written) > self.placement.real_output_bytes
         self.folds_outputs = fold
         provided = [self._output(tensor, fold) for tensor in outputs or ()]
         gradients = [self._gradient(call, slot, fold) for slot in slots]
@@ -228,18 +228,18 @@ class Stage:
         """Read a result in the tensor's dtype, to which MXNet casts it if it has another."""
         if numpy.dtype(array.dtype).name == tensor.dtype:
             return read(tensor, array, whole)
-        with Memory(self.site.gpu) as scratch:
+        with Memory(self.placement.gpu) as scratch:
             like = self._poisoned(tensor, self._can_fold and not whole)
             return read(tensor, scratch.cast(array, tensor.dtype, like), whole)
 
     @property
     def _can_fold(self) -> bool:
-        return self.site.fold and self.site.gpu is None
+        return self.placement.fold and self.placement.gpu is None
 
     def _contents(self, tensor: Tensor, recipe: Recipe, rounded_to: str) -> Contents:
         period = recipe.period(rounded_to).astype(tensor.dtype, copy=False)
         marks = {flat: numpy.array(value).astype(rounded_to) for flat, value in recipe.marks.items()}
-        if self.site.fold and tensor.elements > len(period) and period.nbytes % 4096 == 0:
+        if self.placement.fold and tensor.elements > len(period) and period.nbytes % 4096 == 0:
             return Contents(period, marks, [*windows(tensor), *((at, at + 1) for at in marks)], HUGE_PAGE)
         return Contents(period, marks)
 
@@ -282,7 +282,9 @@ class Stage:
             numpy.array([POISON, 0] * 2048, bool) if tensor.dtype == "bool" else arrays.poison(tensor.dtype)
         )
         is_folded = fold and tensor.elements > _WHOLE_UP_TO
-        return Contents(period, own=windows(tensor), tile_bytes=self.site.tile_bytes if is_folded else REAL)
+        return Contents(
+            period, own=windows(tensor), tile_bytes=self.placement.tile_bytes if is_folded else REAL
+        )
 
 
 def _spread(count: int, length: int) -> Any:

@@ -12,7 +12,7 @@ from ...spec.script import assemble
 from ...spec.tensor import DTYPES, Tensor
 from . import gradients, inputs, opinion, references, resizing
 from .requests import named
-from .running import Site, Stage
+from .running import Placement, Stage
 
 _TOOLS = """\
 def filled(shape, dtype, period, marks):
@@ -108,7 +108,7 @@ def _at_its_worst_place(call: Call) -> str:
     """Return the script of a call that has no float64 kernel to be set against."""
     found = []
     for data_set in _SETS.values():
-        with Stage(call, data_set, Site()) as stage, numpy.errstate(all="ignore"):
+        with Stage(call, data_set, Placement()) as stage, numpy.errstate(all="ignore"):
             got = stage.run_as(call)
             for at, (part, right) in enumerate(zip(got.parts, references.by_formula(stage, got).values)):
                 error, is_wrong, worst, _, size = compare.compare(part.values, right, part.tensor.dtype)

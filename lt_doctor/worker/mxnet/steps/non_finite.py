@@ -10,7 +10,7 @@ import numpy
 from ...operators import domains, table
 from ...operators.entry import Trait
 from ...spec.step import ENTERING, Source, Step
-from ...spec.values import Origin, Placed
+from ...spec.values import Placed, ValueOrigin
 from .. import array_files
 from ..rehearsal import c_api
 from .interpreter import Differentiated, Interpreter, Made
@@ -21,7 +21,7 @@ _FIRST_STATISTIC = 3  # among the inputs of a call that has running statistics
 _NAMES_ONE = re.compile(r"\b(inf|infinity|nan)\b", re.IGNORECASE)
 
 
-def find(step: Step, values_file: str, gpu: Optional[int], weight: Optional[int]) -> Optional[Origin]:
+def find(step: Step, values_file: str, gpu: Optional[int], weight: Optional[int]) -> Optional[ValueOrigin]:
     """Return its origin, or None if the replay has none. The gradient of input `weight` goes first."""
     values = array_files.load(values_file, [each.tensor for each in step.inputs])
     deadline = time.monotonic() + _DRAWING_SECONDS
@@ -51,11 +51,11 @@ class _Replay:
         self._made: List[Made] = list(interpreter.forward())
         self.is_random = any(table.lookup(each.call.operator).is_random(each.call) for each in self._made)
 
-    def of_results(self) -> Optional[Origin]:
+    def of_results(self) -> Optional[ValueOrigin]:
         heads = (head.source for head in self._step.heads if _is_bad(self._array(head.source)))
         return next(map(self._upstream, heads), None)
 
-    def of_gradients(self, weight: Optional[int]) -> Optional[Origin]:
+    def of_gradients(self, weight: Optional[int]) -> Optional[ValueOrigin]:
         first_bad: Dict[Source, _BadGradient] = {}
         for passed in self._interpreter.backward():
             for slot, gradient in passed.gradients.items():
@@ -73,7 +73,7 @@ class _Replay:
             origin["is_hidden"] = not any(_is_bad(self._array(head.source)) for head in self._step.heads)
         return origin
 
-    def _downstream(self, source: Source, first_bad: Dict[Source, _BadGradient]) -> Optional[Origin]:
+    def _downstream(self, source: Source, first_bad: Dict[Source, _BadGradient]) -> Optional[ValueOrigin]:
         """Follow a bad gradient toward the loss, to the call that was given a finite one."""
         while source in first_bad:
             passed, slot = first_bad[source]
@@ -85,7 +85,7 @@ class _Replay:
         given = [head.gradient for head in self._step.heads if head.source == source and head.gradient]
         return next((self._upstream(each) for each in given if _is_bad(self._array(each))), None)
 
-    def _of_a_backward_call(self, passed: Differentiated, slot: int) -> Origin:
+    def _of_a_backward_call(self, passed: Differentiated, slot: int) -> ValueOrigin:
         made, gradient = passed.made, _values(passed.gradients[slot])
         outputs = [(made.position, at) for at in passed.heads if _is_bad(made.outputs[at])]
         carrier = self._carrier(made, gradient)
@@ -99,7 +99,7 @@ class _Replay:
         origin["kind"] = "backward"
         return origin
 
-    def _upstream(self, source: Source, user: Optional[Made] = None) -> Origin:
+    def _upstream(self, source: Source, user: Optional[Made] = None) -> ValueOrigin:
         """Follow a bad value of the forward pass back, to the call that made it of finite ones."""
         spreader: Optional[Made] = None
         while source[0] != ENTERING:
@@ -142,7 +142,7 @@ class _Replay:
         )
 
 
-def _made_by(made: Made, result: Any, heads: Sequence[Any] = ()) -> Origin:
+def _made_by(made: Made, result: Any, heads: Sequence[Any] = ()) -> ValueOrigin:
     """Describe a bad value that a call has made of finite ones. `heads` are the gradients it was given."""
     origin, call = _first_bad(result), made.call
     position = tuple(origin["position"])
@@ -166,7 +166,7 @@ def _made_by(made: Made, result: Any, heads: Sequence[Any] = ()) -> Origin:
     return origin
 
 
-def _first_bad(values: Any) -> Origin:
+def _first_bad(values: Any) -> ValueOrigin:
     """Describe the first NaN or, with none, the first infinity, of which a positive one is no mask."""
     is_bad = ~numpy.isfinite(values)
     first = next(each for each in (numpy.isnan(values), values == numpy.inf, is_bad) if each.any())

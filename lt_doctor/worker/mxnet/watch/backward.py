@@ -1,7 +1,6 @@
 """Seeing backward passes, and asking the doctor about each new step before its backward pass is made."""
 
 import ctypes
-import functools
 import sys
 from typing import Any, Callable, List, Optional, Sequence
 
@@ -41,20 +40,17 @@ def counting(backward: Callable[..., Any], watcher: Watcher) -> Callable[..., An
 def watching(backward: Callable[..., Any], watcher: Watcher, gradients_name: str) -> Callable[..., Any]:
     """Return a stand-in for a `backward` of Python's, which takes its heads, or their executor, first."""
 
-    @functools.wraps(backward)
-    def watched(*arguments: Any, **named: Any) -> Any:
-        if watcher.active and not watcher.thread.unwatched:
-            try:
-                owner: Any = arguments[0] if arguments else named.get("heads")
-                given = arguments[1] if len(arguments) > 1 else named.get(gradients_name)
-                if isinstance(given, dict):
-                    given = [given[name] for name in owner._symbol.list_outputs()]
-                _see(watcher, _listed(getattr(owner, "outputs", owner)), _listed(given), sys._getframe(1))
-            except Exception as error:
-                watcher.handle(error)
-        return backward(*arguments, **named)
+    def look(*arguments: Any, **named: Any) -> None:
+        owner: Any = arguments[0] if arguments else named.get("heads")
+        given = arguments[1] if len(arguments) > 1 else named.get(gradients_name)
+        if isinstance(given, dict):
+            given = [given[name] for name in owner._symbol.list_outputs()]
+        heads, gradients = _listed(getattr(owner, "outputs", owner)), _listed(given)
+        for listener in watcher.backward_listeners:
+            listener(heads, gradients)
+        _see(watcher, heads, gradients, sys._getframe())
 
-    return watched
+    return watcher.preceded(backward, look)
 
 
 def following_grad_req(mark_variables: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:

@@ -6,6 +6,7 @@ import sys
 from typing import Any, Deque, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 from ...guard_messages import Message
+from ..compat import classic
 from . import labels
 
 _NORMS_KEPT = 64
@@ -20,7 +21,7 @@ class SavedStep(NamedTuple):
     handles: List[Any]  # of the originals
 
 
-class Gradients:
+class GradientWatch:
     def __init__(self) -> None:
         self.are_unseen = False  # a backward pass has been made since the last look
         self.suspect: Optional[SavedStep] = None
@@ -51,6 +52,14 @@ def gradient_of(array: Any) -> Any:
     return array.grad if gradient is None else gradient
 
 
+def grad_req_of(executor: Any, name: str) -> str:
+    """Return it as the executor was bound: one for all, or by name, or by the place of the argument."""
+    given = executor._grad_req
+    if isinstance(given, list):
+        given = dict(zip(executor._symbol.list_arguments(), given))
+    return str(given.get(name, "null") if isinstance(given, dict) else given)
+
+
 def sum_of_squares(arrays: Iterable[Any]) -> float:
     """Wait for the arrays. The sum is not finite if an element is not, and also if one is very large."""
     numpy = sys.modules["numpy"]
@@ -61,8 +70,7 @@ def sum_of_squares(arrays: Iterable[Any]) -> float:
             if not labels.dtype_of(label).startswith("float"):
                 continue
             if labels.is_on_a_gpu(label) and labels.dense_bytes(label):
-                classic = array.as_nd_ndarray() if hasattr(array, "as_nd_ndarray") else array
-                on_gpus.append(classic.astype("float32", copy=False).norm())
+                on_gpus.append(classic(array).astype("float32", copy=False).norm())
             else:
                 total += _squares(numpy, _elements(numpy, array, label))
         return total + sum(_squares(numpy, each.asnumpy().ravel()) for each in on_gpus)

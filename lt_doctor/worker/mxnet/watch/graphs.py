@@ -8,6 +8,7 @@ from typing import Any, Callable, Hashable, List, Optional, Sequence, Tuple
 
 from ...guard_messages import Message
 from . import custom_operators, labels, layers, lookups, undoing
+from .gradients import grad_req_of
 from .labels import label_of
 from .lines import Line, users_line
 from .operators import uses_numpy_shapes
@@ -120,7 +121,7 @@ def _see(
                 question["flags"] = [(name, str(value)) for name, value in flags]
             else:
                 for name, array in zip(question["names"], question["inputs"]):
-                    array["grad_req"] = _grad_req(owner, name)
+                    array["grad_req"] = grad_req_of(owner, name)
                 for array, gradient in zip(arrays, gradients):
                     array.handle.lt_gradient = gradient  # an executor keeps them apart
             custom_operators.cut_out(symbol, question)
@@ -160,11 +161,3 @@ def _of_executor(executor: Any) -> _Graph:
     arguments, statistics = symbol.list_arguments(), symbol.list_auxiliary_states()
     trained = [gradient is not None for gradient in executor.grad_arrays or [None] * len(arguments)]
     return symbol, arguments + statistics, trained + [False] * len(statistics)
-
-
-def _grad_req(executor: Any, name: str) -> str:
-    """Return it as the executor was bound: one for all, or by name, or by the place of the argument."""
-    given = executor._grad_req
-    if isinstance(given, list):
-        given = dict(zip(executor._symbol.list_arguments(), given))
-    return str(given.get(name, "null") if isinstance(given, dict) else given)

@@ -8,7 +8,6 @@ from typing import Any, Callable, List, Tuple
 from ...spec.error_text import short_error
 from . import (
     backward,
-    fixing,
     functions,
     graphs,
     layers,
@@ -21,6 +20,8 @@ from . import (
     updates,
     views,
 )
+from .fixing.graphs import going_back, going_forward
+from .fixing.twins import keeping_in_step
 from .lines import users_line
 from .watcher import Watcher
 
@@ -77,12 +78,15 @@ class Hooks:
         else:  # from MXNet 2, an executor is a CachedOp
             replace(mxnet.executor.Executor, "forward", graphs.watching_executors)
             replace(mxnet.executor.Executor, "backward", backward.watching, "out_grads")
+            replace(mxnet.executor.Executor, "forward", going_forward)
+            replace(mxnet.executor.Executor, "backward", going_back)
         library = mxnet.base._LIB
         for name in _WAITS:
             replace(library, name, _counting_waits)
         for name in _BACKWARD_PASSES:
             if hasattr(library, name):
                 replace(library, name, backward.counting)
+                replace(library, name, keeping_in_step)
         for name in views.FUNCTIONS:
             if hasattr(library, name):
                 replace(library, name, views.watching, name)
@@ -99,7 +103,6 @@ class Hooks:
         replace(mxnet.symbol.register, "_symbol_creator", layers.watching)
         updates.install(replace, mxnet)
         recording.install(replace, mxnet, watcher)
-        fixing.install(replace, mxnet, watcher)
 
 
 def _following_recording(switch: Function, watcher: Watcher) -> Function:

@@ -6,6 +6,7 @@ from typing import Any, Dict, Hashable, List, NamedTuple, Optional, Sequence, Se
 from ...spec.step import Source
 from ...spec.tensor import DTYPES
 from ...spec.values import BadId, IdUse, first_outside, outside, place_of
+from ..compat import load_symbol
 from . import questions, rounding
 from .lines import users_line
 from .sites import Ids, Sightings, Site
@@ -35,15 +36,15 @@ def before_a_call(watcher: Watcher, site: Site, inputs: Sequence[Any]) -> None:
         dtype if dtype and (max(use["limits"], default=0) > DTYPES[dtype].exact_up_to) else ""
         for use, dtype in zip(ids.uses, dtypes)
     ]
-    may_be_cast = not ids.evidence.is_settled and any(map(rounding.is_past_float32, ids.uses))
+    may_be_cast = not ids.gaps.is_settled and any(map(rounding.is_past_float32, ids.uses))
     if not (watcher.rounded or any(dtypes) or may_be_cast):
-        ids.evidence.is_settled = True
+        ids.gaps.is_settled = True
         return
     values = watcher.read(lambda: _values(ids, _needed(ids, inputs), len(inputs))) or ()
     for use, dtype, own in zip(ids.uses, dtypes, values):
         message = rounding.among_ids(watcher, own, dtype)
         if not message and may_be_cast and rounding.is_past_float32(use):
-            message = rounding.by_their_gaps(ids.evidence, own)
+            message = rounding.by_their_gaps(ids.gaps, own)
         if message:
             message["where"], message["is_used"] = site.maker.where, True
             message["operator"], message["text"] = use["operator"], _place(site, use)
@@ -171,7 +172,7 @@ def _values(ids: Ids, inputs: Dict[int, Any], input_count: int) -> List[Any]:
     if ids.symbol:
         mxnet = sys.modules["mxnet"]
         if ids.graph is None:
-            symbol = mxnet.sym.load_json(ids.symbol)
+            symbol = load_symbol(mxnet, ids.symbol)
             ids.graph = mxnet.nd.CachedOp(symbol), list(map(int, symbol.list_inputs()))
         run, slots = ids.graph
         with mxnet.autograd.pause():

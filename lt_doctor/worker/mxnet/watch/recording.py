@@ -34,27 +34,11 @@ def install(replace: Callable[..., None], mxnet: Any, watcher: Watcher) -> None:
         return
     offers = _Offers(watcher)
     watcher.listeners.append(offers.hear)
+    watcher.backward_listeners.append(offers.before_a_backward_pass)
     for name in _WAITS:
-        replace(mxnet.base._LIB, name, _before, offers.before_a_wait)
-    atexit.register(_before(offers.let_go, watcher, offers.before_a_wait))
-    owners = [(mxnet.ndarray.NDArray, "out_grad"), (mxnet.autograd, "head_grads")]
-    if not hasattr(mxnet, "_deferred_compute"):
-        owners.append((mxnet.executor.Executor, "out_grads"))
-    for owner, gradients_name in owners:
-        replace(owner, "backward", _before, functools.partial(offers.before_a_backward_pass, gradients_name))
+        replace(mxnet.base._LIB, name, lambda wait, _: watcher.preceded(wait, offers.before_a_wait))
+    atexit.register(watcher.preceded(offers.let_go, offers.before_a_wait))
     replace(mxnet.operator, "register", lambda register, _: _keeping_results(register, offers))
-
-
-def _before(function: Function, watcher: Watcher, look: Function) -> Function:
-    def watched(*arguments: Any, **named: Any) -> Any:
-        if watcher.active and not watcher.thread.unwatched:
-            try:
-                look(*arguments, **named)
-            except Exception as error:
-                watcher.handle(error)
-        return function(*arguments, **named)
-
-    return functools.wraps(function)(watched) if hasattr(function, "__code__") else watched
 
 
 class _Offers:
@@ -101,16 +85,11 @@ class _Offers:
                 self._most_calls = count
                 self._offer("forward", excerpt, 0, 0, has_backward=False)
 
-    def before_a_backward_pass(self, gradients_name: str, *arguments: Any, **named: Any) -> None:
+    def before_a_backward_pass(self, heads: List[Any], gradients: List[Any]) -> None:
         tape = self._watcher.thread.tape
         is_the_rest = tape.calls is self._faulty_calls
         if self.has_trained and not is_the_rest:
             return
-        owner: Any = arguments[0] if arguments else named.get("heads")
-        given = arguments[1] if len(arguments) > 1 else named.get(gradients_name)
-        if isinstance(given, dict):
-            given = [given[name] for name in owner._symbol.list_outputs()]
-        heads, gradients = _listed(getattr(owner, "outputs", owner)), _listed(given)
         sizes = [[each.size for each in arrays] for arrays in (heads, gradients)]
         if not heads or (gradients and sizes[0] != sizes[1]):
             return
@@ -251,8 +230,3 @@ def _all_results(tape: Tape) -> List[Source]:
 def _call_count(call: TapedCall) -> int:
     symbol = call["message"].get("symbol", "")
     return max(1, symbol.count('"op"') - symbol.count('"null"'))
-
-
-def _listed(arrays: Any) -> List[Any]:
-    given = arrays if isinstance(arrays, (list, tuple)) else [arrays]
-    return [each for each in given if isinstance(each, sys.modules["mxnet"].nd.NDArray)]

@@ -8,7 +8,7 @@ from ...spec.tensor import DTYPES
 from ...spec.values import IdUse
 from . import labels
 from .lines import Line
-from .sites import Evidence
+from .sites import Gaps
 
 if TYPE_CHECKING:
     from .watcher import Watcher
@@ -99,7 +99,7 @@ def is_past_float32(use: IdUse) -> bool:
     return max(use["limits"], default=0) > _EXACT_IN_FLOAT32
 
 
-def by_their_gaps(evidence: Evidence, ids: Any) -> Optional[Message]:
+def by_their_gaps(gaps: Gaps, ids: Any) -> Optional[Message]:
     """Return what to tell the doctor if a NumPy array's ids have been a float32 before MXNet had them.
 
     Past its exact range a float32 holds only even numbers, which many distinct ids hardly all are by chance.
@@ -107,21 +107,21 @@ def by_their_gaps(evidence: Evidence, ids: Any) -> Optional[Message]:
     numpy = sys.modules["numpy"]
     ids = numpy.ravel(ids).astype("float64")
     is_large = ids > _EXACT_IN_FLOAT32
-    evidence.looks += 1
+    gaps.looks += 1
     if (ids[is_large].astype("float32") != ids[is_large]).any():
-        evidence.is_settled = True
+        gaps.is_settled = True
         return None
-    evidence.has_odd = evidence.has_odd or bool((ids[~is_large] % 2 == 1).any())
-    evidence.large.update(numpy.unique(ids[is_large])[-_ENOUGH_IDS:].tolist())
-    is_shown = evidence.has_odd and len(evidence.large) >= _ENOUGH_IDS
-    evidence.is_settled = is_shown or evidence.looks >= _MOST_LOOKS
+    gaps.has_odd = gaps.has_odd or bool((ids[~is_large] % 2 == 1).any())
+    gaps.large.update(numpy.unique(ids[is_large])[-_ENOUGH_IDS:].tolist())
+    is_shown = gaps.has_odd and len(gaps.large) >= _ENOUGH_IDS
+    gaps.is_settled = is_shown or gaps.looks >= _MOST_LOOKS
     if not is_shown:
         return None
     return {
         "about": "rounded",
-        "stored": max(evidence.large),
+        "stored": max(gaps.large),
         "dtype": "float32",
-        "count": len(evidence.large),
+        "count": len(gaps.large),
     }
 
 

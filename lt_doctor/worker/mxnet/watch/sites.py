@@ -19,7 +19,7 @@ class Sightings:
         self.values: Set[float] = set()
 
 
-class Evidence:
+class Gaps:
     """What a call's integer ids show of a float32 that they may have been, outside MXNet."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class Ids:
         self.graph: Any = None  # the symbol, once it has been made ready to run
         self.sightings: Dict[Hashable, Sightings] = collections.defaultdict(Sightings)  # by what they go into
         self.is_rounding_told = False
-        self.evidence = Evidence()
+        self.gaps = Gaps()
 
 
 class Site:

@@ -186,17 +186,11 @@ def _watching_pulls(pull: Function, watcher: Watcher, out_at: int) -> Function:
 def _watching_new_weights(attach: Function, watcher: Watcher) -> Function:
     """Return a stand-in for a function that attaches gradients to the array or arrays that it takes."""
 
-    @functools.wraps(attach)
-    def watched(*arguments: Any, **named: Any) -> Any:
-        if watcher.active and not watcher.thread.unwatched:
-            try:
-                for array in _arrays_in(arguments[0] if arguments else named.get("variables")):
-                    _see_a_new_weight(watcher, array)
-            except Exception as error:
-                watcher.handle(error)
-        return attach(*arguments, **named)
+    def look(*arguments: Any, **named: Any) -> None:
+        for array in _arrays_in(arguments[0] if arguments else named.get("variables")):
+            _see_a_new_weight(watcher, array)
 
-    return watched
+    return watcher.preceded(attach, look)
 
 
 def _see_a_new_weight(watcher: Watcher, array: Any) -> None:

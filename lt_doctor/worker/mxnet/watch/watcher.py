@@ -1,6 +1,7 @@
 """A watched process's state: the calls that it knows, its journal, and its line to the doctor."""
 
 import contextlib
+import functools
 import heapq
 import itertools
 import os
@@ -30,7 +31,7 @@ from ...spec.values import place_of
 from .. import array_files
 from . import fixing, labels, lines, settings, signals
 from .backlog import Backlog
-from .gradients import Gradients
+from .gradients import GradientWatch
 from .labels import Maker
 from .lines import Line
 from .sites import Ids, Site, Sites
@@ -76,12 +77,13 @@ class Watcher:
         self.steps: Optional[int] = None
         self.trains = False  # it has recorded gradients
         self.rounded: Dict[Line, Any] = {}  # what rounding.py has seen at each line
-        self.gradients, self.backlog = Gradients(), Backlog()
+        self.gradients, self.backlog = GradientWatch(), Backlog()
         self.bad_reads: Dict[Line, int] = {}  # how often each line has read NaN or an infinity
         self.built_at: Dict[str, str] = {}  # the line that built a graph's node, by the node's name
         self.grad_reqs: Dict[int, str] = {}  # by the address of a handle, where it is not "write"
         # Each hears of a question, its arrays and its answer, before the job is stopped for that.
         self.listeners: List[Callable[[Message, Sequence[Any], Answer], None]] = []
+        self.backward_listeners: List[Callable[[List[Any], List[Any]], None]] = []  # of heads and gradients
         self._owed_error: Optional[BaseException] = None
         self.errors_told: Set[Hashable] = set()  # since the last new call
         self.folder, self._numbers = folder, itertools.count(1)
@@ -350,6 +352,19 @@ class Watcher:
         if not self.is_ours(error) or isinstance(error, sys.modules["mxnet"].base.MXNetError):
             raise error
         self.step_aside(f"{type(error).__name__}: {error}")
+
+    def preceded(self, function: Callable[..., T], look: Callable[..., None]) -> Callable[..., T]:
+        """Return a stand-in for one of MXNet's functions, which first shows its arguments to `look`."""
+
+        def watched(*arguments: Any, **named: Any) -> T:
+            if self.active and not self.thread.unwatched:
+                try:
+                    look(*arguments, **named)
+                except Exception as error:
+                    self.handle(error)
+            return function(*arguments, **named)
+
+        return functools.wraps(function)(watched) if hasattr(function, "__code__") else watched
 
     def let_go(self) -> None:
         """Drop the job's arrays. One from a Custom operator crashes MXNet if it lives until Python ends."""

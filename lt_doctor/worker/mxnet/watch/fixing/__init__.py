@@ -4,7 +4,6 @@ The calls of a cure are made in plain sight of the guard, which thus judges them
 values, and has them on its tape.
 """
 
-import contextlib
 import functools
 import mmap
 import os
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Callable, List
 
 from ....guard_messages import SERVED_NAME, Answer, Message
 from ....spec import wire
-from . import calls, graphs, twins
+from . import calls, graphs
 
 if TYPE_CHECKING:
     from ..watcher import Watcher
@@ -58,16 +57,6 @@ def stand_in(watcher: "Watcher", message: Message, answer: Answer) -> Callable[.
         return own(*arguments, **named)
 
     return make_it
-
-
-def install(replace: Callable[..., None], mxnet: Any, watcher: "Watcher") -> None:
-    """Put in the stand-ins that a cure's backward pass needs."""
-    for name in ("MXAutogradBackward", "MXAutogradBackwardEx", "MXExecutorBackwardEx"):
-        with contextlib.suppress(AttributeError):
-            replace(mxnet.base._LIB, name, twins.keeping_in_step)
-    if not hasattr(mxnet, "_deferred_compute"):  # from MXNet 2, an executor is a CachedOp
-        replace(mxnet.executor.Executor, "forward", graphs.going_forward)
-        replace(mxnet.executor.Executor, "backward", graphs.going_back)
 
 
 @functools.lru_cache(maxsize=1)

@@ -6,6 +6,8 @@ import sys
 from typing import TYPE_CHECKING, Any, Callable, Dict, List, Sequence
 
 from ....spec.patch import Patch, spliced
+from ...compat import load_symbol
+from ..gradients import grad_req_of
 from . import twins
 
 if TYPE_CHECKING:
@@ -22,10 +24,10 @@ class _FixedGraph:
 
     def _spliced(self, symbol: Any) -> Any:
         """Return the new symbol, whose variables are named by their places among the old one's."""
-        symbols = sys.modules["mxnet"].sym
+        mxnet = sys.modules["mxnet"]
         text, self._twins = spliced(symbol.tojson(), self._patches)
-        new = (getattr(symbols, "fromjson", None) or symbols.load_json)(text)
-        return new if type(symbol) is symbols.Symbol else new.as_np_ndarray()
+        new = load_symbol(mxnet, text)
+        return new if type(symbol) is mxnet.sym.Symbol else new.as_np_ndarray()
 
     def _with_twins(self, arrays: List[Any]) -> List[twins.Pair]:
         """Put the twins into the list, and return the pairs."""
@@ -80,14 +82,11 @@ class FixedExecutor(_FixedGraph):
         return executor.outputs
 
     def _bind(self, executor: Any) -> None:
-        symbol, given = executor._symbol, executor._grad_req
+        symbol = executor._symbol
         new, names = self._spliced(symbol), symbol.list_inputs()
         by_name = {**executor.arg_dict, **executor.aux_dict}
         arrays = [by_name[name] for name in names]
         self._pairs = self._with_twins(arrays)
-        if isinstance(given, str):
-            given = [given] * len(executor.arg_arrays)
-        requests = given if isinstance(given, dict) else dict(zip(symbol.list_arguments(), given))
         gradients = dict(zip(symbol.list_arguments(), executor.grad_arrays or ()))
         trained = {
             place: names[int(place)]
@@ -98,7 +97,7 @@ class FixedExecutor(_FixedGraph):
             executor._ctx,
             {place: arrays[int(place)] for place in new.list_arguments()},
             {place: gradients[name] for place, name in trained.items()},
-            {place: requests.get(name, "null") for place, name in trained.items()},
+            {place: grad_req_of(executor, name) for place, name in trained.items()},
             {place: arrays[int(place)] for place in new.list_auxiliary_states()},
             executor._group2ctx,
         )
