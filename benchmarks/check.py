@@ -57,8 +57,8 @@ def quick() -> None:
 
 
 def standard() -> None:
-    _level(INT32, "standard", 20, GIB)
-    _level(INT64, "standard", 25, GIB)
+    _level(INT32, "standard", 10, GIB)
+    _level(INT64, "standard", 15, GIB)
 
 
 def full() -> None:

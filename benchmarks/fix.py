@@ -1,13 +1,15 @@
 """What `--on-error fix` costs, and whether real models learn with it. `python -m benchmarks.fix [MODEL...]`
 
-With no model it times a step. A model is FastSCNN or BERT.
+With no model it times a first fault, and a fixed step. A model is FastSCNN or BERT.
 """
 
 from __future__ import annotations
 
 import os
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from . import measure
@@ -56,12 +58,26 @@ def _learning(name: str) -> None:
     measure.show(f"{name}: float16's losses off float32's", 100 * worst, 5, unit="%", remark=remark)
 
 
+def _first_fault() -> None:
+    """Time a float16 FastSCNN, which MXNet refuses on the CPU, until the guard names its first fault."""
+    python = measure.environments().toolkits_python()
+    (baseline,) = measure.median_seconds(measure.baseline(python), rounds=3)
+    command = (*measure.DOCTOR, "run", "--", python, "-m", "jobs.any_precision", "FastSCNN", "float16")
+    folder, started = Path(__file__).with_name("real_work"), time.perf_counter()
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as job:
+        (seconds, *_) = (
+            time.perf_counter() - started for line in job.stderr or () if "[call.unsupported]" in line
+        )
+    measure.show("a float16 FastSCNN's first fault", seconds / baseline, 5, remark=f"{seconds:.1f} s")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder
         for name in sys.argv[1:]:
             _learning(name)
         if not sys.argv[1:]:
+            _first_fault()
             _cost(measure.mxnet_python("1.9.1"), folder)
 
 

@@ -44,8 +44,8 @@ def main() -> None:
     with tool_on_the_path():
         for version, python in pythons.items():
             measure.seconds(measure.baseline(python))  # so that the disk's cache holds the library
-            _cold(f"resnet50 in training, cold, {version}", python, RESNET, 8)
-            _cold(f"one faulty call, {version}", python, MODELS[version], 30)
+            _cold(f"resnet50 in training, cold, {version}", python, RESNET, 4)
+            _cold(f"one faulty call, {version}", python, MODELS[version], 9)
 
 
 if __name__ == "__main__":

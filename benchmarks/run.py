@@ -18,7 +18,7 @@ for _ in sys.stdin:
     step()
     mx.nd.waitall()
     print(time.perf_counter() - started, flush=True)"""
-_IMPORTS = """\
+IMPORTS = """\
 import sys, time
 import mxnet as mx, numpy
 F = mx.np if mx.__version__ >= "2" else mx.nd
@@ -73,7 +73,7 @@ JOBS = {
 _UNTIMED_STEPS = 2  # in which the calls become known
 
 
-def _guarded(command: tuple[str, ...]) -> tuple[str, ...]:
+def guarded(command: tuple[str, ...]) -> tuple[str, ...]:
     """It exits 0 only if the report is clear, so a guard that stepped aside is not timed."""
     return (*measure.DOCTOR, "run", "--fail-on", "error", "--", *command)
 
@@ -86,7 +86,7 @@ def _step_seconds(job: subprocess.Popen[str]) -> float:
 
 def timed(python: str, code: str) -> tuple[str, ...]:
     """Return the command of a job that makes the code's `step()` whenever it is told to."""
-    return python, "-c", _IMPORTS + code + _TIMED
+    return python, "-c", IMPORTS + code + _TIMED
 
 
 def compare_steps(
@@ -101,16 +101,16 @@ def compare_steps(
         errors = job.communicate()[1]
         if job.returncode:
             sys.exit(f"The job exited {job.returncode}:\n{errors}")
-    bare, guarded = (statistics.median(column) for column in zip(*pairs))
+    bare, ours = (statistics.median(column) for column in zip(*pairs))
     ratio = statistics.median(second / first for first, second in pairs)
-    measure.show(name, ratio, target, remark=f"{guarded:.3f} s, {bare:.3f} s")
+    measure.show(name, ratio, target, remark=f"{ours:.3f} s, {bare:.3f} s")
 
 
 def _start(name: str, python: str) -> None:
     job = (python, "-c", "import mxnet; mxnet.nd.ones(3).sum().wait_to_read()")
-    guarded, bare, baseline = measure.median_seconds(_guarded(job), job, measure.baseline(python))
-    remark = f"{guarded:.2f} s - {bare:.2f} s, {baseline:.2f} s"
-    measure.show(name, (guarded - bare) / baseline, 0.5, remark=remark)
+    ours, bare, baseline = measure.median_seconds(guarded(job), job, measure.baseline(python))
+    remark = f"{ours:.2f} s - {bare:.2f} s, {baseline:.2f} s"
+    measure.show(name, (ours - bare) / baseline, 0.5, remark=remark)
 
 
 def main() -> None:
@@ -123,7 +123,7 @@ def main() -> None:
                 if "sparse_grad" in code and version >= "2":  # its Gluon has no sparse gradients
                     continue
                 job = timed(python, code)
-                compare_steps(f"{name}, {version}", job, _guarded(job), steps, target)
+                compare_steps(f"{name}, {version}", job, guarded(job), steps, target)
 
 
 if __name__ == "__main__":

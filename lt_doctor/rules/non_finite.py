@@ -81,7 +81,7 @@ def in_an_update(seen: Seen, update: Update) -> Finding:
         state = f"{seen.where}: some weights are no longer finite, so go back to an earlier checkpoint."
     evidence = [*cause.evidence, state]
     if update["are_statistics_kept"]:
-        evidence.append(f"{_STATISTICS} A stop puts back those from before the step.")
+        evidence.append(f"{_STATISTICS} A stop puts back their last finite values.")
     elif (seen.origin or {}).get("has_bad_statistics"):
         evidence.append(f"{_STATISTICS} They need to be reset.")
     return _finding(seen, "error", cause._replace(evidence=evidence), outcome)

@@ -178,3 +178,25 @@ def test_ids_that_numpy_has_rounded_and_cast_back_show_by_their_gaps(job, ids, e
     """
     ran = job("1.9.1", code)
     assert (ran.status, ran.ids) == (0, expected), ran.report["findings"]
+
+
+@pytest.mark.parametrize("version", [slow("1.9.1"), slow("2.0.0b1")])
+def test_the_steps_that_amp_skips_are_no_finding(job, version):
+    code = """
+        import importlib
+        amp = importlib.import_module("mxnet.amp" if mx.__version__ >= "2" else "mxnet.contrib.amp")
+        amp.init()
+        F, net = mx.np if mx.__version__ >= "2" else nd, gluon.nn.Dense(1)
+        net.initialize()
+        trainer = gluon.Trainer(net.collect_params(), "sgd")
+        amp.init_trainer(trainer)
+        for _ in range(12):
+            with autograd.record():
+                with amp.scale_loss((net(F.ones((8, 4))) - 9) ** 2, trainer) as scaled:
+                    autograd.backward(scaled)
+            trainer.step(8)
+        print(trainer._amp_loss_scaler.loss_scale < 2**12)
+    """
+    ran = job(version, code, "--on-error", "fix")  # the CPU has no dense layer in float16
+    assert (ran.status, ran.stdout, ran.ids) == (0, "True\n", ["call.unsupported"]), ran.stderr
+    assert ran.report["complete"], ran.notes

@@ -99,11 +99,14 @@ def in_the_batch(weights):
 
 @case
 def by_too_high_a_rate(weights):
-    net = dense(weights)
+    net, norm = dense(weights), gluon.nn.BatchNorm()
+    norm.initialize()
+    weights.append(lambda: [norm.running_var.data()])  # it overflows before any gradient does
     trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 20, "momentum": 0.9})
     for _ in range(60):
         with autograd.record():
-            loss = F.square(net(batch(0)))
+            y = net(batch(2))
+            loss = F.square(y) + 0 * F.tanh(norm(y))
         loss.backward()
         trainer.step(1)  # divergence
 

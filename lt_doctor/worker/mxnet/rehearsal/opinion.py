@@ -1,6 +1,7 @@
 """A second opinion on one call: its operator's formula, in NumPy and float64, on the very same inputs."""
 
 import contextlib
+import math
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 import numpy
@@ -125,7 +126,7 @@ class _Opinion:
         as_taken = self._right(rounded, self._inputs)
         if numpy.array_equal(as_taken[0], right[0]) or "wrong" in self._of_outputs(as_taken):
             return None
-        return {"changed_scalar": _scalar_change(call, rounded)}
+        return {"error": 0.0} if _is_a_loss_scale(call) else {"changed_scalar": _scalar_change(call, rounded)}
 
     def _of_outputs(self, right: Sequence[Any]) -> Judged:
         call, worst = self._call, 0.0
@@ -321,6 +322,12 @@ def _of_the_change(got: Any, right: Any, before: Any, dtype: str) -> compare.Com
     )
     least = max(spacing, 1e3 * float(numpy.finfo(dtype).tiny) * (dtype == "float16") * GROSS) / GROSS
     return compare.compare(got - before, right - before, "float64", least_size=least)
+
+
+def _is_a_loss_scale(call: Call) -> bool:
+    """Return whether its scalar is one that loss scaling tries until it overflows: a large power of two."""
+    scalar = float(call.attributes.get("scalar", 0))
+    return call.train and scalar >= 2**16 and math.frexp(scalar)[0] == 0.5
 
 
 def _scalar_change(call: Call, rounded: Call) -> str:

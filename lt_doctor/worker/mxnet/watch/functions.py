@@ -105,7 +105,11 @@ def _learn(
     watcher: Watcher, key: Hashable, function: Any, arguments: Sequence[Any], arrays: List[Any], line: Line
 ) -> Site:
     name = function.__name__
-    is_extension = vars(sys.modules["mxnet.ndarray.numpy._api_internal"]).get(name) is not function
+    # AMP puts wrappers into these modules, so a function need not be the one that stands under its name.
+    plain, extensions = (
+        vars(sys.modules[f"mxnet.ndarray.{each}._api_internal"]) for each in ("numpy", "numpy_extension")
+    )
+    is_extension = plain.get(name) is not function and (name in extensions or name not in plain)
     message = describe(watcher, f"{'npx' if is_extension else 'np'}.{name}", {}, arrays, line)
     try:
         message["about"], message["arguments"] = "function", [_plain(each) for each in arguments]

@@ -6,12 +6,13 @@ weight only at its `attach_grad()`. Nothing is put back unless the job is being 
 
 import gc
 import json
+import math
 import sys
 from typing import Any, List, NamedTuple, Optional, Sequence, Tuple
 
 from ...spec.step import ENTERING
 from . import labels
-from .gradients import is_a_weight, stored_values
+from .gradients import is_a_weight, stored_values, sum_of_squares
 from .tape import Tape
 from .watcher import Watcher
 
@@ -24,7 +25,7 @@ class Undo(NamedTuple):
 
 
 def keep_statistics(watcher: Watcher, slots: Sequence[int], inputs: Sequence[Any]) -> None:
-    """Copy a call's running statistics, unless that has been done since the last finite gradients."""
+    """Copy a call's running statistics, unless that has been done since the last good step."""
     kept = watcher.gradients.statistics
     new = [inputs[slot] for slot in slots if id(inputs[slot].handle) not in kept]
     if len(kept) > _MOST_STATISTICS:  # the job makes new ones at each step, and never updates
@@ -32,6 +33,14 @@ def keep_statistics(watcher: Watcher, slots: Sequence[int], inputs: Sequence[Any
     if new:
         with watcher.looking_away(), sys.modules["mxnet"].autograd.pause():
             kept.update((id(each.handle), (each, each.copy())) for each in new)
+
+
+def drop_copies(watcher: Watcher) -> None:
+    """Call this after a good step. A variance may overflow while the gradients are still finite."""
+    kept = watcher.gradients.statistics
+    are_finite = math.isfinite(sum_of_squares(array for array, _ in kept.values()))
+    for key in [key for key, (array, _) in kept.items() if are_finite or is_finite(array)]:
+        del kept[key]
 
 
 def of_statistics(watcher: Watcher) -> List[Undo]:

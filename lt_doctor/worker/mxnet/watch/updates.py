@@ -295,7 +295,8 @@ def _look_at_the_step(watcher: Watcher, squares: float = 0.0, seen: Sequence[Any
     if math.isfinite(squares):
         state.norms.append(math.sqrt(squares))
         state.suspect, state.is_told = None, False
-        state.statistics.clear()
+        if state.statistics:
+            watcher.read(lambda: undoing.drop_copies(watcher))
     elif not (state.are_accumulating or state.is_told):
         state.suspect = _saved_step(watcher)
     state.are_accumulating = False
