@@ -110,7 +110,7 @@ def probe(
     find_limit: bool = False,
     write_script: Callable[[str], None] | None = None,
 ) -> Report:
-    """`write_script` is given the first probe's script, before anything is run if it needs no MXNet."""
+    """Run the probes, and give `write_script` the first one's script: at once, if that needs no MXNet."""
     plan.check_size(size)
     trials = [Trial(probe, size or probe.size) for probe in probes]
     if write_script and not trials[0].is_rehearsed:

@@ -22,7 +22,7 @@ _LAYOUT_FOLDER = re.compile(
 
 @dataclass(frozen=True)
 class Identity:
-    """Whose box this is."""
+    """The user, the host and the home folder that a report must not name."""
 
     homes: tuple[str, ...] = ()  # the spellings of $HOME
     login: str | None = None  # what `id -un` prints
@@ -46,7 +46,7 @@ class Identity:
         return cls(tuple(homes - {"/"}), login, host, tuple(filter(None, users)), tuple(filter(None, hosts)))
 
 
-class Span(NamedTuple):
+class PrivateSpan(NamedTuple):
     start: int
     end: int
     kind: str
@@ -72,7 +72,9 @@ class Redactor:
 
     def learn(self, text: str) -> None:
         """Note the users and hosts that a log names, to know them where they stand alone."""
-        folders = [Span(it.start, it.end, "user") for it in paths.user_folders(text, ()) if it.is_certain]
+        folders = [
+            PrivateSpan(it.start, it.end, "user") for it in paths.user_folders(text, ()) if it.is_certain
+        ]
         for start, end, kind in (*_matches(text, _ANYWHERE + _QUOTED), *folders):
             if kind in ("user", "host") and not self._is_plain(text[start:end]):
                 self._names.setdefault(text[start:end], kind)
@@ -83,7 +85,7 @@ class Redactor:
         return text
 
     def command(self, command: str) -> str:
-        """The shell works out again what was hidden, wherever it can."""
+        """Return the command redacted, so that the shell works out again what was hidden wherever it can."""
         words = {
             ("user", self._identity.login): '"$(id -un)"',
             ("host", self._identity.host): '"$(uname -n)"',
@@ -95,14 +97,14 @@ class Redactor:
             edits.append((start, end, word or shlex.quote(f"<{kind}>")))
         return splice(command, edits)
 
-    def _spans(self, text: str, quoted: bool) -> list[Span]:
-        found = [Span(*match.span(), "home") for match in self._home.finditer(text)]
+    def _spans(self, text: str, quoted: bool) -> list[PrivateSpan]:
+        found = [PrivateSpan(*match.span(), "home") for match in self._home.finditer(text)]
         found += _addresses(text)
         found += _matches(text, _ANYWHERE + _QUOTED if quoted else _ANYWHERE)
         found += self._known_names(text, quoted)
         users = [name for name, kind in self._names.items() if kind == "user"]
-        found += (Span(it.start, it.end, "user") for it in paths.user_folders(text, users))
-        apart: list[Span] = []
+        found += (PrivateSpan(it.start, it.end, "user") for it in paths.user_folders(text, users))
+        apart: list[PrivateSpan] = []
         for span in sorted(found, key=lambda span: (span.start, -span.end)):
             if not apart or span.start >= apart[-1].end:
                 apart.append(span)
@@ -110,7 +112,7 @@ class Redactor:
                 apart[-1] = apart[-1]._replace(end=span.end)
         return apart
 
-    def _known_names(self, text: str, quoted: bool) -> Iterator[Span]:
+    def _known_names(self, text: str, quoted: bool) -> Iterator[PrivateSpan]:
         for name, kind in self._names.items():
             if name not in text:
                 continue
@@ -121,24 +123,24 @@ class Redactor:
                 places.append(alone if quoted or not name.isalpha() else rf"(?<=[/\\_-]){alone}")
             elif kind == "user" and not _LAYOUT_FOLDER.fullmatch(name):
                 places.append(rf"(?<=\w/){word}(?=/)")
-            yield from (Span(*match.span(), kind) for match in re.finditer("|".join(places), text))
+            yield from (PrivateSpan(*match.span(), kind) for match in re.finditer("|".join(places), text))
 
     def _is_plain(self, name: str) -> bool:
         return name.lower() in self._vocabulary or bool(patterns.PLAIN_WORD.fullmatch(name))
 
 
-def _matches(text: str, among: Iterable[re.Pattern[str]]) -> Iterator[Span]:
+def _matches(text: str, among: Iterable[re.Pattern[str]]) -> Iterator[PrivateSpan]:
     for pattern in among:
         for match in pattern.finditer(text):
             for kind, value in match.groupdict().items():
                 if not (kind == "host" and patterns.PUBLIC_HOST.fullmatch(value)):
-                    yield Span(*match.span(kind), kind)
+                    yield PrivateSpan(*match.span(kind), kind)
 
 
-def _addresses(text: str) -> Iterator[Span]:
+def _addresses(text: str) -> Iterator[PrivateSpan]:
     for match in patterns.IPV4.finditer(text):
         start, end = match.span()
         has_port = re.match(r":\d", text[end : end + 2])
         is_version = not has_port and patterns.BEFORE_A_VERSION.search(text[max(0, start - 60) : start])
         if match[0].count(".") == 3 and not is_version and not patterns.PUBLIC_HOST.fullmatch(match[0]):
-            yield Span(start, end, "address")
+            yield PrivateSpan(start, end, "address")

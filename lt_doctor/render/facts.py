@@ -120,11 +120,7 @@ def _gpus(facts: Facts) -> str:
 
 
 def _nvrtc(facts: Facts) -> str:
-    loaded = [
-        str(verification.get("target"))
-        for verification in records(facts, "nvrtc", "trials")
-        if verification.get("loaded")
-    ]
+    loaded = [str(trial.get("target")) for trial in records(facts, "nvrtc", "trials") if trial.get("loaded")]
     return _phrases(
         {**table(facts, "nvrtc"), "loaded": loaded}, version="{}", loaded="the driver loads its {}"
     )

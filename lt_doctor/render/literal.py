@@ -30,7 +30,7 @@ def in_ascii(text: str) -> str:
 
 
 def command(suggested: shell.Command, *, ascii_only: bool = False) -> str:
-    """One line that pastes. What can't be shown is written as $'\\ooo', which the shell reads back."""
+    """Return the command as one line to paste. What can't be shown is $'\\ooo', which the shell reads."""
     text = shell.join(suggested)
     unsafe = r"[^ -~]+" if ascii_only else f"[{_UNSAFE}]+"
     return splice(text, ((*match.span(), _octal(match[0])) for match in re.finditer(unsafe, text)))

@@ -16,12 +16,12 @@ from .registry import CAUSES
 _LINE = re.compile(r"(.+):\d+")
 
 
-class Pattern(NamedTuple):
+class IgnorePattern(NamedTuple):
     name: str  # FINDING or FINDING:SUBJECT
     place: str  # a glob; "" is everywhere
 
     @classmethod
-    def parse(cls, text: str) -> Pattern:
+    def parse(cls, text: str) -> IgnorePattern:
         """Return the pattern, or raise InputError for one that could silence nothing."""
         name, at, place = (part.strip() for part in text.partition("@"))
         cause = name.partition(":")[0]
@@ -46,11 +46,11 @@ class Parts(NamedTuple):
     ignored: tuple[Finding, ...]
 
 
-def parse(patterns: Iterable[str]) -> list[Pattern]:
-    return [Pattern.parse(text) for text in patterns]
+def parse(patterns: Iterable[str]) -> list[IgnorePattern]:
+    return [IgnorePattern.parse(text) for text in patterns]
 
 
-def split(finding: Finding, patterns: Iterable[Pattern]) -> Parts:
+def split(finding: Finding, patterns: Iterable[IgnorePattern]) -> Parts:
     covered = [place for each in patterns for place in finding.places or ("",) if each.covers(finding, place)]
     if not covered:
         return Parts((finding,), ())

@@ -53,7 +53,7 @@ def is_build_limit(result: ProbeResult, facts: Facts) -> bool:
 
 
 def is_workspace_limit(result: ProbeResult) -> bool:
-    """Return whether its workspace has wrapped. Only then does a call that failed have one on record."""
+    """Return whether a call's workspace has wrapped. Only then does one that failed have it on record."""
     return result.outcome in ("raised", "crashed") and bool(result.workspace_bytes)
 
 

@@ -27,7 +27,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Difference:
+class TraitDifference:
     key: str
     groups: tuple[Group, ...]  # the largest first
 
@@ -37,9 +37,9 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ReportComparison:
     reports: tuple[str, ...]
-    differences: tuple[Difference, ...]
+    differences: tuple[TraitDifference, ...]
     verdicts: dict[str, int]  # how many reports have each
     notes: tuple[str, ...] = ()
 
@@ -62,7 +62,7 @@ class Comparison:
         }
 
 
-def compare(reports: Iterable[tuple[str, dict[str, Any]]], *, redact: bool = True) -> Comparison:
+def compare(reports: Iterable[tuple[str, dict[str, Any]]], *, redact: bool = True) -> ReportComparison:
     """Compare reports, given as pairs of a path and its JSON. Only their traits are kept in memory."""
     paths: list[str] = []
     holders: dict[str, dict[str, list[int]]] = {}  # key, then value as JSON, then who has it
@@ -81,7 +81,7 @@ def compare(reports: Iterable[tuple[str, dict[str, Any]]], *, redact: bool = Tru
 
     names = _names(paths, redact)
     keys = sorted(holders, key=lambda key: [not key.startswith(section) for section in _SECTIONS])
-    found = (Difference(key, _groups(key, holders[key], names)) for key in keys)
+    found = (TraitDifference(key, _groups(key, holders[key], names)) for key in keys)
     differences = [difference for difference in found if _matters(difference)]
     notes = []
     if len(releases) > 1:
@@ -90,7 +90,7 @@ def compare(reports: Iterable[tuple[str, dict[str, Any]]], *, redact: bool = Tru
         notes.append(
             f"Shortened to fit an issue, so some detail may be missing: {abridged:,} of the reports."
         )
-    return Comparison(
+    return ReportComparison(
         tuple(names), tuple(_redacted(differences) if redact else differences), dict(verdicts), tuple(notes)
     )
 
@@ -121,7 +121,7 @@ def _merge_near(groups: list[tuple[Any, list[int]]]) -> list[tuple[Any, list[int
     return merged
 
 
-def _matters(difference: Difference) -> bool:
+def _matters(difference: TraitDifference) -> bool:
     subject, _, name = difference.key.rpartition(".")
     is_minor_feature = subject == "facts.mxnet.features" and name not in HEADLINE_FEATURES
     # Each MXNet release lists other features, and one that is off differs little from one that is gone.
@@ -146,10 +146,10 @@ def _names(paths: list[str], redact: bool) -> list[str]:
     return names
 
 
-def _redacted(differences: list[Difference]) -> Iterable[Difference]:
+def _redacted(differences: list[TraitDifference]) -> Iterable[TraitDifference]:
     # Each value goes under its own name, by which a secret or a version is known.
     items = [{d.key.rpartition(".")[2]: [group.value for group in d.groups]} for d in differences]
     hidden = redact_data({"subject": [d.key for d in differences], "items": items})
     for difference, key, item in zip(differences, hidden["subject"], hidden["items"]):
         (values,) = item.values()
-        yield Difference(key, tuple(replace(g, value=v) for g, v in zip(difference.groups, values)))
+        yield TraitDifference(key, tuple(replace(g, value=v) for g, v in zip(difference.groups, values)))

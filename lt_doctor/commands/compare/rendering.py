@@ -9,7 +9,7 @@ from ...render import facts, literal, markup
 from ...render.markdown import MAX_CHARACTERS
 from ...render.screen import Line, Screen
 from ...units import plural, some_of
-from .comparing import Comparison, Difference
+from .comparing import ReportComparison, TraitDifference
 
 _MOST_SECTIONS, _MOST_ROWS, _MOST_NAMES, _LONGEST_CELL = 20, 60, 6, 200
 _WHEN_ABSENT = {
@@ -41,7 +41,7 @@ class _Section(NamedTuple):
         return ("", "here", "most" if self.against is None else "there")
 
 
-def render(comparison: Comparison, format: str, *, stream: IO[str] | None = None) -> str:
+def render(comparison: ReportComparison, format: str, *, stream: IO[str] | None = None) -> str:
     if format == "json":
         return json.dumps(comparison.to_dict(), indent=2) + "\n"
     sections = _sections(comparison.differences)
@@ -56,14 +56,14 @@ def render(comparison: Comparison, format: str, *, stream: IO[str] | None = None
     return text
 
 
-def _headline(comparison: Comparison) -> str:
+def _headline(comparison: ReportComparison) -> str:
     count = len(comparison.differences)
     return (
         f"{plural(count, 'difference') if count else 'No differences'} in {len(comparison.reports):,} reports"
     )
 
 
-def _summary(comparison: Comparison) -> list[str]:
+def _summary(comparison: ReportComparison) -> list[str]:
     # Boxes that agree may all be broken, so the verdicts are always given.
     lines = ["Verdicts: " + ", ".join(f"{count:,} {name}" for name, count in comparison.verdicts.items())]
     if odd := comparison.odd_ones():
@@ -71,7 +71,7 @@ def _summary(comparison: Comparison) -> list[str]:
     return [*lines, *comparison.notes]
 
 
-def _sections(differences: Sequence[Difference]) -> list[_Section]:
+def _sections(differences: Sequence[TraitDifference]) -> list[_Section]:
     """Return the sections, with those of the fewest reports first, since they are the odd ones."""
     sections: dict[object, _Section] = {}
     for difference in differences:
@@ -122,7 +122,7 @@ def _left_out(sections: Sequence[_Section], shown: int) -> str:
     return f"And {plural(count, 'more group')} of reports: {_THE_REST}." if count > 0 else ""
 
 
-def _markdown(comparison: Comparison, sections: Sequence[_Section], shown: int) -> str:
+def _markdown(comparison: ReportComparison, sections: Sequence[_Section], shown: int) -> str:
     blocks = [f"### lt-doctor compare: {_headline(comparison)}", *map(markup.prose, _summary(comparison))]
     for section in sections[:shown]:
         rows = ((markup.code(key), *map(markup.prose, values)) for key, *values in section.rows)
@@ -131,7 +131,7 @@ def _markdown(comparison: Comparison, sections: Sequence[_Section], shown: int) 
     return "\n\n".join(filter(None, (*blocks, _left_out(sections, shown)))) + "\n"
 
 
-def _text(comparison: Comparison, sections: Sequence[_Section], screen: Screen) -> str:
+def _text(comparison: ReportComparison, sections: Sequence[_Section], screen: Screen) -> str:
     lines = screen.wrap(_headline(comparison), "bold yellow" if sections else "bold green")
     lines += [line for text in _summary(comparison) for line in screen.wrap(text, lead=[("  ", "")])]
     for section in sections[:_MOST_SECTIONS]:

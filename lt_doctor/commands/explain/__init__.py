@@ -28,7 +28,7 @@ def explain(*paths: str, whole_lines: bool = False) -> Report:
     gaps: list[str] = []
     passed_over: list[str] = []
     for file in files:
-        text = source.Source(file.path)
+        text = source.LogSource(file.path)
         log = Log("" if is_alone else file.name)
         try:
             if file.is_no_log():

@@ -14,7 +14,7 @@ from ...worker.operators.families.normalisation import BATCH_NORM_AXIS
 from . import advice, root_causes, shapes
 from .messages import build_facts, crashes, cuda_libraries
 from .occurrences import Meaning, Occurrence
-from .root_causes import NEAR_LINES, Evidence
+from .root_causes import NEAR_LINES, OccurrenceIndex
 
 _CONFIDENCES = ("certain", "likely", "possible")
 # Further from a crash than this, a call of BatchNorm is only a part of the model.
@@ -49,14 +49,14 @@ def report(
 
     Without the `facts` of an install that was examined, they are taken from the text.
     """
-    facts, evidence = facts or build_facts.facts(occurrences), Evidence(occurrences)
-    groups = root_causes.causes(occurrences, evidence, facts)
-    findings = [_finding(cause, group, evidence, facts) for cause, group in groups.items()]
+    facts, index = facts or build_facts.facts(occurrences), OccurrenceIndex(occurrences)
+    groups = root_causes.causes(occurrences, index, facts)
+    findings = [_finding(cause, group, index, facts) for cause, group in groups.items()]
     findings = [replace(finding, caused_by=_cause_of(groups[finding.id], groups)) for finding in findings]
-    findings = _with_build_limit(_with_batch_norm(findings, groups, evidence, facts), facts)
+    findings = _with_build_limit(_with_batch_norm(findings, groups, index, facts), facts)
     findings.sort(key=lambda finding: finding.caused_by is not None)
     if not findings:
-        unknown = evidence.of(crashes.FATAL_ERROR)[:1]
+        unknown = index.of(crashes.FATAL_ERROR)[:1]
         gaps = [
             *gaps,
             *(f"An error of no known cause is in {e.log.place(e.line)}." for e in unknown),
@@ -77,26 +77,26 @@ def _cause_of(group: list[Occurrence], groups: dict[str, list[Occurrence]]) -> s
     return None
 
 
-def _finding(cause: str, group: list[Occurrence], evidence: Evidence, facts: Facts) -> Finding:
+def _finding(cause: str, group: list[Occurrence], index: OccurrenceIndex, facts: Facts) -> Finding:
     group = sorted(group, key=lambda occurrence: _CONFIDENCES.index(occurrence.confidence))
     lines = _quotes(group)
     if any(occurrence.meaning.kind != cause for occurrence in group):
         lines.append("The build's features have INT64 on: the job may have loaded another libmxnet.")
     probes = list(dict.fromkeys(occurrence.meaning.probe for occurrence in group if occurrence.meaning.probe))
-    shape = _shape(cause, group, evidence)
+    shape = _shape(cause, group, index)
     own = group[0].meaning.advice
     summary, remedies = own.summary if own else None, advice.remedies(cause, group, facts, probes)
     if cause == faults.CRASH_NATIVE.id:
         crash = _crash(group)
-        mention = evidence.nearest(crashes.LARGE_TENSOR, group[0], NEAR_LINES)
+        mention = index.nearest(crashes.LARGE_TENSOR, group[0], NEAR_LINES)
         summary = f"The process crashes in {crash.library}" if crash.library else None
-        remedies = advice.for_a_crash(crash, bool(shape or mention or evidence.of(sizes.OVERFLOW.id)), facts)
+        remedies = advice.for_a_crash(crash, bool(shape or mention or index.of(sizes.OVERFLOW.id)), facts)
         if not crash.is_under_mxnet:
             shape = None
         elif mention and not shape:
             lines += _quotes([mention])
     if any("_STATUS_" in occurrence.quote for occurrence in group):
-        lines += _quotes(evidence.of(cuda_libraries.OTHER_CUDNN))
+        lines += _quotes(index.of(cuda_libraries.OTHER_CUDNN))
     if shape:
         elements = shape.meaning.value.elements
         size = f"{elements:,} elements: {sizes.over_by(elements)}" if elements else "no elements"
@@ -117,13 +117,13 @@ def _crash(group: list[Occurrence]) -> crashes.Crash:
     return next((crash for crash in each if crash.library), each[0])
 
 
-def _shape(cause: str, group: list[Occurrence], evidence: Evidence) -> Occurrence | None:
+def _shape(cause: str, group: list[Occurrence], index: OccurrenceIndex) -> Occurrence | None:
     """Return the printed shape that bears on a cause whose own message has no size."""
     if cause == faults.CRASH_ZERO_SIZE.id:
-        return evidence.nearest(shapes.EMPTY, group[0])
+        return index.nearest(shapes.EMPTY, group[0])
     has_a_size = any(isinstance(each.meaning.value, int) and each.meaning.value for each in group)
     if CAUSES[cause] in _OF_A_SIZE and not has_a_size and not group[0].meaning.advice:
-        return evidence.nearest(shapes.LARGE, group[0])
+        return index.nearest(shapes.LARGE, group[0])
     return None
 
 
@@ -149,7 +149,7 @@ def _quotes(group: list[Occurrence]) -> list[str]:
 
 
 def _with_batch_norm(
-    findings: list[Finding], groups: dict[str, list[Occurrence]], evidence: Evidence, facts: Facts
+    findings: list[Finding], groups: dict[str, list[Occurrence]], index: OccurrenceIndex, facts: Facts
 ) -> list[Finding]:
     """Blame BatchNorm's parameters for a crash that has a call of it nearby, and no error before it."""
     crash = next((f for f in findings if f.id == faults.CRASH_NATIVE.id and not f.caused_by), None)
@@ -157,8 +157,8 @@ def _with_batch_norm(
         return findings
     group = groups[crash.id]
     is_heap = any(occurrence.meaning.value.how == "heap" for occurrence in group)
-    call = evidence.nearest(crashes.BATCH_NORM_CALL, group[0], NEAR_LINES if is_heap else _BATCH_NORM_LINES)
-    has_another_cause = _crash(group).library or (not is_heap and evidence.nearest(shapes.LARGE, group[0]))
+    call = index.nearest(crashes.BATCH_NORM_CALL, group[0], NEAR_LINES if is_heap else _BATCH_NORM_LINES)
+    has_another_cause = _crash(group).library or (not is_heap and index.nearest(shapes.LARGE, group[0]))
     if call is None or has_another_cause or _crash(group).how == "division":
         return findings
     remedies = (Remedy(BATCH_NORM_AXIS), *advice.confirmation(crash.id, ["batch_norm.params"], facts))

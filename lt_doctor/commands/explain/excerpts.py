@@ -23,7 +23,7 @@ _OF_A_PROGRAM = re.compile(
 _MOMENT = re.compile(r"(?:(\d{4}[-/]\d\d[-/]\d\d)[T ])?(?<![\d:])([0-2]\d:[0-5]\d:[0-5]\d(?:[.,]\d+)?)")
 
 
-class Excerpt:
+class LogExcerpt:
     """The lines around a phrase. A match in them is quoted, so a pattern holds only a message's own words.
 
     Whatever else it has to step over is written `…`, which stands for up to 200 characters and is not

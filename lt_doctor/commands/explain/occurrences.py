@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Callable, Literal, NamedTuple
 
 from ...report import Confidence
-from .excerpts import Excerpt
+from .excerpts import LogExcerpt
 
 
 class Advice(NamedTuple):
@@ -35,7 +35,7 @@ class Matcher(NamedTuple):
     """The recogniser of one kind of message. `read` is called only where one of the phrases stands."""
 
     phrases: str  # with a | between them
-    read: Callable[[Excerpt], Meaning | None]
+    read: Callable[[LogExcerpt], Meaning | None]
 
 
 @dataclass(eq=False)

@@ -27,7 +27,7 @@ _SWALLOWED = (
 )
 
 
-class Evidence:
+class OccurrenceIndex:
     """All the occurrences in the logs, by kind."""
 
     def __init__(self, occurrences: Sequence[Occurrence]) -> None:
@@ -45,19 +45,19 @@ class Evidence:
 
 
 def causes(
-    occurrences: Sequence[Occurrence], evidence: Evidence, facts: Facts
+    occurrences: Sequence[Occurrence], index: OccurrenceIndex, facts: Facts
 ) -> dict[str, list[Occurrence]]:
     """Return the occurrences of each cause. The earliest leads, among the causes and within each."""
-    disambiguated = (replace(each, meaning=_disambiguated(each, evidence, facts)) for each in occurrences)
+    disambiguated = (replace(each, meaning=_disambiguated(each, index, facts)) for each in occurrences)
     symptoms = [each for each in disambiguated if each.meaning.kind in CAUSES]
-    errors = [each for each in symptoms if _is_an_error(each)] + evidence.of(crashes.FATAL_ERROR)
+    errors = [each for each in symptoms if _is_an_error(each)] + index.of(crashes.FATAL_ERROR)
     by_log: dict[object, list[Occurrence]] = {}
     for each in symptoms:
         by_log.setdefault(each.log, []).append(each)
     groups: dict[str, list[Occurrence]] = {}
     for occurrence in _in_order(symptoms):
         kind, is_certain = occurrence.meaning.kind, occurrence.meaning.confidence == "certain"
-        if occurrence.meaning.role == "side_effect" and _is_a_side_effect(occurrence, errors, evidence):
+        if occurrence.meaning.role == "side_effect" and _is_a_side_effect(occurrence, errors, index):
             continue
         if (
             not is_certain
@@ -69,7 +69,7 @@ def causes(
         if kind == gpu.CPU_ONLY_BUILD.id and not is_certain and gpu.is_cuda_build(facts):
             continue
         # A worker that can open no more files dies as one without shared memory does.
-        if kind == memory.SHARED.id and not is_certain and evidence.of(box.OPEN_FILES.id):
+        if kind == memory.SHARED.id and not is_certain and index.of(box.OPEN_FILES.id):
             continue
         if _is_a_guess_at_a_known_message(occurrence, by_log[occurrence.log]):
             continue
@@ -86,27 +86,27 @@ def _is_a_guess_at_a_known_message(occurrence: Occurrence, among: Iterable[Occur
     return any(other.meaning.advice and other.line == occurrence.line for other in among)
 
 
-def _disambiguated(occurrence: Occurrence, evidence: Evidence, facts: Facts) -> Meaning:
+def _disambiguated(occurrence: Occurrence, index: OccurrenceIndex, facts: Facts) -> Meaning:
     """Return the meaning that a message has, given the shapes and the clues around it."""
     meaning = occurrence.meaning
     if meaning.kind == arithmetic.NO_NUMBERS:
         # Titles, ranks and handlers repeat a failure in fewer words than it was raised in.
         with_numbers = (sizes.OVERFLOW, sizes.INT32_SIZES, faults.SHAPE_MISMATCH)
-        if any(evidence.nearest(cause.id, occurrence, NEAR_LINES) for cause in with_numbers):
+        if any(index.nearest(cause.id, occurrence, NEAR_LINES) for cause in with_numbers):
             return meaning
-        if evidence.nearest(shapes.LARGE, occurrence):
+        if index.nearest(shapes.LARGE, occurrence):
             return Meaning(sizes.OVERFLOW.id, "likely", probe=arithmetic.COPY)
         return Meaning(faults.SHAPE_MISMATCH.id, "likely", _MISMATCH_FIRST)
     if meaning.kind == arithmetic.NOT_CONVERTED:
-        if evidence.nearest(shapes.LARGE, occurrence):
+        if index.nearest(shapes.LARGE, occurrence):
             return Meaning(sizes.OVERFLOW.id, "likely", _SWALLOWED, probe=arithmetic.COPY, role="death")
         detail = f"{_SWALLOWED} The text shows no size, and an array of dtype object fails in the same way."
         return meaning if meaning.value else Meaning(sizes.OVERFLOW.id, "possible", detail, role="death")
-    if meaning.kind == out_of_memory.NOT_ALLOCATED and not evidence.of(memory.GPU.id, memory.HOST.id):
+    if meaning.kind == out_of_memory.NOT_ALLOCATED and not index.of(memory.GPU.id, memory.HOST.id):
         return Meaning(memory.GPU.id, "possible", _WHICH_MEMORY)
-    if meaning == cuda_libraries.REFUSED and evidence.nearest(shapes.LARGE, occurrence):
+    if meaning == cuda_libraries.REFUSED and index.nearest(shapes.LARGE, occurrence):
         return Meaning(gpu.LAUNCH_LIMIT.id, "possible", _TOO_LARGE_FOR_CUDNN, role=meaning.role)
-    if meaning.kind == installs.NUMPY_NOT_BUILT and evidence.nearest(installs.INSTALLING, occurrence):
+    if meaning.kind == installs.NUMPY_NOT_BUILT and index.nearest(installs.INSTALLING, occurrence):
         return meaning._replace(kind=install.NUMPY_INCOMPATIBLE.id)
     # A toolkit says that MXNet is missing when it only refuses the version.
     if (
@@ -118,9 +118,7 @@ def _disambiguated(occurrence: Occurrence, evidence: Evidence, facts: Facts) -> 
             kind=install.VERSION_MISMATCH.id, confidence="possible", advice=installs.TOOLKIT
         )
     is_a_division = meaning.kind == faults.CRASH_NATIVE.id and meaning.value.how == "division"
-    is_empty = any(
-        evidence.nearest(clue, occurrence, NEAR_LINES) for clue in (shapes.EMPTY, crashes.SAID_EMPTY)
-    )
+    is_empty = any(index.nearest(clue, occurrence, NEAR_LINES) for clue in (shapes.EMPTY, crashes.SAID_EMPTY))
     if is_a_division and meaning.value.is_under_mxnet and is_empty:
         return Meaning(faults.CRASH_ZERO_SIZE.id, "likely", role=meaning.role)
     return meaning
@@ -133,9 +131,9 @@ def _is_an_error(occurrence: Occurrence) -> bool:
     )
 
 
-def _is_a_side_effect(occurrence: Occurrence, errors: list[Occurrence], evidence: Evidence) -> bool:
+def _is_a_side_effect(occurrence: Occurrence, errors: list[Occurrence], index: OccurrenceIndex) -> bool:
     """Whether an abort, or a launcher's kill of the other ranks, only follows from an earlier error."""
-    if evidence.nearest(crashes.STOPPED, occurrence, NEAR_LINES) and not evidence.of(memory.HOST.id)[1:]:
+    if index.nearest(crashes.STOPPED, occurrence, NEAR_LINES) and not index.of(memory.HOST.id)[1:]:
         return occurrence.meaning.kind == memory.HOST.id
     return any(
         _leads_up_to(error, occurrence)

@@ -18,7 +18,7 @@ from typing import Callable, Iterable, NamedTuple, Sequence
 from ...errors import InputError
 from ...units import KIB, MIB
 from . import lines, numeric_keys, shapes
-from .excerpts import Excerpt
+from .excerpts import LogExcerpt
 from .occurrences import Log, Matcher, Meaning, Occurrence
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
@@ -178,7 +178,9 @@ class Scanner:
         for at in sorted(hits):
             key = numeric_keys.sizes_wrap([own[at].raw])[0], numeric_keys.exit_statuses([own[at].raw])[0]
             for matcher, near in hits[at].items():
-                message = self._read(matcher, Excerpt(pieces, len(earlier) + at), (matcher.read, near, key))
+                message = self._read(
+                    matcher, LogExcerpt(pieces, len(earlier) + at), (matcher.read, near, key)
+                )
                 by_line.setdefault(own[at].number - number, []).append(message)
         self._remember(raw.split(b"\n"), templates, by_line)
 
@@ -202,7 +204,7 @@ class Scanner:
             elif templates[at] not in self._repeated:
                 self._irrelevant.add([templates[at]])
 
-    def _read(self, matcher: Matcher, excerpt: Excerpt, key: object) -> _MessageCount:
+    def _read(self, matcher: Matcher, excerpt: LogExcerpt, key: object) -> _MessageCount:
         if len(self._messages) > _MOST_MESSAGES_REMEMBERED:
             self._messages.clear()
             self._context_letters //= 4  # an id or a name makes each line a new message
@@ -216,7 +218,7 @@ class Scanner:
             message.occurrence.last_line = excerpt.number
         return message
 
-    def _occurrence(self, meaning: Meaning, excerpt: Excerpt) -> Occurrence:
+    def _occurrence(self, meaning: Meaning, excerpt: LogExcerpt) -> Occurrence:
         if known := self._by_kind.get(meaning.kind, {}).get(meaning):
             known.is_fragment = known.is_fragment and excerpt.is_fragment
             return known

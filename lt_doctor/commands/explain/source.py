@@ -45,7 +45,7 @@ class NoLog(InputError):
     """The file holds no text."""
 
 
-class Source:
+class LogSource:
     def __init__(self, path: str) -> None:
         self._path = path
         self.damage: str | None = None  # why the end of the log was not read

@@ -86,7 +86,7 @@ class _Assessment:
         if most and self._batch_limits and self._a_batch_clears_all():
             self._workload["safe_batch"] = max(1, int(most * _MARGIN))
 
-    def report(self, ignore: list[ignoring.Pattern]) -> Report:
+    def report(self, ignore: list[ignoring.IgnorePattern]) -> Report:
         session, safe = self._session, self._workload["safe_batch"]
 
         def counts(measured: Measured) -> bool:

@@ -25,7 +25,7 @@ def width(session: Session, large: list[Tensor]) -> ProbeResult:
 
 
 def holds_sparse(session: Session, large: list[Tensor]) -> bool:
-    """Whether the build holds the sparse ones, whatever their whole shape. Those before 1.6 do."""
+    """Whether the build holds the sparse tensors, whatever their whole shape. Builds before 1.6 do."""
     shapes = {tensor.shape: tensor for tensor in large if tensor.storage != "default"}
     calls = (Call("_copy", {}, (tensor._replace(stored_values=1024),)) for tensor in shapes.values())
     results = (measure(session, call, cures=False, quick=True).result for call in calls)

@@ -95,7 +95,7 @@ def _name(node: ast.expr, text: str) -> str:
 
 
 def _value(name: str, node: ast.expr) -> str:
-    """Return it as a symbol has it. A bare word is text, since the shell may have taken its quotes."""
+    """Return the value as a symbol has it. A bare word is text: the shell may have taken its quotes."""
     try:
         value = node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
     except (ValueError, TypeError, RecursionError, MemoryError):

@@ -23,7 +23,7 @@ _OLDEST_PIP = (19, 3)
 
 
 def install(facts: Facts, *requirements: str) -> Words:
-    """Return the command to install these, pip's options included. conda is used for what it installed."""
+    """Return the command to install packages, with any options of pip's. conda serves those it installed."""
     managed = [requirement for requirement in requirements if is_from_conda(facts, requirement)]
     others = [requirement for requirement in requirements if requirement not in managed]
     steps = [conda(facts, "install", *managed)] if managed else []
@@ -40,7 +40,7 @@ def uninstall(facts: Facts, *names: str) -> Words:
 
 
 def reinstall(facts: Facts, distribution: Distribution) -> Words:
-    """Return the command to reinstall it alone: its dependencies bring a numpy that MXNet cannot use."""
+    """Return the command to reinstall one package alone: its dependencies bring a numpy that breaks MXNet."""
     if is_from_conda(facts, distribution["name"]):
         return conda(facts, "install", "--force-reinstall", distribution["name"])
     return install(facts, "--force-reinstall", "--no-deps", pinned(distribution))

@@ -8,7 +8,7 @@ import re
 from ....rules import faults, sizes
 from ....units import format_bytes, format_shape
 from .. import shapes
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Matcher, Meaning
 from .message_pattern import symptom
 
@@ -53,7 +53,7 @@ def _numbers(text: str) -> list[int]:
     return [int(number) for number in re.findall(_N, text)]
 
 
-def _failed_check(excerpt: Excerpt) -> Meaning | None:
+def _failed_check(excerpt: LogExcerpt) -> Meaning | None:
     check = excerpt.find(
         rf"Check failed: (?: (?P<code>{_CONDITION}) | (?P<gap>{_WITHIN_A_CHECK}{{0,300}}?) )"
         rf"\( (?P<first>{_N}|{_SHAPE}) vs\.? (?P<second>{_N}|{_SHAPE}) \)"
@@ -89,7 +89,7 @@ def _failed_check(excerpt: Excerpt) -> Meaning | None:
     return meaning._replace(confidence="likely") if is_of_sizes else None
 
 
-def _size_guard(excerpt: Excerpt) -> Meaning | None:
+def _size_guard(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(
         rf"(?: \( (?P<elements>\d{{10,20}}) vs\. \d+ \) … )?"
         rf"(?:{_GUARD} | exceeds the maximum index\. Try setting)",
@@ -102,7 +102,7 @@ def _size_guard(excerpt: Excerpt) -> Meaning | None:
     return Meaning(sizes.INT32_SIZES.id, detail=detail, value=elements, probe=COPY)
 
 
-def _two_shapes(excerpt: Excerpt) -> Meaning | None:
+def _two_shapes(excerpt: LogExcerpt) -> Meaning | None:
     first, second = f"(?P<first>{_SHAPE}|{_N})", f"(?P<second>{_SHAPE}|{_N})"
     wordings = (
         rf"Shape inconsistent, Provided = {first} , inferred shape = {second}",
@@ -125,7 +125,7 @@ def _two_shapes(excerpt: Excerpt) -> Meaning | None:
     return found and compare(_numbers(found["first"]), _numbers(found["second"]))
 
 
-def _two_operands(excerpt: Excerpt) -> Meaning | None:
+def _two_operands(excerpt: LogExcerpt) -> Meaning | None:
     """Match a check that does not print the two lengths that differ, as in the oldest releases."""
     found = excerpt.find(
         rf"dot shape error (?: \(shape mismatch\))? : {_SHAPE} X {_SHAPE}"
@@ -134,7 +134,7 @@ def _two_operands(excerpt: Excerpt) -> Meaning | None:
     return Meaning(faults.SHAPE_MISMATCH.id) if found and not _has_the_numbers(excerpt) else None
 
 
-def _copied_bytes(excerpt: Excerpt) -> Meaning | None:
+def _copied_bytes(excerpt: LogExcerpt) -> Meaning | None:
     """Match the end of a failed copy's message, where someone has pasted only that."""
     found = excerpt.find(rf"copying size mismatch, from: ({_N}) bytes, to: ({_N}) bytes")
     if found is None or _has_the_numbers(excerpt):
@@ -146,18 +146,18 @@ def _copied_bytes(excerpt: Excerpt) -> Meaning | None:
     return Meaning(sizes.OVERFLOW.id, detail=f"These agree mod 2^32. The tensor has {size}.", probe=COPY)
 
 
-def _has_the_numbers(excerpt: Excerpt) -> bool:
+def _has_the_numbers(excerpt: LogExcerpt) -> bool:
     return bool(re.search(rf"\({_N}vs", excerpt.text(4, 0)))
 
 
-def _without_numbers(excerpt: Excerpt) -> Meaning | None:
+def _without_numbers(excerpt: LogExcerpt) -> Meaning | None:
     """Match a size failure, unless the log also has its numbers, which settle the matter."""
     if excerpt.find(r"Check failed: size == to->Size\(\) (?! \( -?\d)") or excerpt.find(_SIZE_FAILURE):
         return None if _has_the_numbers(excerpt) else Meaning(NO_NUMBERS)
     return None
 
 
-def _not_converted(excerpt: Excerpt) -> Meaning | None:
+def _not_converted(excerpt: LogExcerpt) -> Meaning | None:
     """Match NDArrayIter's complaint about a type, which it makes whatever nd.array has raised."""
     found = excerpt.find(
         r"Invalid type '(?: < (?:class|type) ' numpy [a-z._]{0,20} (?:ndarray|memmap|matrix) ' > )?' "
@@ -170,7 +170,7 @@ def _not_converted(excerpt: Excerpt) -> Meaning | None:
     return found and Meaning(NOT_CONVERTED, value=is_beside_a_shape, role="death")
 
 
-def _budget(excerpt: Excerpt) -> Meaning | None:
+def _budget(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(r"@allocated … Evaluated: (?P<used>\d{1,20}) <=? (?P<budget>\d{1,20})")
     if found is None or int(found["used"]) < int(found["budget"]):
         return None

@@ -9,7 +9,7 @@ from ....report import Facts
 from ....report.facts import normalise_features
 from ....rules.requirements import FEATURES
 from ....worker.spec.answers import Python
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Matcher, Meaning, Occurrence
 from .installs import PACKAGE
 
@@ -77,7 +77,7 @@ _FEATURE = "({})\ufe0f?({})".format(
 )
 
 
-def _features(excerpt: Excerpt) -> Meaning | None:
+def _features(excerpt: LogExcerpt) -> Meaning | None:
     text = excerpt.text(45, 8)
     if asked := excerpt.find(
         r"is_enabled \( ['\"] (?i:INT64_TENSOR_SIZE) ['\"] \)+ (?:Out\[\d+\]:)? (True|False)"
@@ -89,31 +89,31 @@ def _features(excerpt: Excerpt) -> Meaning | None:
 
 
 def _version(name: str, heading: str) -> Matcher:
-    def read(excerpt: Excerpt) -> Meaning | None:
+    def read(excerpt: LogExcerpt) -> Meaning | None:
         found = excerpt.find(rf"{heading} -+ \(?'? Version '?,? '? : '?,? '? ({_VERSION})")
         return found and Meaning(_STATED, value=((name, found[1]),))
 
     return Matcher(heading, read)
 
 
-def _system(excerpt: Excerpt) -> Meaning | None:
+def _system(excerpt: LogExcerpt) -> Meaning | None:
     found = re.search(r"SystemInfo-.{0,200}?system[',:]+(Linux|Darwin|Windows)", excerpt.text(0, 3))
     return found and Meaning(_STATED, value=(("system", _SYSTEMS[found[1]]),))
 
 
-def _bits(excerpt: Excerpt) -> Meaning | None:
+def _bits(excerpt: LogExcerpt) -> Meaning | None:
     found = re.search(r"PythonInfo-.{0,300}?Arch[',:(]+(32|64)bit", excerpt.text(0, 5))
     return found and Meaning(_STATED, value=(("bits", int(found[1])),))
 
 
-def _machine(excerpt: Excerpt) -> Meaning | None:
+def _machine(excerpt: LogExcerpt) -> Meaning | None:
     found = re.search(
         r"HardwareInfo-[-(']*machine[',:]+(x86_64|aarch64|arm64|AMD64|ppc64le|armv7l)", excerpt.text(0, 2)
     )
     return found and Meaning(_STATED, value=(("machine", found[1]),))
 
 
-def _hints(excerpt: Excerpt) -> Meaning | None:
+def _hints(excerpt: LogExcerpt) -> Meaning | None:
     stated = [fact for fact, pattern in _HINTS.items() if re.search(pattern, excerpt.line)]
     for name, pattern in _VERSION_HINTS.items():
         if found := re.search(pattern, excerpt.line):
@@ -121,7 +121,7 @@ def _hints(excerpt: Excerpt) -> Meaning | None:
     return Meaning(_HINTED, value=tuple(stated)) if stated else None
 
 
-def _guesses(excerpt: Excerpt) -> Meaning | None:
+def _guesses(excerpt: LogExcerpt) -> Meaning | None:
     """Read facts from lines that don't name MXNet, and so may be of another install."""
     stated: set[tuple[str, str]] = set()
     for line in excerpt.lines(12, 30):
@@ -131,7 +131,7 @@ def _guesses(excerpt: Excerpt) -> Meaning | None:
     return Meaning(_GUESSED, value=tuple(sorted(stated))) if stated else None
 
 
-def _listed(excerpt: Excerpt) -> Meaning | None:
+def _listed(excerpt: LogExcerpt) -> Meaning | None:
     """Read numpy's version from pip's list, where it stands below MXNet's."""
     if not re.match(rf"{PACKAGE}(?: +|==)\d", excerpt.line):
         return None

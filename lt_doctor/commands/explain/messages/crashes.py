@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from ....report import Confidence
 from ....rules import box, faults
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Matcher, Meaning
 from .message_pattern import clue, is_denied, killed_by, symptom, windows_exit
 
@@ -30,7 +30,7 @@ class Crash(NamedTuple):
     is_under_mxnet: bool = True  # whether MXNet is among the callers
 
 
-def _crash(excerpt: Excerpt, how: Literal["fault", "heap", "division"]) -> Crash:
+def _crash(excerpt: LogExcerpt, how: Literal["fault", "heap", "division"]) -> Crash:
     frames: list[str] = []
     for line in excerpt.lines(0, 45):
         if _FRAME.search(line):
@@ -49,7 +49,7 @@ def _crash(excerpt: Excerpt, how: Literal["fault", "heap", "division"]) -> Crash
     return Crash(how, libraries[0], any(name.startswith("libmxnet") for name in libraries))
 
 
-def _confidence(excerpt: Excerpt) -> Confidence:
+def _confidence(excerpt: LogExcerpt) -> Confidence:
     """Return "certain" if a program wrote the last match, and "likely" if it stands in a sentence."""
     if re.search(r"(?i)core dumped|: ?\d+$", excerpt.quote) or re.match(r" at [\da-f]+ ip ", excerpt.after):
         return "certain"
@@ -59,7 +59,7 @@ def _confidence(excerpt: Excerpt) -> Confidence:
     return "likely" if is_in_a_sentence else "certain"
 
 
-def _named(excerpt: Excerpt, words: str, signal: str) -> bool:
+def _named(excerpt: LogExcerpt, words: str, signal: str) -> bool:
     """Whether the words, or else the signal's name, stand here as such, and not in code or a denial."""
     ending = r"(?: : \d\d? (?!\d))? (?: \(core dumped\))?"
     if not (excerpt.find(f"(?i: {words}) {ending}") or excerpt.search(rf"\b(?i:{signal})\b")):
@@ -69,20 +69,20 @@ def _named(excerpt: Excerpt, words: str, signal: str) -> bool:
     return not (is_in_code or is_in_a_name or is_denied(excerpt))
 
 
-def _segfault(excerpt: Excerpt) -> Meaning | None:
+def _segfault(excerpt: LogExcerpt) -> Meaning | None:
     if not _named(excerpt, "seg (?:ment(?:ation)?)? -? (?:fault|violation)", "SIGSEGV"):
         return None
     return Meaning(faults.CRASH_NATIVE.id, _confidence(excerpt), value=_crash(excerpt, "fault"), role="death")
 
 
-def _division(excerpt: Excerpt) -> Meaning | None:
+def _division(excerpt: LogExcerpt) -> Meaning | None:
     words = "floating (?:-? point)? exception | exception: integer divide by zero | divide error ip"
     if not _named(excerpt, words, "SIGFPE") or excerpt.after.startswith("s"):
         return None
     return Meaning(faults.CRASH_NATIVE.id, _confidence(excerpt), value=_crash(excerpt, "division"))
 
 
-def _heap(excerpt: Excerpt) -> Meaning | None:
+def _heap(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(
         r"(?:malloc(?:_consolidate)?|realloc|free|munmap_chunk) \(\): (?:invalid|corrupted|memory corruption"
         r"|unaligned|mismatching|double free|unsorted|smallbin) (?:pointer|(?:next|chunk|top)? size)?"
@@ -92,7 +92,7 @@ def _heap(excerpt: Excerpt) -> Meaning | None:
     return found and Meaning(faults.CRASH_NATIVE.id, detail=_HEAP, value=_crash(excerpt, "heap"))
 
 
-def _illegal_instruction(excerpt: Excerpt) -> Meaning | None:
+def _illegal_instruction(excerpt: LogExcerpt) -> Meaning | None:
     if excerpt.find("an illegal instruction was encountered"):
         return None  # CUDA's words, about the GPU
     words = "illegal (?:hardware)? instruction | caught illegal operation | trap invalid opcode"
@@ -104,14 +104,14 @@ def _illegal_instruction(excerpt: Excerpt) -> Meaning | None:
 def _unless_after_an_error(abort: Matcher) -> Matcher:
     """Return a matcher that ignores an abort which follows any error of Python's, R's or Java's."""
 
-    def read(excerpt: Excerpt) -> Meaning | None:
+    def read(excerpt: LogExcerpt) -> Meaning | None:
         is_after_one = any(_AN_ERROR.match(line) for line in excerpt.lines(_LINES_OF_AN_ERROR, 0)[:-1])
         return None if is_after_one else abort.read(excerpt)
 
     return Matcher(abort.phrases, read)
 
 
-def _batch_norm_call(excerpt: Excerpt) -> Meaning | None:
+def _batch_norm_call(excerpt: LogExcerpt) -> Meaning | None:
     """Match a call of BatchNorm or its stack frame, but not a printed network, which has `in_channels`."""
     found = excerpt.find(
         r"(?:batch_norm|BatchNorm) (?= \( (?!.{0,120}in_channels=))"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....rules import faults, gpu, memory
 from ....rules.install import causes as install
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Advice, Matcher, Meaning
 from .message_pattern import clue, is_denied
 
@@ -104,7 +104,7 @@ _NUMBERS = {
 }
 
 
-def _status(excerpt: Excerpt) -> Meaning | None:
+def _status(excerpt: LogExcerpt) -> Meaning | None:
     if named := excerpt.find(rf"CU[A-Z]{{2,6}}_STATUS_({'|'.join(_MEANINGS)})"):
         return None if is_denied(excerpt) else _MEANINGS[named[1]]
     numbered = excerpt.find(rf"({'|'.join(_NUMBERS)})_STATUS_SUCCESS \( (\d\d?) vs\. 0 \)")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....rules import faults
 from ....worker.spec.tensor import DTYPES
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Advice, Matcher, Meaning
 from .message_pattern import advised
 
@@ -21,7 +21,7 @@ _TWO_DTYPES = Advice(
 )
 
 
-def _not_in_onednn(excerpt: Excerpt) -> Meaning | None:
+def _not_in_onednn(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(r"unknown type for (?:MKLDNN|oneDNN|DNNL) (?: : (\d\d?))?")
     if found is None:
         return None
@@ -35,7 +35,7 @@ def _not_in_onednn(excerpt: Excerpt) -> Meaning | None:
     return Meaning(faults.CALL_UNSUPPORTED.id, advice=Advice(summary, cures))
 
 
-def _two_dtypes(excerpt: Excerpt) -> Meaning | None:
+def _two_dtypes(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(
         rf"Incompatible attr in node … expected (?:{_DTYPE}) , got (?:{_DTYPE})"
         rf"| data type do not match specified type (?: \. Expected: (?:{_DTYPE}|\d\d?) v\.s\. given"

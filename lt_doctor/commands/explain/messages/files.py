@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ....rules import faults, files
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Advice, Matcher, Meaning
 from .message_pattern import advised, symptom
 
@@ -43,7 +43,7 @@ _NO_ACCESS = (
 )
 
 
-def _parameters(excerpt: Excerpt) -> Meaning | None:
+def _parameters(excerpt: LogExcerpt) -> Meaning | None:
     """Match the one message of MXNet's loader. The check that failed tells how far it had read."""
     found = excerpt.find(
         r"(?: (?P<header> fi->Read \( &header \) ) | (?P<magic> kMXAPINDArrayListMagic )"
@@ -55,12 +55,12 @@ def _parameters(excerpt: Excerpt) -> Meaning | None:
     return Meaning(files.DAMAGED.id, advice=advice)
 
 
-def _symbol(excerpt: Excerpt) -> Meaning | None:
+def _symbol(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(r"Error at Line \d+ , around … (?: Expect '.' but get | Expect | reach end of file)")
     return found and Meaning(files.DAMAGED.id, "likely", advice=_SYMBOL)
 
 
-def _end_of_symbol(excerpt: Excerpt) -> Meaning | None:
+def _end_of_symbol(excerpt: LogExcerpt) -> Meaning | None:
     """Match Python's failure to decode MXNet's error, which quotes the end of the file as the byte 0xff."""
     traceback = excerpt.text(25, 0).rpartition("(mostrecentcalllast)")[2]
     if not re.search("MXSymbolCreateFrom(?:File|JSON).*py_str", traceback):
@@ -69,7 +69,7 @@ def _end_of_symbol(excerpt: Excerpt) -> Meaning | None:
     return found and Meaning(files.DAMAGED.id, "likely", advice=_SYMBOL)
 
 
-def _missing_record(excerpt: Excerpt) -> Meaning | None:
+def _missing_record(excerpt: LogExcerpt) -> Meaning | None:
     if not re.search(r"recordio\.py.*self\.idx\[idx\]", excerpt.text(3, 0)):
         return None
     return excerpt.find(r"KeyError: \d*") and Meaning(files.DAMAGED.id, "possible", advice=_NO_RECORD)

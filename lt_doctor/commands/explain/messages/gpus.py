@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ....rules import gpu
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Advice, Matcher, Meaning
 from .message_pattern import symptom
 
@@ -41,7 +41,7 @@ _DRIVER_ERRORS = {
 }
 
 
-def _initialization(excerpt: Excerpt) -> Meaning | None:
+def _initialization(excerpt: LogExcerpt) -> Meaning | None:
     if not excerpt.find(r"(?:CUDA: | ErrStr: | failed:? ) initialization error | CUDA_ERROR_NOT_INITIALIZED"):
         return None
     if re.search(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ....rules import values
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Advice, Matcher, Meaning
 from .message_pattern import advised, symptom
 
@@ -15,7 +15,7 @@ _OUTSIDE = Advice(
 )
 
 
-def _out_of_bounds(excerpt: Excerpt) -> Meaning | None:
+def _out_of_bounds(excerpt: LogExcerpt) -> Meaning | None:
     """Match the words that MXNet's kernels share with numpy, where a kernel's file is named with them."""
     if not re.search(r"indexing_op\.c[cu]|np_\w+_op", excerpt.text(2, 0)):
         return None

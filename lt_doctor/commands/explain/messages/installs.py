@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ....rules.install import causes as install
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Advice, Matcher, Meaning
 from .message_pattern import advised, clue, symptom
 
@@ -70,13 +70,13 @@ _LOCAL_FILE = Advice(
 )
 
 
-def _is_of_another_library(excerpt: Excerpt) -> bool:
+def _is_of_another_library(excerpt: LogExcerpt) -> bool:
     """Whether the loader names a file before the last match, and not MXNet's own."""
     named = re.search(r"([\w.+-]{1,100})\.so[\d.]*: $", excerpt.before)
     return bool(named and not named[1].startswith("libmxnet"))
 
 
-def _numpy(excerpt: Excerpt) -> Meaning | None:
+def _numpy(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(
         r"module '?numpy'? has no attribute '(\w{1,30})' | AttributeError: `?np\.(\w{1,30})`? was removed"
     )
@@ -88,7 +88,7 @@ def _numpy(excerpt: Excerpt) -> Meaning | None:
     return Meaning(install.NUMPY_INCOMPATIBLE.id, "likely") if is_mxnets else None
 
 
-def _numpy_not_built(excerpt: Excerpt) -> Meaning | None:
+def _numpy_not_built(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(
         r"(?:Failed building wheel for | Could not build wheels for | Failed to build) numpy"
         r"| install for numpy (?: \.\.\. error | did not run successfully)"
@@ -96,7 +96,7 @@ def _numpy_not_built(excerpt: Excerpt) -> Meaning | None:
     return found and Meaning(NUMPY_NOT_BUILT, "likely", advice=OLD_NUMPY)
 
 
-def _library(excerpt: Excerpt) -> Meaning | None:
+def _library(excerpt: LogExcerpt) -> Meaning | None:
     # TensorFlow, Open MPI and the loader say this of libraries that they can do without.
     if re.search(r"dlerror|\(ignored\)|mca_base_component|LD_PRELOADcannot", excerpt.text(1, 1)):
         return None
@@ -118,7 +118,7 @@ def _library(excerpt: Excerpt) -> Meaning | None:
     return Meaning(install.MISSING_LIBRARIES.id, value=found[1])
 
 
-def _symbol(excerpt: Excerpt) -> Meaning | None:
+def _symbol(excerpt: LogExcerpt) -> Meaning | None:
     """Match a missing symbol. Whose it is, and who misses it, tell three causes apart."""
     found = excerpt.search(
         r"(?:undefined symbol|Symbol not found): ?(\w{1,200})|function '(MX\w+)' not found"
@@ -138,7 +138,7 @@ def _symbol(excerpt: Excerpt) -> Meaning | None:
     return None
 
 
-def _is_under_a_local_script(excerpt: Excerpt) -> bool:
+def _is_under_a_local_script(excerpt: LogExcerpt) -> bool:
     """Whether this error comes from an mxnet.py that `import mxnet` has found, and not a toolkit's own."""
     traceback = "\n".join(excerpt.lines(14, 0)).rpartition("(most recent call last)")[2]
     paths = re.findall(r"""(?m)(?:^|[\s"'(])((?:[^\s"'(]*[/\\])?mxnet\.py)\b""", traceback)
@@ -146,7 +146,7 @@ def _is_under_a_local_script(excerpt: Excerpt) -> bool:
     return bool(is_imported) and any("-packages" not in path for path in paths)
 
 
-def _not_the_package(excerpt: Excerpt) -> Meaning | None:
+def _not_the_package(excerpt: LogExcerpt) -> Meaning | None:
     """Match an `mxnet` that lacks even the basic parts: a local file, or what an uninstall has left."""
     if _is_under_a_local_script(excerpt):
         found = excerpt.search(
@@ -165,7 +165,7 @@ def _not_the_package(excerpt: Excerpt) -> Meaning | None:
     return None
 
 
-def _missing_name(excerpt: Excerpt) -> Meaning | None:
+def _missing_name(excerpt: LogExcerpt) -> Meaning | None:
     """Match an import or an attribute that this release of MXNet doesn't have."""
     is_another_fault = re.search(r"partiallyinitialized|unknownlocation|isnotapackage", excerpt.text(0, 1))
     if is_another_fault or _is_under_a_local_script(excerpt):
@@ -195,7 +195,7 @@ def _missing_name(excerpt: Excerpt) -> Meaning | None:
     return Meaning(install.VERSION_MISMATCH.id, "possible", "Or the name is misspelt.", advice=TOOLKIT)
 
 
-def _no_wheel(excerpt: Excerpt) -> Meaning | None:
+def _no_wheel(excerpt: LogExcerpt) -> Meaning | None:
     if re.search(r"Retrying\(|CouldnotfetchURL|ConnectionError|SSLError|ProxyError", excerpt.text(12, 0)):
         return None  # pip could not reach its index
     wanted = rf"{PACKAGE}(?![\w-])(?:[=<>~!]=?[\d.*]+(?:(?:a|b|rc|post)\d+)?,?)*"
@@ -210,7 +210,7 @@ def _no_wheel(excerpt: Excerpt) -> Meaning | None:
     )
 
 
-def _wrong_platform(excerpt: Excerpt) -> Meaning | None:
+def _wrong_platform(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(
         r"(?:Win|\[)Error 193 | not a valid Win32 application | not (?:a|valid) mach-o file"
         r"| but wrong architecture"
@@ -226,7 +226,7 @@ def _wrong_platform(excerpt: Excerpt) -> Meaning | None:
     return Meaning(install.MISSING_LIBRARIES.id, "likely", advice=_UNLOADABLE) if is_for_mxnet else None
 
 
-def _two_packages(excerpt: Excerpt) -> Meaning | None:
+def _two_packages(excerpt: LogExcerpt) -> Meaning | None:
     """Match two MXNet packages in the output of pip list or pip freeze."""
     listed = rf"^({PACKAGE})(?: +|==)\d[\d.abrcpost]*"
     names = sorted({found[1] for line in excerpt.lines(2, 2) if (found := re.match(listed, line))})

@@ -8,7 +8,7 @@ from typing import Any
 from ....report import Confidence
 from ....rules import faults
 from ....rules.cause import Cause
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Advice, Matcher, Meaning
 
 _STATUS = r"(?i: exit (?:ed)? (?:with)? (?:code|status)? | return ?code | non-zero code) [:=(]? '?"
@@ -27,7 +27,7 @@ _DENIAL_AFTER = re.compile(
 )
 
 
-def is_denied(excerpt: Excerpt) -> bool:
+def is_denied(excerpt: LogExcerpt) -> bool:
     """Whether the last match stands in a sentence such as "no segfault any more", or after `except`."""
     before = excerpt.before
     if re.search(r"\bexcept [(\w., ]*$", before):

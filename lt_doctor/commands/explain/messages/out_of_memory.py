@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ....rules import box, memory, sizes
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Matcher, Meaning
 from .message_pattern import killed_by, symptom
 
@@ -20,7 +20,7 @@ _WORKSPACE = (
 )
 
 
-def _killed(excerpt: Excerpt) -> Meaning | None:
+def _killed(excerpt: LogExcerpt) -> Meaning | None:
     if excerpt.search(r"tasks? [\d,-]+: Killed\b"):
         return Meaning(memory.HOST.id, "likely", _KILLED, probe=_RELEASE, role="side_effect")
     found = excerpt.search(
@@ -30,7 +30,7 @@ def _killed(excerpt: Excerpt) -> Meaning | None:
     return found and Meaning(memory.HOST.id, "likely", _KILLED, probe=_RELEASE, role="death")
 
 
-def _allocation_failed(excerpt: Excerpt) -> Meaning | None:
+def _allocation_failed(excerpt: LogExcerpt) -> Meaning | None:
     """Match 2.0's one message for both memories, which ends with CUDA's words or the system's."""
     if excerpt.find("Memory allocation failed:? out of memory"):
         return Meaning(memory.GPU.id)
@@ -51,14 +51,14 @@ def _allocation_failed(excerpt: Excerpt) -> Meaning | None:
     return Meaning(NOT_ALLOCATED)
 
 
-def _workspace(excerpt: Excerpt) -> Meaning | None:
+def _workspace(excerpt: LogExcerpt) -> Meaning | None:
     is_sorting = re.search(r"\b(?:topk|argsort)\(|nd\.sort\(|TopK", "\n".join(excerpt.lines(12, 12)))
     if is_sorting and excerpt.find("Failed to allocate CPU Memory"):
         return Meaning(sizes.WORKSPACE.id, "possible", _WORKSPACE)
     return None
 
 
-def _shared(excerpt: Excerpt) -> Meaning | None:
+def _shared(excerpt: LogExcerpt) -> Meaning | None:
     not_for_room = "Too many open files|Permission denied|not permitted|File exists|Read-only|name too long"
     if excerpt.find(rf"Failed to (?:open|map) shared memory … (?:{not_for_room})"):
         return None
@@ -66,12 +66,12 @@ def _shared(excerpt: Excerpt) -> Meaning | None:
     return found and Meaning(memory.SHARED.id)
 
 
-def _full_shm(excerpt: Excerpt) -> Meaning | None:
+def _full_shm(excerpt: LogExcerpt) -> Meaning | None:
     is_shm = re.search(r"/dev/shm|SemLock|shm_open|cpu_shared", excerpt.text(6, 1))
     return Meaning(memory.SHARED.id, "likely") if is_shm and excerpt.find("No space left on device") else None
 
 
-def _lost_worker(excerpt: Excerpt) -> Meaning | None:
+def _lost_worker(excerpt: LogExcerpt) -> Meaning | None:
     """Match a DataLoader that asks a worker for a batch's file descriptor, and finds the worker gone."""
     traceback = excerpt.text(120, 0).rpartition("(mostrecentcalllast)")[2]
     gone = "Connection (?:reset by peer|refused) | (?<!except) EOFError"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 
 from ....rules import faults
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Matcher, Meaning
 
 
-def _fallback(excerpt: Excerpt) -> Meaning | None:
+def _fallback(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(
         r"(?:Storage type)? fallback detected: (?: operator = (?P<code>\w{1,60}?) (?=input))? … "
         r"input storage types = \[ (?P<types>(?:default|csr|row_sparse|,)*) \]",
@@ -22,7 +22,7 @@ def _fallback(excerpt: Excerpt) -> Meaning | None:
     return Meaning(faults.SPARSE_DENSIFIED.id, detail=detail)
 
 
-def _split_made_dense(excerpt: Excerpt) -> Meaning | None:
+def _split_made_dense(excerpt: LogExcerpt) -> Meaning | None:
     """Match a printed CSR array beside dense arrays as wide as it. This fault has no error line."""
     text = excerpt.text(60, 60)
     dense = re.findall(r"<NDArray(\d{1,20})x(\d{1,20})@", text)
