@@ -1,10 +1,10 @@
-"""The words for an id that is outside its axis, and for one that a float has rounded."""
+"""The words for an id that is outside its axis."""
 
 from __future__ import annotations
 
 from typing import Iterator
 
-from ..report import Finding, Remedy
+from ..report import Finding, Remedy, Severity
 from ..worker.operators import table
 from ..worker.spec.values import BadId
 from .values import INDEX, at_step, number, to_ignore
@@ -13,29 +13,23 @@ from .values import INDEX, at_step, number, to_ignore
 def proven(bad: BadId, step: int | None, read_at: str | None) -> Finding:
     """Return the error for an id on which the gradients depend, or else what the job reads at `read_at`."""
     dependent = f"What the job reads at {read_at} changes" if read_at else "The gradients change"
-    return INDEX.finding(
-        subject=table.subject(bad["operator"]),
-        summary=_summary(bad, step),
-        evidence=[*_evidence(bad), f"{dependent} when that id is changed, so it is not masked."],
-        remedies=map(Remedy, _cures(bad)),
-        places=[to_ignore(bad["where"])],
-    )
+    return _finding(bad, step, "error", f"{dependent} when that id is changed, so it is not masked.")
 
 
 def unproven(bad: BadId, step: int | None, obstacle: str) -> Finding:
+    return _finding(bad, step, "warning", f"Whether anything depends on it is unknown, since {obstacle}.")
+
+
+def _finding(bad: BadId, step: int | None, severity: Severity, effect: str) -> Finding:
+    subject, value = table.subject(bad["operator"]), number(bad["value"])
     return INDEX.finding(
-        severity="warning",
-        subject=table.subject(bad["operator"]),
-        summary=_summary(bad, step),
-        evidence=[*_evidence(bad), f"Whether anything depends on it is unknown, since {obstacle}."],
+        severity=severity,
+        subject=subject,
+        summary=f"{subject} is given the id {value}{at_step(step)}, for an axis of {bad['limit']:,}",
+        evidence=[*_evidence(bad), effect],
         remedies=map(Remedy, _cures(bad)),
         places=[to_ignore(bad["where"])],
     )
-
-
-def _summary(bad: BadId, step: int | None) -> str:
-    subject, value = table.subject(bad["operator"]), number(bad["value"])
-    return f"{subject} is given the id {value}{at_step(step)}, for an axis of {bad['limit']:,}"
 
 
 def _evidence(bad: BadId) -> Iterator[str]:

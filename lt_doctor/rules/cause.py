@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Iterable
 
-from ..report import Basis, Finding, Remedy, Severity
+from ..report import Basis, Confidence, Finding, Remedy, Severity
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,10 @@ class Cause:
     title: str  # the summary, unless a rule has a more exact one
     about: str  # for the manual: what happens, and why
     cures: tuple[str, ...]  # the advice that holds when nothing more exact is known
+
+    @property
+    def remedies(self) -> list[Remedy]:
+        return [Remedy(cure) for cure in self.cures]
 
     def finding(
         self,
@@ -26,6 +30,7 @@ class Cause:
         remedies: Iterable[Remedy] = (),
         probes: Iterable[str] = (),
         caused_by: str | None = None,
+        confidence: Confidence | None = None,
         places: Iterable[str] = (),
     ) -> Finding:
         """Return a finding of this cause: by default, an observed error with the cause's own words."""
@@ -36,9 +41,10 @@ class Cause:
             summary=summary or self.title,
             subject=subject,
             evidence=tuple(evidence),
-            remedies=tuple(remedies) or tuple(Remedy(cure) for cure in self.cures),
+            remedies=tuple(remedies) or tuple(self.remedies),
             probes=tuple(probes),
             caused_by=caused_by,
+            confidence=confidence,
             places=tuple(dict.fromkeys(filter(None, places))),
         )
 

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from .cause import Family
 
+_ANOTHER_WAY = (
+    "Reach the same result by another operator or in another dtype, or use another release of MXNet."
+)
+
 FAMILY = Family()
 
 SHAPE_MISMATCH = FAMILY.cause(
@@ -47,14 +51,14 @@ CRASH_NATIVE = FAMILY.cause(
     "crash.native",
     "MXNet crashes in native code",
     "The process dies by a segmentation fault or an abort, which Python cannot catch.",
-    ("Reach the same result by another operator or in another dtype, or use another release of MXNet.",),
+    (_ANOTHER_WAY,),
 )
 RESULT_WRONG = FAMILY.cause(
     "result.wrong",
     "MXNet computes wrong numbers",
     "An operator's result, or a whole step's, is not what its formula gives, and no error says so. Some "
     "kernels are wrong only for certain attributes or shapes. `probe --find-limit` shows if size matters.",
-    ("Reach the same result by another operator or in another dtype, or use another release of MXNet.",),
+    (_ANOTHER_WAY,),
 )
 CALL_UNSUPPORTED = FAMILY.cause(
     "call.unsupported",
@@ -62,7 +66,7 @@ CALL_UNSUPPORTED = FAMILY.cause(
     "The operator fails on small tensors too, with these attributes, dtypes or axes. Often it has no "
     "kernel for the dtype, or its backward pass is missing. In a log, the script may also have asked "
     "for something that MXNet does not allow.",
-    ("Reach the same result by another operator or in another dtype, or use another release of MXNet.",),
+    (_ANOTHER_WAY,),
 )
 CRASH_ZERO_SIZE = FAMILY.cause(
     "crash.zero-size",

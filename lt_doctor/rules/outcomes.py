@@ -59,7 +59,6 @@ def _of_build(measured: list[Measured], unrun: int, facts: Facts) -> Iterator[Fi
     if unrun:
         evidence.append(f"{plural(unrun, 'more probe')} would meet the same limit, and did not run.")
     yield sizes.INT32_SIZES.finding(
-        severity="warning",
         basis="measured",
         evidence=evidence,
         remedies=remedies,
@@ -67,7 +66,6 @@ def _of_build(measured: list[Measured], unrun: int, facts: Facts) -> Iterator[Fi
     )
     if overflowed:
         yield sizes.OVERFLOW.finding(
-            severity="warning",
             basis="measured",
             summary="Larger tensors overflow, and are not refused",
             evidence=_evidence(overflowed),
@@ -84,7 +82,6 @@ def _of_operator(cause: Cause, operator: str, group: list[Measured], facts: Fact
     isolated = sizes.WORKSPACE.id if group[0].probe.case == "workspace" else group[0].probe.cause
     is_covered = any(remedy.verified is not False for remedy in tried) and isolated == cause.id
     return cause.finding(
-        severity="warning",
         basis="measured",
         summary=_summary(cause, operator, group),
         subject=operator,
@@ -99,7 +96,7 @@ def _advice(cause: Cause, results: list[ProbeResult], facts: Facts) -> list[Reme
         return sizes.overflow_remedies(facts)
     smallest = min(results, key=lambda result: result.elements or 0)
     if cause not in (faults.CRASH_NATIVE, faults.RESULT_WRONG):
-        return [Remedy(cure) for cure in cause.cures]
+        return cause.remedies
     if (smallest.elements or 0) > INT32_MAX_ELEMENTS:
         return [Remedy("Keep this operator's tensors, and each of their axes, under 2^31 elements.")]
     search = ("lt-doctor", "probe", smallest.id, "--find-limit")

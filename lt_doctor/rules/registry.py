@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ..report import Facts, Finding
 from . import box, faults, files, gpu, memory, replay, sizes, values
-from .install import diagnosis as install
+from .install import causes as install
+from .install import diagnosis
 
 FAMILIES = (
     install.FAMILY,
@@ -22,4 +23,4 @@ CAUSES = {cause.id: cause for family in FAMILIES for cause in family.causes}
 
 def from_facts(facts: Facts) -> list[Finding]:
     """Return all the findings that need no probe."""
-    return [finding for rules in (install, gpu, box, sizes) for finding in rules.from_facts(facts)]
+    return [finding for rules in (diagnosis, gpu, box, sizes) for finding in rules.from_facts(facts)]

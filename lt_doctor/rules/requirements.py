@@ -8,7 +8,7 @@ from typing import Callable, Iterable, NamedTuple, Union
 
 from ..errors import InputError, did_you_mean
 from ..report import Facts, Finding, Remedy
-from ..report.facts import Gpu, working_gpus
+from ..report.facts import working_gpus
 from ..units import format_bytes, parse_bytes, parse_count
 from .box import REQUIREMENT_UNMET
 from .sizes import int32_remedies
@@ -49,18 +49,13 @@ class _Quantity(NamedTuple):
     read: Callable[[Facts], int | None]
 
 
-def _working_gpus(facts: Facts) -> list[Gpu] | None:
-    return None if facts.get("gpus") is None else working_gpus(facts)
-
-
 def _gpu_count(facts: Facts) -> int | None:
-    gpus = _working_gpus(facts)
-    return None if gpus is None else len(gpus)
+    return None if facts.get("gpus") is None else len(working_gpus(facts))
 
 
 def _least_gpu_bytes(facts: Facts) -> int | None:
-    gpus = _working_gpus(facts)
-    if gpus is None or any(gpu.get("total_bytes") is None for gpu in gpus):
+    gpus = working_gpus(facts)
+    if facts.get("gpus") is None or any(gpu.get("total_bytes") is None for gpu in gpus):
         return None
     return min((gpu["total_bytes"] or 0 for gpu in gpus), default=0)
 

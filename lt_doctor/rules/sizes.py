@@ -61,11 +61,7 @@ def from_facts(facts: Facts) -> list[Finding]:
     if has_int64(facts) is not False:
         return []
     evidence = ["INT64_TENSOR_SIZE is off."]
-    return [
-        INT32_SIZES.finding(
-            severity="warning", basis="observed", evidence=evidence, remedies=int32_remedies(facts)
-        )
-    ]
+    return [INT32_SIZES.finding(severity="warning", evidence=evidence, remedies=int32_remedies(facts))]
 
 
 def int32_remedies(facts: Facts) -> list[Remedy]:

@@ -64,7 +64,7 @@ def _cures(cause: str, group: Sequence[Occurrence], facts: Facts) -> Iterable[Re
         return libraries.library_remedies(facts, [each.meaning.value for each in group if each.meaning.value])
     if cause == gpu.DRIVER.id and (codes := [each.meaning.value for each in group if each.meaning.value]):
         return cuda_errors.remedies(codes[0])
-    usual = [Remedy(cure) for cure in CAUSES[cause].cures]
+    usual = CAUSES[cause].remedies
     platform = platforms.of(facts)
     wants_cuda = cause == gpu.CPU_ONLY_BUILD.id or group[0].meaning.value == installs.CUDA_WHEEL
     if wants_cuda:

@@ -101,14 +101,14 @@ def _finding(cause: str, group: list[Occurrence], index: OccurrenceIndex, facts:
         elements = shape.meaning.value.elements
         size = f"{elements:,} elements: {sizes.over_by(elements)}" if elements else "no elements"
         lines.append(f"{shape.log.place(shape.line)}: the shape {shape.quote} has {size}.")
-    finding = CAUSES[cause].finding(
+    return CAUSES[cause].finding(
         summary=summary,
         subject=own.subject if own else None,
         evidence=dict.fromkeys(lines),
         remedies=remedies,
         probes=probes,
+        confidence=group[0].confidence,
     )
-    return replace(finding, confidence=group[0].confidence)
 
 
 def _crash(group: list[Occurrence]) -> crashes.Crash:
@@ -168,8 +168,8 @@ def _with_batch_norm(
         evidence=[*_quotes([call]), "It then writes past their end, whatever the tensor's size."],
         remedies=remedies,
         probes=["batch_norm.params"],
+        confidence="likely" if is_heap else "possible",
     )
-    root = replace(root, confidence="likely" if is_heap else "possible")
     symptom = replace(crash, caused_by=root.id, remedies=remedies, probes=root.probes)
     return [root, *(symptom if finding is crash else finding for finding in findings)]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...report import Facts, Finding, Remedy
-from ...report.facts import Gpu, GpuCode, feature, gpu_code, known_gpus
+from ...report.facts import Gpu, GpuCode, feature, gpu_code, has_int64, known_gpus
 from ...shell import Verbatim
 from ...units import plural, release_of
 from ..install import building, cuda, platforms
@@ -27,14 +27,14 @@ def cpu_only_build(facts: Facts) -> Finding | None:
         return None
     gpus = [gpu for gpu in known_gpus(facts) if not gpu.get("lost")]
     evidence = ["The build has no CUDA support.", *describe(gpus)]
-    remedies = [Remedy(cure) for cure in CPU_ONLY_BUILD.cures]
+    remedies = CPU_ONLY_BUILD.remedies
     if _is_past_the_wheels(gpus):  # naming a wheel would send the user from one failure to the next
         evidence.append("The mxnet-cu112 and mxnet-cu117 wheels have no code for 9.0 or later.")
         remedies = [building.for_gpus(facts, _capabilities(gpus))]
     elif not platforms.of(facts).may_be_linux_x86:
         evidence.append("The wheels for CUDA 11 are for Linux on x86-64 only.")
         remedies = [building.for_gpus(facts, _capabilities(gpus))]
-    if feature(facts, "INT64_TENSOR_SIZE"):
+    if has_int64(facts):
         evidence.append(f"On a CUDA build, {_INT64_IS_FOR_CPUS}.")
     return CPU_ONLY_BUILD.finding(
         severity="warning",
@@ -87,7 +87,7 @@ def slow_jit(facts: Facts, gpus: list[Gpu]) -> Finding | None:
 
 
 def int64_caveat(facts: Facts) -> Finding | None:
-    if not (is_cuda_build(facts) and feature(facts, "INT64_TENSOR_SIZE")):
+    if not (is_cuda_build(facts) and has_int64(facts)):
         return None
     return LAUNCH_LIMIT.finding(
         severity="info",

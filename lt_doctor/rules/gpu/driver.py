@@ -95,12 +95,8 @@ def lost(facts: Facts) -> Finding | None:
 
 def absent(facts: Facts, index: int) -> Finding:
     driver, gpus = gpu_driver(facts), facts.get("gpus")
-    settings = facts.get("settings")
-    hidden_by = settings.get("CUDA_VISIBLE_DEVICES") if settings else None
-    evidence, cure = (
-        describe(gpus or []),
-        "Choose a GPU that is listed, or leave --device out to use the CPU.",
-    )
+    hidden_by = (facts.get("settings") or {}).get("CUDA_VISIBLE_DEVICES")
+    evidence = describe(gpus or [])
     if driver.get("state") == "absent":
         summary, cure = "There is no NVIDIA driver", DRIVER.cures[0]
     elif gpus is None:
@@ -108,11 +104,10 @@ def absent(facts: Facts, index: int) -> Finding:
         evidence = [reason for reason in [facts.get("unknown", {}).get("gpus")] if reason]
     elif gpus:
         summary = f"Only {plural(len(gpus), 'GPU')} can be seen"
+        cure = "Choose a GPU that is listed, or leave --device out to use the CPU."
     else:
-        summary, cure = (
-            "No GPU can be seen",
-            "Start a container with --gpus all, or ask the scheduler for a GPU.",
-        )
+        summary = "No GPU can be seen"
+        cure = "Start a container with --gpus all, or ask the scheduler for a GPU."
     if hidden_by is not None and (driver.get("device_count") or 0) > len(gpus or []):
         evidence.append(
             f"The driver has {plural(driver['device_count'] or 0, 'GPU')}; CUDA_VISIBLE_DEVICES={hidden_by}"

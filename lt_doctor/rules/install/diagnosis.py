@@ -11,13 +11,13 @@ from ...units import format_bytes
 from ...worker.spec.answers import ImportFailure, Mxnet
 from .. import box, ulimits
 from . import commands, libraries, packages, python, wheels
-from .causes import FAMILY as FAMILY
 from .causes import IMPORT_FAILED
 
 _OUT_OF_MEMORY = re.compile(
     r"MemoryError|failed to map segment|[Cc]annot allocate memory|[Mm]emory allocation|bad_alloc"
     r"|pthread_create failed|SIGKILL|start new thread|cannot map zero-fill pages"
 )
+_VERBS = {"died": "crashes", "oom_killed": "crashes", "timed_out": "hangs"}
 _READ_ONLY = "You cannot write to this environment: its owner has to run the commands."
 
 
@@ -69,13 +69,12 @@ def _import_failed(facts: Facts) -> Finding:
     mxnet = facts["mxnet"]
     failure = mxnet.get("import_failure", {})
     what = "This Python's start-up" if failure.get("during") == "start-up" else "Importing MXNet"
-    summary = {"died": f"{what} crashes", "oom_killed": f"{what} crashes", "timed_out": f"{what} hangs"}.get(
-        failure.get("status", "")
-    )
+    verb = _VERBS.get(failure.get("status", ""))
+    summary = verb and f"{what} {verb}"
     lacks_instructions = box.missing_instructions(facts) is not None
     is_short = _says_out_of_memory(facts)
     if lacks_instructions:
-        remedies = [Remedy(cure) for cure in box.MISSING_INSTRUCTIONS.cures]
+        remedies = box.MISSING_INSTRUCTIONS.remedies
     elif limits := ulimits.tight(facts):
         summary = f"{summary or IMPORT_FAILED.title} under {ulimits.named(limits)}"
         remedies = ulimits.remedies(limits)

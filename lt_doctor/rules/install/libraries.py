@@ -50,7 +50,7 @@ def _wrong_platform(facts: Facts) -> Finding | None:
     formats, error = mxnet.get("formats", {}), mxnet.get("import_error") or ""
     built_for, running = formats.get("library"), formats.get("python")
     installed = in_use(facts)
-    remedies = [Remedy(cure) for cure in WRONG_PLATFORM.cures]
+    remedies = WRONG_PLATFORM.remedies
     if mxnet.get("loader", {}).get("needs_glibc"):
         evidence = ["The library needs glibc, and this system has musl, as Alpine does."]
         remedies = [Remedy("Use a system with glibc, such as Debian, or build MXNet from source.")]
