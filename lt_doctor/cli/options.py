@@ -21,7 +21,6 @@ from ..commands import project
 from ..engine.options import LOCK_TIMEOUT_SECONDS, RunOptions
 from ..patient.locate import locate
 from ..render import FORMATS
-from ..report import Severity
 from ..rules import ignoring
 from . import output, values
 
@@ -46,18 +45,6 @@ def _group(name: str, build: Callback, **options: Decorator) -> Decorator:
     return decorate
 
 
-def _output(
-    format: str | None,
-    template: str | None,
-    fail_on: Severity = "error",
-    ignore: tuple[str, ...] = (),
-    no_redact: bool = False,
-    verbose: bool = False,
-) -> output.Output:
-    chosen = output.choose(format, template)
-    return chosen._replace(fail_on=fail_on, ignore=ignore, redact=not no_redact, verbose=verbose)
-
-
 def _template(stream: str = "output") -> Decorator:
     return click.option(
         "-o",
@@ -80,27 +67,26 @@ def _with_the_projects(
     return (*given, *settings.ignore)
 
 
-# Single options, for a command that wants the plain value: python, max_memory, timeout, gpu.
-python = click.option(
+_python = click.option(
     "--python",
     type=values.PATH,
     metavar="PATH",
     help="The interpreter or environment to examine.  [default: the active environment, "
     "else this one if it has MXNet, else python on PATH]",
 )
-max_memory = click.option(
+_max_memory = click.option(
     "--max-memory",
     type=values.BYTES,
     help="Use no more memory than this, as in 8G.  [default: what is usable]",
 )
-timeout = click.option("--timeout", type=values.SECONDS, help="Give up on a probe after this long.")
-lock_timeout = click.option(
+_timeout = click.option("--timeout", type=values.SECONDS, help="Give up on a probe after this long.")
+_lock_timeout = click.option(
     "--lock-timeout",
     type=values.WAIT,
     default=LOCK_TIMEOUT_SECONDS,
     help=f"Wait no longer for another doctor on this box.  [default: {LOCK_TIMEOUT_SECONDS:g}]",
 )
-device = click.option("--device", "gpu", type=values.DEVICE, help="Where to compute.  [default: cpu]")
+_device = click.option("--device", "gpu", type=values.DEVICE, help="Where to compute.  [default: cpu]")
 _real_memory = click.option("--real-memory", is_flag=True, help="Give probes real memory, not folded.")
 _format = click.option(
     "--format",
@@ -122,24 +108,28 @@ _verbose = click.option(
     "-v", "--verbose", is_flag=True, help="The long text: all evidence, probes and facts."
 )
 
-patient_option = _group("patient", locate, python=python)
+patient_option = _group("patient", locate, python=_python)
 run_options = _group(
     "run",
     RunOptions,
-    max_memory=max_memory,
-    timeout=timeout,
-    gpu=device,
+    max_memory=_max_memory,
+    timeout=_timeout,
+    gpu=_device,
     real_memory=_real_memory,
-    lock_timeout=lock_timeout,
+    lock_timeout=_lock_timeout,
 )
+replay_options = _group(
+    "run", RunOptions, gpu=_device, max_memory=_max_memory, timeout=_timeout, lock_timeout=_lock_timeout
+)
+job_options = _group("run", RunOptions, max_memory=_max_memory, timeout=_timeout, lock_timeout=_lock_timeout)
 # For a result that is no verdict of ours: --format and --output, and then also --no-redact.
-output_options = _group("output", _output, format=_format, template=_template())
+output_options = _group("output", output.choose, format=_format, template=_template())
 redacted_output_options = _group(
-    "output", _output, format=_format, template=_template(), no_redact=_no_redact
+    "output", output.choose, format=_format, template=_template(), no_redact=_no_redact
 )
 # For a report whose verdict is not the exit code.
 saved_report_options = _group(
-    "output", _output, format=_format, template=_template(), verbose=_verbose, no_redact=_no_redact
+    "output", output.choose, format=_format, template=_template(), verbose=_verbose, no_redact=_no_redact
 )
 
 
@@ -154,7 +144,7 @@ def report_options(fail_on: str = "error", stream: str = "output") -> Decorator:
     )
     return _group(
         "output",
-        _output,
+        output.choose,
         format=_format,
         template=_template(stream),
         verbose=_verbose,

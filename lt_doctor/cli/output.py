@@ -57,12 +57,18 @@ class Output(NamedTuple):
             streams.write_stdout(text, utf8=self.format != "text")
 
 
-def choose(format: str | None, template: str | None) -> Output:
-    """Return the output that `--format` and `--output` ask for, having checked that it can be written."""
-    if template is None or template == "-":
-        return Output(format or "text")
-    path = destinations.prepare("--output", template)
-    return Output(format or _EXTENSIONS.get(os.path.splitext(path)[1].lower(), "text"), path)
+def choose(
+    format: str | None,
+    template: str | None,
+    fail_on: Severity = "error",
+    ignore: tuple[str, ...] = (),
+    no_redact: bool = False,
+    verbose: bool = False,
+) -> Output:
+    """Return the output that the options ask for, having checked that it can be written."""
+    path = None if template is None or template == "-" else destinations.prepare("--output", template)
+    format = format or _EXTENSIONS.get(os.path.splitext(path or "")[1].lower(), "text")
+    return Output(format, path, fail_on, ignore, redact=not no_redact, verbose=verbose)
 
 
 def save(option: str, path: str, text: str, *, on_stderr: bool = False) -> None:

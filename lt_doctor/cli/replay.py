@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 import click
 
@@ -22,37 +23,22 @@ from .progress import session_with_progress
     "--repro", type=values.PATH, help="Also write the first faulty call as a script, with its inputs."
 )
 @options.patient_option
-@options.device
-@options.max_memory
-@options.timeout
-@options.lock_timeout
+@options.replay_options
 @options.report_options()
-def command(
-    path: str,
-    repro: str | None,
-    patient: Patient,
-    gpu: int | None,
-    max_memory: int | None,
-    timeout: float | None,
-    lock_timeout: float,
-    output: Output,
-) -> int:
+def command(path: str, repro: str | None, patient: Patient, run: RunOptions, output: Output) -> int:
     """Run the step that `lt-doctor run --record FILE.npz` has saved, and compare each of its calls.
 
     It needs neither the job's script nor its libraries, and runs no code from the file.
     """
     output.protect(path)
     script = None if repro is None else destinations.prepare_private("--repro", repro, output.path, [path])
-
-    def write_script(text: str) -> None:
-        assert script is not None
-        try:
-            files.replace(script, text.encode(), is_private=True)
-        except OSError as error:
-            raise InputError(destinations.describe_failure("--repro", script, error)) from None
-
-    with session_with_progress(
-        patient, RunOptions(max_memory, timeout, gpu, lock_timeout=lock_timeout)
-    ) as session:
-        report = replay(session, os.path.expanduser(path), write_script if script else None)
+    with session_with_progress(patient, run) as session:
+        report = replay(session, os.path.expanduser(path), partial(_write_script, script) if script else None)
     return output.deliver(report)
+
+
+def _write_script(path: str, text: str) -> None:
+    try:
+        files.replace(path, text.encode(), is_private=True)
+    except OSError as error:
+        raise InputError(destinations.describe_failure("--repro", path, error)) from None

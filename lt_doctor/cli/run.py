@@ -40,9 +40,7 @@ _log = logging.getLogger(__name__)
     metavar="FILE.npz",
     help="Save one step, with your weights and data, for `replay`. {host} and {rank} are filled in.",
 )
-@options.max_memory
-@options.timeout
-@options.lock_timeout
+@options.job_options
 @options.report_options(stream="error")
 @click.pass_context
 def command(
@@ -51,9 +49,7 @@ def command(
     on_error: str,
     steps: int | None,
     record: str | None,
-    max_memory: int | None,
-    timeout: float | None,
-    lock_timeout: float,
+    run: RunOptions,
     output: Output,
 ) -> int:
     """Run a job unchanged, as in `lt-doctor run -- python train.py`, and rehearse each new call first.
@@ -70,7 +66,6 @@ def command(
         record = os.path.abspath(destinations.prepare_private("--record", record, output.path, inputs))
     if output.path is not None:  # the doctor follows the job into its folder
         output = output._replace(path=os.path.abspath(output.path))
-    run = RunOptions(max_memory, timeout, lock_timeout=lock_timeout)
     with contextlib.ExitStack() as stack:
         endpoint, trouble, has_died_of_it = None, "", False
         try:
