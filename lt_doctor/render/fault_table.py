@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Sequence
 
@@ -98,7 +97,7 @@ def _cure(screen: Screen, finding: Finding) -> tuple[list[Line], list[Line]]:
     said = screen.wrap(remedy.text)
     if remedy.verified:
         said[-1:] = screen.tag(said[-1:], wording.verification(remedy), "green")
-    return said, layout.to_paste(screen, replace(remedy, code=None))
+    return said, layout.to_paste(screen, remedy.commands)
 
 
 def _columns(screen: Screen) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..report import Finding, Remedy, Report
-from . import layout, literal, wording
+from . import layout, wording
 from .screen import Line, Screen
 
 
@@ -12,7 +12,7 @@ def lines(screen: Screen, finding: Finding, report: Report, verbose: bool) -> li
     found = screen.tag(summary, wording.name(finding), "dim")
     if finding.fixed:
         found += layout.labelled(screen, "fixed", wording.applied(finding.fixed))
-        found += _beside(screen, "to keep", layout.to_paste(screen, Remedy("", code=finding.fixed.code)))
+        found += _beside(screen, "to keep", layout.to_paste(screen, code=finding.fixed.code))
         if not verbose:
             return found
     for label, said in wording.evidence_rows(finding, report, whole=verbose):
@@ -20,12 +20,12 @@ def lines(screen: Screen, finding: Finding, report: Report, verbose: bool) -> li
     for remedy in finding.remedies:
         found += _remedy(screen, remedy)
     if repro := wording.repro(finding, report):
-        found += _beside(screen, "repro", [[(literal.command(repro, ascii_only=screen.ascii_only), "cyan")]])
+        found += _beside(screen, "repro", layout.to_paste(screen, [repro]))
     return found
 
 
 def _remedy(screen: Screen, remedy: Remedy) -> list[Line]:
-    to_paste = layout.to_paste(screen, remedy)
+    to_paste = layout.to_paste(screen, remedy.commands, remedy.code)
     if to_paste and remedy.text in ("", remedy.code):
         said, to_paste = _beside(screen, "fix", to_paste), []
     else:

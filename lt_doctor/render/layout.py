@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Sequence
 
-from ..report import Remedy
+from ..shell import Command
 from . import literal
 from .screen import Line, Screen
 
@@ -60,7 +60,7 @@ def indent(columns: int) -> Line:
     return [(" " * columns, "")]
 
 
-def to_paste(screen: Screen, remedy: Remedy) -> list[Line]:
-    """Return the remedy's commands and code, unwrapped: a terminal folds a long line without breaking it."""
-    commands = [literal.command(command, ascii_only=screen.ascii_only) for command in remedy.commands]
-    return [[(line, "cyan")] for line in (*commands, *literal.code(remedy.code, screen.ascii_only))]
+def to_paste(screen: Screen, commands: Sequence[Command] = (), code: str | None = None) -> list[Line]:
+    """Return the commands and the code, unwrapped: a terminal folds a long line without breaking it."""
+    lines = [literal.command(command, ascii_only=screen.ascii_only) for command in commands]
+    return [[(line, "cyan")] for line in (*lines, *literal.code(code, screen.ascii_only))]

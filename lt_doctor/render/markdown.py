@@ -5,9 +5,10 @@ from __future__ import annotations
 import enum
 import functools
 import json
-from typing import IO, Any, Iterator
+from typing import IO, Any, Iterator, Sequence
 
 from ..report import Finding, ProbeResult, Remedy, Report
+from ..shell import Command
 from ..units import plural
 from . import abridge, facts, job, literal, wording, workload
 from .markup import code, fenced, folded, prose, table
@@ -105,20 +106,20 @@ def _finding(finding: Finding, report: Report, ascii_only: bool) -> Iterator[str
         yield fenced(literal.lines("\n".join(finding.evidence)))
     if finding.fixed and finding.fixed.code:
         yield "- To keep the cure that was applied, paste this:"
-        yield from _to_paste(Remedy("", code=finding.fixed.code), ascii_only)
+        yield from _to_paste((), finding.fixed.code, ascii_only)
     for remedy in () if finding.fixed else finding.remedies:
         yield f"- {_advice(remedy)}"
-        yield from _to_paste(remedy, ascii_only)
+        yield from _to_paste(remedy.commands, remedy.code, ascii_only)
     if repro := wording.repro(finding, report):
         yield "- Reproduce it without lt-doctor, by the script that this writes:"
-        yield from _to_paste(Remedy("", (repro,)), ascii_only)
+        yield from _to_paste([repro], None, ascii_only)
 
 
-def _to_paste(remedy: Remedy, ascii_only: bool) -> Iterator[str]:
-    if remedy.commands:
-        yield fenced((literal.command(it, ascii_only=ascii_only) for it in remedy.commands), "sh", "  ")
-    if remedy.code:
-        yield fenced(literal.code(remedy.code, ascii_only), "python", "  ")
+def _to_paste(commands: Sequence[Command], python: str | None, ascii_only: bool) -> Iterator[str]:
+    if commands:
+        yield fenced((literal.command(it, ascii_only=ascii_only) for it in commands), "sh", "  ")
+    if python:
+        yield fenced(literal.code(python, ascii_only), "python", "  ")
 
 
 def _tables(report: Report, all_probes: bool) -> Iterator[str]:

@@ -53,9 +53,8 @@ def _tally(screen: Screen, report: Report) -> list[Line]:
 def _by_outcome(probes: Sequence[ProbeResult]) -> list[list[ProbeResult]]:
     groups: dict[tuple[str, str], list[ProbeResult]] = {}
     for probe in wording.probes_in_order(probes):
-        groups.setdefault((probe.outcome, "" if probe.outcome == "passed" else probe.detail), []).append(
-            probe
-        )
+        detail = "" if probe.outcome == "passed" else probe.detail
+        groups.setdefault((probe.outcome, detail), []).append(probe)
     return list(groups.values())
 
 

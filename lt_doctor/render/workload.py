@@ -41,11 +41,7 @@ def _declared(workload: dict[str, Any]) -> str:
 
 def _calls(workload: dict[str, Any]) -> str:
     calls = workload["calls"]
-    words = {
-        "rehearsed": "rehearsed",
-        "small": "small",
-        "unjudged": "with no verdict",
-    }
+    words = {"rehearsed": "rehearsed", "small": "small", "unjudged": "with no verdict"}
     return ", ".join(f"{calls[key]:,} {text}" for key, text in words.items() if calls[key])
 
 
