@@ -57,11 +57,11 @@ def explain(*paths: str, whole_lines: bool = False) -> Report:
     return diagnosis.report(scanner.occurrences, gaps, notes)
 
 
-def findings_in(text: str, whole_lines: bool = False, facts: Facts | None = None) -> tuple[Finding, ...]:
+def findings_in(text: str, facts: Facts | None = None) -> tuple[Finding, ...]:
     """Return the findings of a text that is in memory, the root cause first. The text may be empty.
 
     With the `facts` of the install that wrote it, the advice fits that install and names its Python.
     """
-    scanner = Scanner(MATCHERS, whole_lines)
+    scanner = Scanner(MATCHERS, whole_lines=False)
     scanner.feed(Log(""), source.text_blocks(text))
     return diagnosis.report(scanner.occurrences, facts=facts).findings

@@ -57,13 +57,10 @@ def causes(
     groups: dict[str, list[Occurrence]] = {}
     for occurrence in _in_order(symptoms):
         kind, is_certain = occurrence.meaning.kind, occurrence.meaning.confidence == "certain"
+        same_log = by_log[occurrence.log]
         if occurrence.meaning.role == "side_effect" and _is_a_side_effect(occurrence, errors, index):
             continue
-        if (
-            not is_certain
-            and occurrence.meaning.role != "error"
-            and earlier(occurrence, by_log[occurrence.log])
-        ):
+        if not is_certain and occurrence.meaning.role != "error" and earlier(occurrence, same_log):
             continue
         # In a CUDA build, `not implemented for GPU` is about one operator.
         if kind == gpu.CPU_ONLY_BUILD.id and not is_certain and gpu.is_cuda_build(facts):
@@ -71,7 +68,7 @@ def causes(
         # A worker that can open no more files dies as one without shared memory does.
         if kind == memory.SHARED.id and not is_certain and index.of(box.OPEN_FILES.id):
             continue
-        if _is_a_guess_at_a_known_message(occurrence, by_log[occurrence.log]):
+        if _is_a_guess_at_a_known_message(occurrence, same_log):
             continue
         contradicts_the_build = kind == sizes.INT32_SIZES.id and has_int64(facts)
         groups.setdefault(sizes.OVERFLOW.id if contradicts_the_build else kind, []).append(occurrence)

@@ -166,14 +166,10 @@ class Scanner:
         hits: dict[int, dict[Matcher, bytes]] = {}
         for phrase, start, end in found:
             if (at := bisect.bisect(ends, start)) < len(own):
-                near = letters[
-                    max(start - self._context_letters, ends[at - 1] if at else 0) : min(
-                        end + self._context_letters, ends[at]
-                    )
-                ]
-                hits.setdefault(at, {}).update(
-                    dict.fromkeys(self._matchers[phrase], near.translate(None, _HEXADECIMAL))
-                )
+                first = max(start - self._context_letters, ends[at - 1] if at else 0)
+                last = min(end + self._context_letters, ends[at])
+                near = letters[first:last].translate(None, _HEXADECIMAL)
+                hits.setdefault(at, {}).update(dict.fromkeys(self._matchers[phrase], near))
         by_line: dict[int, list[_MessageCount]] = {}
         for at in sorted(hits):
             key = numeric_keys.sizes_wrap([own[at].raw])[0], numeric_keys.exit_statuses([own[at].raw])[0]

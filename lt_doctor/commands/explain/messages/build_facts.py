@@ -179,9 +179,8 @@ def facts(occurrences: Sequence[Occurrence]) -> Facts:
 
 
 def _values_by_name(occurrences: Sequence[Occurrence], kind: str) -> dict[str, set[Any]]:
+    pairs = (pair for each in occurrences if each.meaning.kind == kind for pair in each.meaning.value)
     stated: dict[str, set[Any]] = {}
-    for name, value in (
-        pair for each in occurrences if each.meaning.kind == kind for pair in each.meaning.value
-    ):
+    for name, value in pairs:
         stated.setdefault(name, set()).add(value)
     return stated

@@ -10,7 +10,7 @@ from .message_pattern import advised
 
 # In the order of mshadow's TypeFlag, whose numbers are all that some messages print.
 _BY_FLAG = ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")
-_DTYPE = "|".join(sorted({*DTYPES, *_BY_FLAG}, key=lambda name: (-len(name), name)))
+_DTYPE = "|".join(sorted(DTYPES, key=lambda name: (-len(name), name)))
 _TWO_DTYPES = Advice(
     "Two arrays that must have one dtype have different ones",
     (

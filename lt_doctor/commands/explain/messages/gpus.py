@@ -6,31 +6,9 @@ import re
 
 from ....rules import gpu
 from ..excerpts import LogExcerpt
-from ..occurrences import Advice, Matcher, Meaning
-from .message_pattern import symptom
+from ..occurrences import Matcher, Meaning
+from .message_pattern import advised, symptom
 
-_RESOURCES = Advice(
-    "A GPU kernel needs more registers than this GPU has for one block",
-    (
-        "This lies in the build and the GPU, such as a Jetson or a debug build, and not in the tensor's "
-        "size. Use a release build that was compiled for this GPU's own architecture.",
-        "Or, in a build from source, lower kMaxThreadsPerBlock in mshadow's tensor_gpu-inl.cuh.",
-    ),
-)
-_ORDINAL = Advice(
-    "The job asks for a GPU that it cannot see",
-    (
-        "Take the contexts from mx.context.num_gpus(). The visible GPUs are numbered from 0, whatever "
-        "numbers CUDA_VISIBLE_DEVICES, the scheduler or `docker run --gpus` chose them by.",
-    ),
-)
-_BUSY = Advice(
-    "The GPU takes no further process",
-    (
-        "Look for another process on it, and for the compute mode `Exclusive`, with nvidia-smi. In that mode "
-        "each GPU serves one process: give each rank its own, and keep DataLoader workers off it.",
-    ),
-)
 # By the driver's code, for which the rules have a cure.
 _DRIVER_ERRORS = {
     34: "driver is a stub library|CUDA_ERROR_STUB_LIBRARY",
@@ -60,8 +38,13 @@ MATCHERS = (
         r"too large launch parameter (?: : (?P<code>\w{0,40}) \[ [\d,]+ \] , \[ [\d,]+ \] )?",
     ),
     symptom(gpu.LAUNCH_LIMIT, "invalid configuration argument", confidence="possible"),
-    symptom(
-        gpu.LAUNCH_LIMIT, "too many resources requested for launch|LAUNCH_OUT_OF_RESOURCES", advice=_RESOURCES
+    advised(
+        gpu.LAUNCH_LIMIT,
+        "too many resources requested for launch|LAUNCH_OUT_OF_RESOURCES",
+        "A GPU kernel needs more registers than this GPU has for one block",
+        "This lies in the build and the GPU, such as a Jetson or a debug build, and not in the tensor's "
+        "size. Use a release build that was compiled for this GPU's own architecture.",
+        "Or, in a build from source, lower kMaxThreadsPerBlock in mshadow's tensor_gpu-inl.cuh.",
     ),
     symptom(gpu.ARCHITECTURE, "no kernel image is available|CUDA_ERROR_NO_BINARY_FOR_GPU"),
     symptom(gpu.ARCHITECTURE, "invalid device function", confidence="likely"),
@@ -77,14 +60,22 @@ MATCHERS = (
     ),
     *(symptom(gpu.DRIVER, words, value=code) for code, words in _DRIVER_ERRORS.items()),
     symptom(gpu.DRIVER, "CUDA: unknown error|CUDA_ERROR_UNKNOWN", confidence="possible", value=999),
-    symptom(
+    advised(
         gpu.DRIVER,
         "invalid device ordinal|Invalid GPU Id|Incorrect Device ID|CUDA_ERROR_INVALID_DEVICE",
-        r"invalid device ordinal | Incorrect Device ID | CUDA_ERROR_INVALID_DEVICE"
+        "The job asks for a GPU that it cannot see",
+        "Take the contexts from mx.context.num_gpus(). The visible GPUs are numbered from 0, whatever "
+        "numbers CUDA_VISIBLE_DEVICES, the scheduler or `docker run --gpus` chose them by.",
+        pattern=r"invalid device ordinal | Incorrect Device ID | CUDA_ERROR_INVALID_DEVICE"
         r"| Invalid GPU Id: \d+ (?: , Valid device id should be less than device_count: \d{1,2})?",
-        advice=_ORDINAL,
     ),
-    symptom(gpu.DRIVER, "devices are busy or unavailable|is/are busy or unavailable", advice=_BUSY),
+    advised(
+        gpu.DRIVER,
+        "devices are busy or unavailable|is/are busy or unavailable",
+        "The GPU takes no further process",
+        "Look for another process on it, and for the compute mode `Exclusive`, with nvidia-smi. In that mode "
+        "each GPU serves one process: give each rank its own, and keep DataLoader workers off it.",
+    ),
     Matcher("initialization error|CUDA_ERROR_NOT_INITIALIZED", _initialization),
     symptom(
         gpu.CPU_ONLY_BUILD,

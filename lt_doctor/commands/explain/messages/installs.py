@@ -52,10 +52,6 @@ TOOLKIT = Advice(
         "mx.np came in 1.6, and 2.0 dropped Module and mx.metric.",
     ),
 )
-_OPERATOR = Advice(
-    "The model has an operator that this MXNet lacks",
-    ("Install the MXNet that the model was saved by: a later release, or the fork that has the operator.",),
-)
 _LOCAL_SCRIPT = Advice(
     "A local mxnet.py hides the MXNet package",
     ("Rename mxnet.py, and delete any mxnet.pyc beside it: `import mxnet` finds that file first.",),
@@ -293,12 +289,13 @@ MATCHERS = (
     symptom(
         install.VERSION_MISMATCH, "horovod.mxnet has not been built", confidence="likely", advice=_PLUGIN
     ),
-    symptom(
+    advised(
         install.VERSION_MISMATCH,
         "is not registered",
-        r"nullptr\)? :? Operator (?P<code>\w{1,60}?) is not registered",
-        "likely",
-        advice=_OPERATOR,
+        "The model has an operator that this MXNet lacks",
+        "Install the MXNet that the model was saved by: a later release, or the fork that has the operator.",
+        pattern=r"nullptr\)? :? Operator (?P<code>\w{1,60}?) is not registered",
+        confidence="likely",
     ),
     advised(
         install.VERSION_MISMATCH,
