@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterator
 
 from ...engine.calls import measure
 from ...engine.options import Progress
@@ -35,13 +34,13 @@ def holds_sparse(session: Session, large: list[Tensor]) -> bool:
 def split(session: Session, tensors: list[Tensor]) -> None:
     """Check whether `split_and_load` would make CSR data dense."""
 
-    def at_risk() -> Iterator[str]:
-        for tensor in tensors:
-            if tensor.storage == "csr" and tensor.role == "input":
-                dense = f"{format_bytes(tensor.dense_bytes)} ({tensor.dense_bytes:,} bytes)"
-                yield f"{tensor.name}: CSR {format_shape(tensor.shape)} would be {dense} as a dense array"
-
-    _settle(session, "split_and_load.sparse", None, list(at_risk()))
+    evidence = [
+        f"{tensor.name}: CSR {format_shape(tensor.shape)} would be {format_bytes(tensor.dense_bytes)} "
+        f"({tensor.dense_bytes:,} bytes) as a dense array"
+        for tensor in tensors
+        if tensor.storage == "csr" and tensor.role == "input"
+    ]
+    _settle(session, "split_and_load.sparse", None, evidence)
 
 
 def copy(session: Session, large: list[Tensor]) -> None:

@@ -41,9 +41,9 @@ class Feed(NamedTuple):
         return cls(list(tensors), [Argument(tensor.name, at) for at, tensor in enumerate(tensors)])
 
 
-def declare_all(given: object, dtype: object = None) -> list[Tensor]:
+def declare_all(given: object) -> list[Tensor]:
     """Return the tensors of one declaration, a list of them, or a dict by name. Lists may be nested."""
-    return declare_feed(given, dtype).tensors
+    return declare_feed(given).tensors
 
 
 def declare_feed(given: object, dtype: object = None) -> Feed:
@@ -106,18 +106,17 @@ def parse_tensor(text: str, dtype: object = None) -> Tensor:
     return _qualified(_shaped(parse_shape(shape), dtype)._replace(name=name.strip()), qualifiers)
 
 
-def with_batch_axes(inputs: list[Tensor], axes: int | Mapping[str, int | None] | None) -> list[Tensor]:
-    """Set the inputs' batch axes. `axes` is one for all, or axes by name, where "" is all the others."""
-    chosen = dict(axes) if isinstance(axes, Mapping) else {} if axes is None else {"": axes}
+def with_batch_axes(inputs: list[Tensor], axes: Mapping[str, int | None]) -> list[Tensor]:
+    """Set the inputs' batch axes. `axes` has them by name, where "" is all the others."""
     names = [tensor.name for tensor in inputs]
-    for name in chosen:
+    for name in axes:
         if name and name not in names:
             known = ", ".join(filter(None, names)) or "unnamed"
             raise InputError(f"A batch axis is given for {name!r}, but the inputs are {known}.")
     placed = []
     for tensor in inputs:
         count = len(tensor.shape)
-        axis = chosen.get(tensor.name, chosen.get("", tensor.batch_axis)) if count else None
+        axis = axes.get(tensor.name, axes.get("", tensor.batch_axis)) if count else None
         if axis is not None and not (isinstance(axis, int) and -count <= axis < count):
             raise InputError(f"Input {tensor.name or tensor.shape} has no axis {axis!r} to hold the batch.")
         placed.append(tensor._replace(batch_axis=None if axis is None else axis % count))

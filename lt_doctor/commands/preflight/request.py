@@ -105,6 +105,7 @@ def make_request(
     """Check that the arguments fit together, and trace the model if there is one."""
     tensors, (model, inputs), optimizer = _named(tensors), given, training.optimizer
     train = bool(training.train) or optimizer is not None
+    axes = _axes_by_name(batch_axis)
     if model is None:
         if inputs.tensors:
             raise InputError("Inputs belong to a model, and none is given. Without one, declare shapes.")
@@ -112,12 +113,12 @@ def make_request(
             raise InputError("Nothing to check. Give shapes, data, or a model and its inputs.")
         if train or training.loss is not None:
             raise InputError("Training can be sized only for a model, and none is given.")
-        return Request(with_batch_axes(tensors, batch_axis), [], hardware)
+        return Request(with_batch_axes(tensors, axes), [], hardware)
     _check_unsplit(inputs.tensors)
     if train and optimizer is None and getattr(model, "optimizer_initialized", False):
         optimizer = getattr(model, "_optimizer", None)
     updates = Optimizer() if optimizer is None else read_optimizer(optimizer, model)
-    fed = [_as_fed(tensor) for tensor in _with_axes(inputs, batch_axis)]
+    fed = [_as_fed(tensor) for tensor in _with_axes(inputs, axes)]
     from .models.tracing import trace  # here, since a pre-flight of shapes has no need of it
 
     bare = inputs._replace(tensors=[tensor._replace(origin=Origin(tensor.origin.kind)) for tensor in fed])
@@ -188,11 +189,13 @@ def _shares(model: object, count: int) -> tuple[float, ...]:
     return tuple(map(float, loads)) if len(loads) == count and len(set(loads)) > 1 else (1,) * count
 
 
-def _with_axes(feed: Feed, axes: int | Mapping[str, int | None] | None) -> list[Tensor]:
+def _axes_by_name(axes: int | Mapping[str, int | None] | None) -> Mapping[str, int | None]:
+    return axes if isinstance(axes, Mapping) else {} if axes is None else {"": axes}
+
+
+def _with_axes(feed: Feed, axes: Mapping[str, int | None]) -> list[Tensor]:
     """Set the batch axes. One for all is meant for the data: a state or a label may have it elsewhere."""
-    by_name: dict[str, int | None] = {}
-    if axes is not None:
-        by_name.update(axes if isinstance(axes, Mapping) else {"": axes})
+    by_name = dict(axes)
     followers = set()
     for argument in feed.arguments:
         positions = positions_in(argument.nest)

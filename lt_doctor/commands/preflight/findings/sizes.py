@@ -62,11 +62,8 @@ def _label(tensor: Tensor) -> str:
 
 
 def _split(tensor: Tensor) -> str:
-    axis = (
-        0
-        if tensor.elements // tensor.shape[0] <= INT32_MAX_ELEMENTS
-        else tensor.shape.index(max(tensor.shape))
-    )
+    a_row_fits = tensor.elements // tensor.shape[0] <= INT32_MAX_ELEMENTS
+    axis = 0 if a_row_fits else tensor.shape.index(max(tensor.shape))
     most = INT32_MAX_ELEMENTS // (tensor.elements // tensor.shape[axis])
     if most == 0:
         return f"Split {tensor.name} along more than one axis: no slice of a single axis is small enough."

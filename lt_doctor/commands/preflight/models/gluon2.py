@@ -14,7 +14,7 @@ from ....worker.mxnet.shapes.dtypes import settled
 from ....worker.mxnet.shapes.graph import extrapolate
 from ....worker.mxnet.shapes.inference import dtype_name
 from ....worker.spec.error_text import short_error
-from ....worker.spec.sizing import Graph, Rejection
+from ....worker.spec.sizing import Graph, Rejection, resized
 from ....worker.spec.tensor import Tensor
 from ..declared import Argument, Feed
 from .block_copy import BlockCopy, named_parameters
@@ -61,7 +61,7 @@ def _follow_the_batch(
     """Note how each baked-in use of `x.shape` moves with the batch, or return why that can't be told."""
     for factor in (2, 3):
         try:
-            other = new_pass().symbol(tuple(_scaled(each, factor) for each in inputs))
+            other = new_pass().symbol(tuple(resized(each, factor, 1) for each in inputs))
         except (Exception, ForbiddenError):
             return f"the model does not run at {factor} times this batch"
         if [(n["op"], n["inputs"]) for n in other["nodes"]] != [
@@ -80,11 +80,6 @@ def _follow_the_batch(
         if not any("doubled" in node for node in symbol["nodes"]):
             break
     return None
-
-
-def _scaled(tensor: Tensor, factor: int) -> Tensor:
-    shape = tuple(n * factor if axis == tensor.batch_axis else n for axis, n in enumerate(tensor.shape))
-    return tensor._replace(shape=shape)
 
 
 class _ForwardPass:
@@ -115,15 +110,14 @@ class _ForwardPass:
             ):
                 returned = self._copy.block(*(filled(each.nest, arrays) for each in self._arguments))
         except self._mxnet.MXNetError as error:
-            if not (self._calls and _ABOUT_INPUTS.search(short_error(error))) or "eferred" in short_error(
-                error
-            ):
+            message = short_error(error)
+            if not (self._calls and _ABOUT_INPUTS.search(message)) or "eferred" in message:
                 raise
             block, arguments = self._calls[-1]
             shapes = tuple(each.shape for each in tensors_in(arguments, self._mxnet.nd.NDArray))
             kind = type(block).__name__
             raise _InputsRefusedError(
-                Rejection(self._paths.get(id(block)) or kind, kind, shapes, short_error(error))
+                Rejection(self._paths.get(id(block)) or kind, kind, shapes, message)
             ) from None
         outputs = list(tensors_in(returned, self._mxnet.nd.NDArray))
         if not outputs:

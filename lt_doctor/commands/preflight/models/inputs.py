@@ -44,17 +44,16 @@ def splits(feed: Feed, options: TraceOptions) -> Iterator[tuple[Feed, Feed]]:
     likeliest = certain or max(options.label_count, hinted)
     for count in sorted(range(most + 1), key=lambda count: abs(count - likeliest)):
         cut = len(arguments) - count
-        yield picked(feed, arguments[:cut]), _as_labels(picked(feed, arguments[cut:]))
+        yield picked(feed, arguments[:cut]), with_default_names(picked(feed, arguments[cut:]), "label")
 
 
 def trace_without_labels(
     feed: Feed, options: TraceOptions, trace: Callable[[Sequence[Tensor]], Graph]
 ) -> GraphAndLabels:
     """Trace a model that is a symbol. Its own loss may read labels, so it gets all that it has room for."""
+    ways = list(splits(feed, options))
     if not options.has_loss:
-        ways = sorted(splits(feed, options), key=lambda way: len(way[1].arguments))
-    else:
-        ways = list(splits(feed, options))
+        ways.sort(key=lambda way: len(way[1].arguments))
     errors = []
     for inputs, labels in ways:
         try:
@@ -85,10 +84,6 @@ def with_default_names(feed: Feed, stem: str) -> Feed:
     """Name the unnamed tensors as Gluon does: data, or data0, data1, ..."""
     names = [stem] if len(feed.tensors) == 1 else [f"{stem}{at}" for at in range(len(feed.tensors))]
     return feed._replace(tensors=[t._replace(name=t.name or name) for t, name in zip(feed.tensors, names)])
-
-
-def _as_labels(feed: Feed) -> Feed:
-    return with_default_names(feed, "label")
 
 
 def named(inputs: Sequence[Tensor], expected: Sequence[str], others: Collection[str] = ()) -> list[Tensor]:

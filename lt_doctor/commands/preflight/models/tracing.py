@@ -15,9 +15,7 @@ from . import blocks, losses, modules, symbols
 from .inputs import GraphAndLabels, TraceOptions, trace_without_labels
 
 
-def trace(
-    model: object, feed: Feed, *, train: bool = False, loss: object = None, shares: tuple[float, ...] = (1,)
-) -> Graph:
+def trace(model: object, feed: Feed, *, train: bool, loss: object, shares: tuple[float, ...]) -> Graph:
     """Return the graph of a symbol file, a Symbol, a Module or a Gluon Block, which is left as it was.
 
     A bound Module supplies the inputs that are not given. Raises InputError for a bad file, an
