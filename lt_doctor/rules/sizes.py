@@ -53,7 +53,7 @@ def is_build_limit(result: ProbeResult, facts: Facts) -> bool:
 
 
 def is_workspace_limit(result: ProbeResult) -> bool:
-    """Return whether its workspace has wrapped. Only then does a call that failed have one on record."""
+    """Return whether a call's workspace has wrapped. Only then does one that failed have it on record."""
     return result.outcome in ("raised", "crashed") and bool(result.workspace_bytes)
 
 
@@ -61,11 +61,7 @@ def from_facts(facts: Facts) -> list[Finding]:
     if has_int64(facts) is not False:
         return []
     evidence = ["INT64_TENSOR_SIZE is off."]
-    return [
-        INT32_SIZES.finding(
-            severity="warning", basis="observed", evidence=evidence, remedies=int32_remedies(facts)
-        )
-    ]
+    return [INT32_SIZES.finding(severity="warning", evidence=evidence, remedies=int32_remedies(facts))]
 
 
 def int32_remedies(facts: Facts) -> list[Remedy]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ....rules import faults
 from ....worker.spec.tensor import DTYPES
-from ..excerpts import Excerpt
+from ..excerpts import LogExcerpt
 from ..occurrences import Advice, Matcher, Meaning
 from .message_pattern import advised
 
 # In the order of mshadow's TypeFlag, whose numbers are all that some messages print.
 _BY_FLAG = ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")
-_DTYPE = "|".join(sorted({*DTYPES, *_BY_FLAG}, key=lambda name: (-len(name), name)))
+_DTYPE = "|".join(sorted(DTYPES, key=lambda name: (-len(name), name)))
 _TWO_DTYPES = Advice(
     "Two arrays that must have one dtype have different ones",
     (
@@ -21,7 +21,7 @@ _TWO_DTYPES = Advice(
 )
 
 
-def _not_in_onednn(excerpt: Excerpt) -> Meaning | None:
+def _not_in_onednn(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(r"unknown type for (?:MKLDNN|oneDNN|DNNL) (?: : (\d\d?))?")
     if found is None:
         return None
@@ -35,7 +35,7 @@ def _not_in_onednn(excerpt: Excerpt) -> Meaning | None:
     return Meaning(faults.CALL_UNSUPPORTED.id, advice=Advice(summary, cures))
 
 
-def _two_dtypes(excerpt: Excerpt) -> Meaning | None:
+def _two_dtypes(excerpt: LogExcerpt) -> Meaning | None:
     found = excerpt.find(
         rf"Incompatible attr in node … expected (?:{_DTYPE}) , got (?:{_DTYPE})"
         rf"| data type do not match specified type (?: \. Expected: (?:{_DTYPE}|\d\d?) v\.s\. given"
