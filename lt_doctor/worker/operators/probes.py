@@ -84,17 +84,23 @@ def indices(shape: ShapeOf, mark: Expression, dtype: str = "int64") -> Pattern:
 def nd(
     function: str, inputs: str = "x", *, op: str = "", out: bool = True, part: str = "", **attributes: object
 ) -> Call:
-    """Return a call of a function of mx.nd. `op` is its registered name, if that is another.
+    """Return a call of a function of mx.nd. `op` is its registered name, if that is not the usual one.
 
     An attribute may be a function of `r` and `c`.
     """
     sized: Keywords = {name: value for name, value in attributes.items() if callable(value)}
     return Call(
-        op or function,
+        op or _registered_name(function),
         {name: str(value) for name, value in attributes.items() if name not in sized},
         tuple(map(Tensor, inputs.split())),
         spelling=Spelling(f"nd.{function}", takes_out=out, sized=sized, part=part),
     )
+
+
+def _registered_name(function: str) -> str:
+    """Return relu for relu, _linalg_gemm for linalg.gemm, and _mul_scalar for _internal._mul_scalar."""
+    module, _, name = function.rpartition(".")
+    return name if module in ("", "_internal") else f"_{module}_{name}"
 
 
 def np(function: str, inputs: str = "x", *, op: str = "", **more: Any) -> Call:
@@ -106,7 +112,8 @@ def np(function: str, inputs: str = "x", *, op: str = "", **more: Any) -> Call:
 
 def script(op: str, text: str, inputs: str = "", **spelling: Any) -> Call:
     """Return a call that takes more than one function. The keywords are fields of Spelling."""
-    return Call(op, inputs=tuple(map(Tensor, inputs.split())), spelling=Spelling(script=text, **spelling))
+    spelled = Spelling(script=text, numpy_mode=op.startswith("_np"), **spelling)
+    return Call(op, inputs=tuple(map(Tensor, inputs.split())), spelling=spelled)
 
 
 def changed(probe: Probe, **fields: Any) -> Probe:
@@ -230,11 +237,13 @@ def each_of(operators: str, *inputs: Any, **more: Any) -> List[Probe]:
     return [probe for name in operators.split() for probe in rehearsed(name, *inputs, **more)]
 
 
-def in_np(function: str, inputs: str, expect: Expression, case: str = "elements", **more: Any) -> List[Probe]:
-    """Return the closed-form probe of a function of mx.np. `arguments` are the keywords of `np`."""
-    call = more.pop("call", None) or np(function, inputs, **more.pop("arguments", {}))
-    about = _geometry(cast(Case, case), 1)[1] + _THROUGH_NP
-    return closed_form(function.replace(".", "_"), call, expect, case, name=f"np_{case}", about=about, **more)
+def in_np(
+    call: Call, expect: Expression, case: Case = "elements", subject: str = "", **more: Any
+) -> List[Probe]:
+    """Return the closed-form probe of a function of mx.np or mx.npx, whose name is the default subject."""
+    subject = subject or call.spelling.function.partition(".")[2].replace(".", "_")
+    about = _geometry(case, 1)[1] + _THROUGH_NP
+    return closed_form(subject, call, expect, case, name=f"np_{case}", about=about, **more)
 
 
 def _geometry(case: Case, multiple: int) -> Tuple[Keywords, str]:
@@ -294,7 +303,9 @@ def _with_4g(probes: List[Probe]) -> List[Probe]:
     return [*probes, *larger]
 
 
-def long_sum(subject: str, operator: str, inputs: Shapes, size: int = 2**24, **more: Any) -> List[Probe]:
+def long_sum(
+    subject: str, operator: str, inputs: Shapes = ONE_MATRIX, size: int = 2**24, **more: Any
+) -> List[Probe]:
     """Return a probe of one sum, so that a size in elements is a count of its terms."""
     about = f"a sum of {size:,} ordinary values"
     common = {"about": about, "layout": lambda n: (1, n), "terms": "a sum of {c:,} values", "seconds": 2}

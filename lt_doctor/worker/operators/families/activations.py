@@ -14,7 +14,7 @@ from ..formula import Formula, attribute, identity
 from ..formulas import activations as formulas
 from ..formulas import special
 from ..lazy import numpy
-from ..probes import LOGITS, ONE_MATRIX, SOFTMAX, closed_form, in_float16, long_sum, nd, rehearsed
+from ..probes import LOGITS, SOFTMAX, closed_form, in_float16, long_sum, nd, rehearsed
 from .normalisation import by_channel
 
 
@@ -120,7 +120,7 @@ OPERATORS = (
                 },
                 onednn=True,
             ),
-            *long_sum("softmax", "softmax", ONE_MATRIX),
+            *long_sum("softmax", "softmax"),
             *in_float16("softmax", "softmax", level="standard"),
         ],
     ),
@@ -165,7 +165,7 @@ OPERATORS = (
         cures=Cures(_use_softmax),
         probes=lambda: [
             *closed_form("softmax_activation", nd("SoftmaxActivation"), SOFTMAX, x=LOGITS, seconds=(20,)),
-            *long_sum("softmax_activation", "SoftmaxActivation", ONE_MATRIX),
+            *long_sum("softmax_activation", "SoftmaxActivation"),
         ],
     ),
     Operator(

@@ -177,7 +177,7 @@ OPERATORS = (
         formulas.scalar_last("add"),
         probes=lambda: closed_form(
             "plus_scalar",
-            nd("_internal._plus_scalar", scalar=2, op="_plus_scalar"),
+            nd("_internal._plus_scalar", scalar=2),
             lambda x, i, j: x[i, j] + 2,
         ),
     ),
@@ -187,7 +187,7 @@ OPERATORS = (
         "_mul_scalar _npi_multiply_scalar",
         formulas.scalar_last("multiply"),
         probes=lambda: closed_form(
-            "mul_scalar", nd("_internal._mul_scalar", scalar=3, op="_mul_scalar"), lambda x, i, j: x[i, j] * 3
+            "mul_scalar", nd("_internal._mul_scalar", scalar=3), lambda x, i, j: x[i, j] * 3
         ),
     ),
     _with_scalar("_div_scalar _npi_true_divide_scalar", formulas.scalar_last("true_divide")),
@@ -203,7 +203,7 @@ OPERATORS = (
         formulas.scalar_last("greater"),
         probes=lambda: closed_form(
             "greater_scalar",
-            nd("_internal._greater_scalar", scalar=0.5, op="_greater_scalar"),
+            nd("_internal._greater_scalar", scalar=0.5),
             lambda x, i, j: int(x[i, j] > 0.5),
         ),
     ),

@@ -158,7 +158,7 @@ OPERATORS = (
         extent=_global_pooling_extent,
         probes=lambda: closed_form(
             "adaptive_avg_pooling",
-            nd("contrib.AdaptiveAvgPooling2D", output_size=1, op="_contrib_AdaptiveAvgPooling2D"),
+            nd("contrib.AdaptiveAvgPooling2D", output_size=1),
             lambda x, i: x[i, 0, 0, :].mean(),
             x=IMAGES,
             out=lambda r, c: (r, 1, 1, 1),

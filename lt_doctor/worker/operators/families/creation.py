@@ -13,7 +13,7 @@ from ..entry import Operator, Shapes, Trait
 from ..formula import Formula, attribute, numpy_function, sequence
 from ..formulas import creation as formulas
 from ..lazy import numpy
-from ..probes import MATRIX, VECTOR, Keywords, closed_form, in_np, nd, rehearsed, square
+from ..probes import MATRIX, VECTOR, Keywords, closed_form, in_np, nd, np, rehearsed, square
 
 
 def _arange_shape(attributes: Attributes, _: Shapes) -> Shape:
@@ -27,14 +27,20 @@ _fill = partial(Operator, traits=Trait.FILLS_OUT, extent=creates)
 # For the probes.
 _EXACT: Keywords = {"dtype": "int64", "tolerance": 0}
 _DIAGONAL: Keywords = {"also_at": lambda r, c: [(min(r, c) - 1,) * 2]}
-_RANGE: Keywords = {"start": 0, "stop": lambda r, c: c, "out": False}
+_RANGE: Keywords = {"start": 0, "stop": lambda r, c: c, "dtype": "int64", "out": False}
 _STEPS: Keywords = {"start": 1, "stop": 2, "num": lambda r, c: c, "out": False}
 
 
 def _window(function: str, of_cosine: Callable[[float], float]) -> List[Probe]:
     expect = lambda c, i: of_cosine(cos(2 * pi * i / (c - 1)))
-    arguments = {"M": lambda r, c: c, "out": False}
-    return in_np(function, "", expect, "axis", arguments=arguments, out=VECTOR, tolerance=1e-3, seconds=(30,))
+    return in_np(
+        np(function, "", M=lambda r, c: c, out=False),
+        expect,
+        "axis",
+        out=VECTOR,
+        tolerance=1e-3,
+        seconds=(30,),
+    )
 
 
 OPERATORS = (
@@ -66,15 +72,13 @@ OPERATORS = (
         "_npi_ones",
         formulas.ONES,
         extent=creates,
-        probes=lambda: in_np("ones", "", lambda: 1, arguments={"shape": MATRIX, "out": False}),
+        probes=lambda: in_np(np("ones", "", shape=MATRIX, out=False), lambda: 1),
     ),
     Operator(
         "_npi_full",
         formulas.FULL,
         extent=creates,
-        probes=lambda: in_np(
-            "full", "", lambda: 2.5, arguments={"shape": MATRIX, "fill_value": 2.5, "dtype": "float32"}
-        ),
+        probes=lambda: in_np(np("full", "", shape=MATRIX, fill_value=2.5, dtype="float32"), lambda: 2.5),
     ),
     Operator("_zeros_without_dtype", formulas.ZEROS),
     Operator(
@@ -96,7 +100,7 @@ OPERATORS = (
         probes=lambda: [
             *closed_form(
                 "arange",
-                nd("arange", "", start=0, stop=lambda r, c: c, dtype="int64", op="_arange", out=False),
+                nd("arange", "", op="_arange", **_RANGE),
                 lambda i: i,
                 "axis",
                 out=VECTOR,
@@ -104,16 +108,7 @@ OPERATORS = (
                 tolerance=0,
                 seconds=(20,),
             ),
-            *in_np(
-                "arange",
-                "",
-                lambda i: i,
-                "axis",
-                arguments={**_RANGE, "dtype": "int64"},
-                out=VECTOR,
-                seconds=(20,),
-                **_EXACT,
-            ),
+            *in_np(np("arange", "", **_RANGE), lambda i: i, "axis", out=VECTOR, seconds=(20,), **_EXACT),
         ],
     ),
     Operator(
@@ -123,19 +118,13 @@ OPERATORS = (
         probes=lambda: [
             *closed_form(
                 "linspace",
-                nd("linspace", "", start=1, stop=2, num=lambda r, c: c, op="_linspace", out=False),
+                nd("linspace", "", op="_linspace", **_STEPS),
                 lambda c, i: 1 + i / (c - 1),
                 "axis",
                 out=VECTOR,
             ),
             *in_np(
-                "linspace",
-                "",
-                lambda c, i: 1 + i / (c - 1),
-                "axis",
-                arguments=_STEPS,
-                out=VECTOR,
-                seconds=(4,),
+                np("linspace", "", **_STEPS), lambda c, i: 1 + i / (c - 1), "axis", out=VECTOR, seconds=(4,)
             ),
         ],
     ),
@@ -145,7 +134,7 @@ OPERATORS = (
         inference=flat_without_axis(None),
         probes=lambda: closed_form(
             "arange_like",
-            nd("contrib.arange_like", op="_contrib_arange_like"),
+            nd("contrib.arange_like"),
             lambda c, i, j: i * c + j,
             "elements",
             dtype="float64",
@@ -177,10 +166,8 @@ OPERATORS = (
         "_npi_eye",
         Formula(formulas.eye),
         probes=lambda: in_np(
-            "eye",
-            "",
+            np("eye", "", N=lambda r, c: r, M=lambda r, c: c, out=False),
             lambda i, j: int(i == j),
-            arguments={"N": lambda r, c: r, "M": lambda r, c: c, "out": False},
             **_DIAGONAL,
         ),
     ),
@@ -188,10 +175,8 @@ OPERATORS = (
         "_npi_identity",
         Formula(lambda call: numpy.eye(*sequence(call, "shape"))),
         probes=lambda: in_np(
-            "identity",
-            "",
+            np("identity", "", n=lambda r, c: r, out=False),
             lambda i, j: int(i == j),
-            arguments={"n": lambda r, c: r, "out": False},
             layout=square,
             seconds=(10,),
         ),
@@ -200,20 +185,16 @@ OPERATORS = (
         "_npi_tri",
         numpy_function("tri", N=None, M=None, k=0),
         probes=lambda: in_np(
-            "tri",
-            "",
+            np("tri", "", N=lambda r, c: r, M=lambda r, c: c, out=False),
             lambda i, j: int(j <= i),
-            arguments={"N": lambda r, c: r, "M": lambda r, c: c, "out": False},
             seconds=(20,),
         ),
     ),
     Operator(
         "_npi_indices",
         probes=lambda: in_np(
-            "indices",
-            "",
+            np("indices", "", dimensions=lambda r, c: (r, c // 2), out=False),
             lambda i, j, k: (j, k)[i],
-            arguments={"dimensions": lambda r, c: (r, c // 2), "out": False},
             out=lambda r, c: (2, r, c // 2),
             multiple=2,
             seconds=(40,),
@@ -224,10 +205,8 @@ OPERATORS = (
         "_npi_tril_indices",
         # The rows of a square's lower triangle, which has about `c` elements.
         probes=lambda: in_np(
-            "tril_indices",
-            "",
+            np("tril_indices", "", n=lambda r, c: r, out=False, part="[0]"),
             lambda i: ceil((sqrt(8 * i + 9) - 3) / 2),
-            arguments={"n": lambda r, c: r, "out": False, "part": "[0]"},
             layout=lambda n: (int((2 * n) ** 0.5) - 1, n),
             out=lambda r, c: (r * (r + 1) // 2,),
             workspace_bytes=32,
@@ -239,11 +218,9 @@ OPERATORS = (
         "_npi_logspace",
         numpy_function("logspace", start=None, stop=None, num=None, endpoint=True, base=10),
         probes=lambda: in_np(
-            "logspace",
-            "",
+            np("logspace", "", **_STEPS),
             lambda c, i: 10 ** (1 + i / (c - 1)),
             "axis",
-            arguments=_STEPS,
             out=VECTOR,
             seconds=(60,),
         ),

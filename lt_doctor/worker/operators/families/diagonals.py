@@ -4,7 +4,7 @@ from ...spec.probe import Pattern
 from ..entry import Operator
 from ..formula import Formula, numpy_function
 from ..formulas import indexing as formulas
-from ..probes import COLUMN, PER_ROW, SIGNALS, closed_form, in_np, nd, rehearsed, script, square
+from ..probes import COLUMN, PER_ROW, SIGNALS, closed_form, in_np, nd, np, rehearsed, script, square
 
 _FILL_DIAGONAL = "np.fill_diagonal(x, 9)\ny = x"
 
@@ -27,10 +27,8 @@ OPERATORS = (
         "_npi_diag _np_diag",
         numpy_function("diag", k=0),
         probes=lambda: in_np(
-            "diag",
-            "x",
+            np("diag", out=False),
             lambda x, i: x[i, i],
-            arguments={"out": False},
             layout=square,
             out=PER_ROW,
             other_operators=("_np_diag",),
@@ -41,10 +39,8 @@ OPERATORS = (
         "_npi_diagflat _np_diagflat",
         numpy_function("diagflat", k=0),
         probes=lambda: in_np(
-            "diagflat",
-            "x",
+            np("diagflat", out=False),
             lambda x, i, j: x[i] * (i == j),
-            arguments={"out": False},
             x=PER_ROW,
             layout=square,
             other_operators=("_np_diagflat",),
@@ -54,10 +50,8 @@ OPERATORS = (
     Operator(
         "_npi_diag_indices_from",
         probes=lambda: in_np(
-            "diag_indices_from",
-            "x",
+            np("diag_indices_from", out=False, part="[1]"),
             lambda i: i,
-            arguments={"out": False, "part": "[1]"},
             layout=square,
             out=PER_ROW,
             out_dtype="int64",
@@ -68,12 +62,8 @@ OPERATORS = (
     Operator(
         "_npi_fill_diagonal",
         probes=lambda: in_np(
-            "fill_diagonal",
-            "x",
+            script("_npi_fill_diagonal", _FILL_DIAGONAL, "x", function="np.fill_diagonal"),
             lambda x, i, j: 9 if i == j else x[i, j],
-            call=script(
-                "_npi_fill_diagonal", _FILL_DIAGONAL, "x", function="np.fill_diagonal", numpy_mode=True
-            ),
             layout=square,
             also_4g=True,
         ),

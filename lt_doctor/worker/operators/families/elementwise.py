@@ -11,7 +11,7 @@ from ..formula import Formula, numpy_function, straight_through
 from ..formulas import elementwise as formulas
 from ..formulas import special
 from ..lazy import numpy
-from ..probes import closed_form, each_of, fixed, in_np, nd, rehearsed, script
+from ..probes import closed_form, each_of, fixed, in_np, nd, np, rehearsed, script
 
 _map = partial(Operator, extent=moves)
 
@@ -30,7 +30,7 @@ def _on_a_fill(
     """
     expect = lambda x, i, j: function(x[i, j])
     probes = closed_form(name, nd(name), expect, "elements", x=x, seconds=(8,))
-    return probes + in_np(name, "x", expect, x=x, seconds=(8,)) if in_both else probes
+    return probes + in_np(np(name), expect, x=x, seconds=(8,)) if in_both else probes
 
 
 OPERATORS = (
@@ -211,8 +211,7 @@ OPERATORS = (
         "_npi_isfinite",
         numpy_function("isfinite"),
         probes=lambda: in_np(
-            "isfinite",
-            "x",
+            np("isfinite"),
             lambda x, i, j: int(x[i, j] < 1e38),
             x=Pattern(mark=lambda: 1e39),
             out_dtype="bool",
@@ -223,10 +222,8 @@ OPERATORS = (
         "_npi_polyval",
         numpy_function("polyval"),
         probes=lambda: in_np(
-            "polyval",
-            "w x",
+            np("polyval", "w x", out=False),
             lambda w, x, i, j: w[0] * x[i, j] + w[1],
-            arguments={"out": False},
             w=fixed(2),
             seconds=(6,),
         ),
@@ -234,17 +231,14 @@ OPERATORS = (
     Operator(
         "_npi_interp",
         probes=lambda: in_np(
-            "interp",
-            "x at w",
-            lambda w, x, i, j: w[0] + (w[1] - w[0]) * x[i, j] / 8,
             # Where there is no such operator, np.interp is numpy's own.
-            call=script(
-                "_npi_interp", _INTERP, "x at w", function="nd.numpy._internal.interp", numpy_mode=True
-            ),
+            script("_npi_interp", _INTERP, "x at w", function="nd.numpy._internal.interp"),
+            lambda w, x, i, j: w[0] + (w[1] - w[0]) * x[i, j] / 8,
             at=Pattern(fixed(2), mark=lambda p: 8 * p),
             w=fixed(2),
             dtype="float64",
             seconds=(20,),
+            subject="interp",
         ),
     ),
 )

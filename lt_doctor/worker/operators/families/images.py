@@ -122,7 +122,7 @@ OPERATORS = (
         # These place a sample in float32, which is exact only near an image's start.
         probes=lambda: closed_form(
             "roi_align",
-            nd("contrib.ROIAlign", "x box", pooled_size=(1, 1), spatial_scale=1, op="_contrib_ROIAlign"),
+            nd("contrib.ROIAlign", "x box", pooled_size=(1, 1), spatial_scale=1),
             lambda x, r: (x[r - 1, 0, 0, 0] + x[r - 1, 0, 0, 1]) / 2,
             box=Pattern(fixed(1, 5), mark=lambda r, p: (r - 1, 0, 0, 1, 0)[p]),
             x=IMAGES,
@@ -179,7 +179,7 @@ OPERATORS = (
         Formula(resampling.bilinear_resize),
         probes=lambda: closed_form(
             "bilinear_resize",
-            nd("contrib.BilinearResize2D", height=1, width=1, op="_contrib_BilinearResize2D"),
+            nd("contrib.BilinearResize2D", height=1, width=1),
             **_FIRST_PIXEL,
         ),
     ),

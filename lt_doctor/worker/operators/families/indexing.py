@@ -69,10 +69,9 @@ _PLACES = indices(fixed(2, 4), lambda r, c, p: divmod(spot(p % 4, r * c), c)[p /
 
 
 def _at_a_row(function: str, expect: Expression) -> List[Probe]:
-    spelling = {"function": f"npx.{function}", "numpy_mode": True}
-    call = script(f"_npx_{function}", f"y = npx.{function}(x, at, w)", "x at w", **spelling)
+    call = script(f"_npx_{function}", f"y = npx.{function}(x, at, w)", "x at w", function=f"npx.{function}")
     at = indices(fixed(1, 1), lambda r: r - 1, "int32")
-    return in_np(function, "", expect, call=call, at=at, w=ROW, also_4g=True)
+    return in_np(call, expect, at=at, w=ROW, also_4g=True)
 
 
 OPERATORS = (
@@ -247,7 +246,7 @@ OPERATORS = (
         domains={1: lambda call: Domain("distinct_index", call.inputs[0].shape[:1])},
         probes=lambda: closed_form(
             "index_copy",
-            nd("contrib.index_copy", "x at w", op="_contrib_index_copy"),
+            nd("contrib.index_copy", "x at w"),
             lambda w, x, r, i, j: w[0, j] if i == r - 1 else x[i, j],
             "elements",
             at=indices(fixed(1), lambda r: r - 1),

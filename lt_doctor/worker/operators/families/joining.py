@@ -114,7 +114,6 @@ OPERATORS = (
                 "x w",
                 function="np.concatenate",
                 takes_out=True,
-                numpy_mode=True,
             ),
             gradients={"x": lambda dy, i, j: dy[i, j], "w": lambda dy, c, i, j: dy[i, j + c // 2]},
             onednn=True,
@@ -149,10 +148,8 @@ OPERATORS = (
         formulas.stacking("vstack"),
         inference=output_shape(_vstacked),
         probes=lambda: in_np(
-            "vstack",
-            "",
+            script("_npi_vstack", "y = np.vstack([x, w])", "x w", function="np.vstack"),
             lambda x, w, r, i, j: x[i, j] if i < r - 1 else w[0, j],
-            call=script("_npi_vstack", "y = np.vstack([x, w])", "x w", function="np.vstack", numpy_mode=True),
             x=lambda r, c: (r - 1, c),
             w=ROW,
             seconds=(10,),
@@ -233,12 +230,7 @@ OPERATORS = (
                 also_4g=True,
             ),
             *in_np(
-                "broadcast_to",
-                "b",
-                lambda b, i: b[i, 0],
-                arguments={"shape": MATRIX, "out": False},
-                b=COLUMN,
-                also_4g=True,
+                np("broadcast_to", "b", shape=MATRIX, out=False), lambda b, i: b[i, 0], b=COLUMN, also_4g=True
             ),
         ],
     ),

@@ -29,7 +29,7 @@ OPERATORS = (
         Formula(formulas.inverse_from_factor),
         probes=lambda: closed_form(
             "linalg_potri",
-            nd("linalg.potri", op="_linalg_potri"),
+            nd("linalg.potri"),
             lambda x, i: x[i, 0, 0] ** -2,
             "axis",
             out=lambda r, c: (c, 1, 1),

@@ -16,7 +16,6 @@ from ..lazy import numpy
 from ..probes import (
     GAUGES,
     IMAGES,
-    ONE_MATRIX,
     PER_ROW,
     SIGNALS,
     VECTOR,
@@ -383,7 +382,7 @@ OPERATORS = (
                 },
                 standard="axis",
             ),
-            *long_sum("l2_normalization", "L2Normalization", ONE_MATRIX),
+            *long_sum("l2_normalization", "L2Normalization"),
         ],
     ),
     Operator(

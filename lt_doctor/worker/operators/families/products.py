@@ -155,7 +155,7 @@ OPERATORS = (
         extent=_matrices_extent,
         probes=lambda: closed_form(
             "linalg_gemm2",
-            nd("linalg.gemm2", "x w", transpose_b=True, op="_linalg_gemm2"),
+            nd("linalg.gemm2", "x w", transpose_b=True),
             _ROW_DOT,
             **_ROWS_TIMES_ROW,
         ),
@@ -174,7 +174,7 @@ OPERATORS = (
         Formula(formulas.gemm),
         probes=lambda: closed_form(
             "linalg_gemm",
-            nd("linalg.gemm", "x w b", transpose_b=True, op="_linalg_gemm"),
+            nd("linalg.gemm", "x w b", transpose_b=True),
             lambda x, w, b, i: x[i, :].dot(w[0, :]) + b[i, 0],
             b=COLUMN,
             **_ROWS_TIMES_ROW,
@@ -185,7 +185,7 @@ OPERATORS = (
         Formula(formulas.gram_matrix),
         probes=lambda: closed_form(
             "linalg_syrk",
-            nd("linalg.syrk", op="_linalg_syrk"),
+            nd("linalg.syrk"),
             lambda x, i: x[i, 0, :].norm() ** 2,
             x=SIGNALS,
             out=lambda r, c: (r, 1, 1),
@@ -199,13 +199,7 @@ OPERATORS = (
         ),
         probes=lambda: closed_form(
             "einsum",
-            script(
-                "_npi_einsum",
-                'y = np.einsum("ij,kj->ik", x, w)',
-                "x w",
-                function="np.einsum",
-                numpy_mode=True,
-            ),
+            script("_npi_einsum", 'y = np.einsum("ij,kj->ik", x, w)', "x w", function="np.einsum"),
             _ROW_DOT,
             seconds=(15,),
             **_ROWS_TIMES_ROW,

@@ -12,7 +12,6 @@ from ..formula import Formula, attribute, numpy_function
 from ..formulas import reductions as formulas
 from ..probes import (
     MATRIX,
-    ONE_MATRIX,
     PER_ROW,
     VECTOR,
     Keywords,
@@ -23,6 +22,7 @@ from ..probes import (
     in_np,
     long_sum,
     nd,
+    np,
     rehearsed,
 )
 
@@ -38,7 +38,7 @@ _summing = partial(Operator, extent=_extent)
 
 # For the probes, which reduce along the rows of x.
 _NEAR_ONE = Pattern(fill=1, mark=lambda k: 1 + k / 256)
-_BY_ROW: Keywords = {"arguments": {"axis": 1}, "out": PER_ROW, "seconds": (30,)}
+_BY_ROW: Keywords = {"out": PER_ROW, "seconds": (30,)}
 
 OPERATORS = (
     _summing(
@@ -47,7 +47,7 @@ OPERATORS = (
         probes=lambda: [
             *closed_form("sum", nd("sum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)),
             *rehearsed("_npi_sum|_np_sum", axis=1, out=PER_ROW, seconds=30),
-            *long_sum("sum", "sum", ONE_MATRIX, out=fixed(1)),
+            *long_sum("sum", "sum", out=fixed(1)),
             *in_float16("sum", "sum", size=2**14, out=fixed(1)),
         ],
     ),
@@ -57,7 +57,7 @@ OPERATORS = (
         probes=lambda: [
             *closed_form("mean", nd("mean", axis=1), lambda x, i: x[i, :].mean(), out=PER_ROW, seconds=(30,)),
             *rehearsed("_npi_mean", axis=1, out=PER_ROW, seconds=30),
-            *long_sum("mean", "mean", ONE_MATRIX, out=fixed(1)),
+            *long_sum("mean", "mean", out=fixed(1)),
             *in_float16("mean", "mean", size=2**14, out=fixed(1)),
         ],
     ),
@@ -67,7 +67,7 @@ OPERATORS = (
         cures=Cures(safe_accumulation=tuple(DTYPES)),
         probes=lambda: [
             *closed_form("norm", nd("norm", axis=1), lambda x, i: x[i, :].norm(), out=PER_ROW, seconds=(30,)),
-            *long_sum("norm", "norm", ONE_MATRIX, out=fixed(1)),
+            *long_sum("norm", "norm", out=fixed(1)),
             *in_float16("norm", "norm", size=2**12, out=fixed(1)),
         ],
     ),
@@ -94,7 +94,7 @@ OPERATORS = (
         formulas.reduction("std", ddof=0),
         probes=lambda: [
             *rehearsed("_npi_std", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90),
-            *long_sum("std", "_npi_std", ONE_MATRIX, out=fixed(1)),
+            *long_sum("std", "_npi_std", out=fixed(1)),
         ],
     ),
     Operator(
@@ -127,7 +127,7 @@ OPERATORS = (
             *closed_form(
                 "cumsum", nd("cumsum", axis=1), lambda x, i, j: x[i, :].running_sum(j), seconds=(5,)
             ),
-            *long_sum("cumsum", "_npi_cumsum|_np_cumsum", ONE_MATRIX, axis=1),
+            *long_sum("cumsum", "_npi_cumsum|_np_cumsum", axis=1),
             *in_float16("cumsum", "_npi_cumsum|_np_cumsum", size=2**14, axis=1),
         ],
     ),
@@ -187,15 +187,18 @@ OPERATORS = (
         "_npi_prod _np_prod",
         formulas.reduction("prod"),
         probes=lambda: in_np(
-            "prod", "x", lambda x, i: x[i, :].product(), x=_NEAR_ONE, other_operators=("_np_prod",), **_BY_ROW
+            np("prod", axis=1),
+            lambda x, i: x[i, :].product(),
+            x=_NEAR_ONE,
+            other_operators=("_np_prod",),
+            **_BY_ROW,
         ),
     ),
     Operator(
         "_npi_all _np_all",
         formulas.reduction("all"),
         probes=lambda: in_np(
-            "all",
-            "x",
+            np("all", axis=1),
             lambda x, i: x[i, :].plant(0),
             x=constant(MATRIX, 1),
             other_operators=("_np_all",),
@@ -207,8 +210,7 @@ OPERATORS = (
         "_npi_any _np_any",
         formulas.reduction("any"),
         probes=lambda: in_np(
-            "any",
-            "x",
+            np("any", axis=1),
             lambda x, i: x[i, :].plant(1),
             x=constant(MATRIX, 0),
             other_operators=("_np_any",),
@@ -220,11 +222,9 @@ OPERATORS = (
     Operator(
         "_npi_ediff1d",
         probes=lambda: in_np(
-            "ediff1d",
-            "x",
+            np("ediff1d", out=False),
             lambda x, i: x[i + 1] - x[i],
             "axis",
-            arguments={"out": False},
             x=VECTOR,
             out=lambda r, c: (c - 1,),
         ),

@@ -27,7 +27,7 @@ y = draw(x, shape=c, out=out)"""
 
 
 def _nd_probes(name: str, least: float, most: float, seconds: float, **parameters: Any) -> List[Probe]:
-    call = nd(f"random.{name}", "", shape=MATRIX, op=f"_random_{name}", **parameters)
+    call = nd(f"random.{name}", "", shape=MATRIX, **parameters)
     spread = (most - least) / 2
     return closed_form(
         f"random_{name}", call, lambda: least + spread, "elements", tolerance=spread, seconds=(seconds,)
@@ -38,9 +38,13 @@ def _np_probes(
     name: str, least: float, most: float, workspace_bytes: int = 4, **parameters: Any
 ) -> List[Probe]:
     """Return the probe of a function of mx.np.random. Those first draw noise into a buffer of their own."""
-    arguments, spread = {"size": MATRIX, "op": f"_npi_{name}", **parameters}, (most - least) / 2
+    spread = (most - least) / 2
     fields: Keywords = {"tolerance": spread, "workspace_bytes": workspace_bytes, "seconds": (90,)}
-    return in_np(f"random.{name}", "", lambda: least + spread, arguments=arguments, **fields)
+    return in_np(
+        np(f"random.{name}", "", size=MATRIX, op=f"_npi_{name}", **parameters),
+        lambda: least + spread,
+        **fields,
+    )
 
 
 OPERATORS = (
@@ -50,7 +54,7 @@ OPERATORS = (
         extent=creates,
         probes=lambda: closed_form(
             "random_uniform",
-            nd("random.uniform", "", low=2, high=3, shape=MATRIX, op="_random_uniform"),
+            nd("random.uniform", "", low=2, high=3, shape=MATRIX),
             lambda: 2.5,
             "elements",
             np=np("random.uniform", "", low=2, high=3, size=MATRIX, op="_npi_uniform"),
@@ -70,7 +74,7 @@ OPERATORS = (
         formulas.of_attributes(formulas.INTEGERS),
         probes=lambda: closed_form(
             "random_randint",
-            nd("random.randint", "", low=3, high=6, shape=MATRIX, op="_random_randint"),
+            nd("random.randint", "", low=3, high=6, shape=MATRIX),
             lambda: (3, 4, 5),
             "elements",
             dtype="int32",
@@ -151,10 +155,8 @@ OPERATORS = (
     _sampler(
         "_npi_choice",
         probes=lambda: in_np(
-            "random.choice",
-            "",
+            np("random.choice", "", a=3, size=MATRIX, op="_npi_choice"),
             lambda: (0, 1, 2),
-            arguments={"a": 3, "size": MATRIX, "op": "_npi_choice"},
             dtype="int64",
             workspace_bytes=8,
             seconds=(90,),
@@ -163,16 +165,13 @@ OPERATORS = (
     _sampler(
         "_npi_bernoulli",
         probes=lambda: in_np(
-            "random.bernoulli",
-            "",
-            lambda: (0, 1),
-            call=script(
+            script(
                 "_npi_bernoulli",
                 "y = npx.random.bernoulli(prob=0.5, size=(r, c), out=out)",
                 function="npx.random.bernoulli",
                 takes_out=True,
-                numpy_mode=True,
             ),
+            lambda: (0, 1),
             workspace_bytes=4,
             seconds=(40,),
         ),
@@ -183,15 +182,12 @@ OPERATORS = (
         domains={0: _probabilities},
         # One draw for each row, which is all but certain to fall on its last class.
         probes=lambda: in_np(
-            "random.multinomial",
-            "",
-            lambda c, j: int(j == c - 1),
-            call=script(
+            script(
                 "_npi_multinomial",
                 "y = np.random.multinomial(1, [0.0] * (c - 1) + [1.0], size=r)",
                 function="np.random.multinomial",
-                numpy_mode=True,
             ),
+            lambda c, j: int(j == c - 1),
             dtype="int64",
             seconds=(15,),
         ),
@@ -217,7 +213,7 @@ OPERATORS = (
         formulas.of_arrays(formulas.POISSON),
         probes=lambda: closed_form(
             "sample_poisson",
-            nd("_internal._sample_poisson", shape=lambda r, c: c, op="_sample_poisson"),
+            nd("_internal._sample_poisson", shape=lambda r, c: c),
             lambda: 10,
             "elements",
             x=constant(PER_ROW, 1),

@@ -77,7 +77,6 @@ _COUNTS: Keywords = {
     "out": fixed(2),
     "tolerance": 0,
 }
-_NO_OUT = {"out": False}
 
 OPERATORS = (
     _search(
@@ -198,7 +197,7 @@ OPERATORS = (
         Formula(formulas.bincount),
         domains={0: lambda call: index_below(number(call.attributes, "minlength") or 100)},
         probes=lambda: in_np(
-            "bincount", "x", case="axis", arguments=_NO_OUT, x=_ONES, dtype="int32", seconds=(10,), **_COUNTS
+            np("bincount", out=False), case="axis", x=_ONES, dtype="int32", seconds=(10,), **_COUNTS
         ),
     ),
     Operator(
@@ -206,13 +205,9 @@ OPERATORS = (
         numpy_function("argwhere"),
         domains={0: mask},
         probes=lambda: in_np(
-            "nonzero",
-            "",
+            script("_npx_nonzero", "y = npx.nonzero(x)[-1]", "x", function="npx.nonzero"),
             lambda c: c - 1,
             "axis",
-            call=script(
-                "_npx_nonzero", "y = npx.nonzero(x)[-1]", "x", function="npx.nonzero", numpy_mode=True
-            ),
             x=_ONES,
             out=fixed(1),
             tolerance=0,
@@ -224,16 +219,10 @@ OPERATORS = (
         "_npx_constraint_check",
         domains={0: lambda _: lengths_up_to(1)},
         probes=lambda: in_np(
-            "constraint_check",
-            "",
-            lambda: 1,
-            call=script(
-                "_npx_constraint_check",
-                "y = npx.constraint_check(x)",
-                "x",
-                function="npx.constraint_check",
-                numpy_mode=True,
+            script(
+                "_npx_constraint_check", "y = npx.constraint_check(x)", "x", function="npx.constraint_check"
             ),
+            lambda: 1,
             x=Pattern(fill=1, mark=None),
             dtype="bool",
             out=fixed(1),
@@ -264,11 +253,9 @@ OPERATORS = (
     Operator(
         "_npi_unique",
         probes=lambda: in_np(
-            "unique",
-            "x",
+            np("unique", out=False),
             lambda c, i: i * (1 + c % 11),
             "axis",
-            arguments=_NO_OUT,
             x=_ONES._replace(mark=lambda c: 1 + c % 11),
             out=fixed(2),
             workspace_bytes=4,
