@@ -37,11 +37,13 @@ VECTOR: ShapeOf = lambda r, c: (c,)
 SIGNALS: ShapeOf = lambda r, c: (r, 1, c)
 IMAGES: ShapeOf = lambda r, c: (r, 1, 1, c)
 ONE_MATRIX: Shapes = lambda r, c: [(r, c)]
+TWO_MATRICES: Shapes = lambda r, c: [(r, c), (r, c)]
 
 # What the probes of several families share.
 GAUGES = ("memory_mib", "reset_peak")
 EXACT_INDEX: Keywords = {"tolerance": 0, "cause": "precision.index", "seconds": (0.3,)}
 STACKED: Keywords = {"inputs": lambda r, c: [(r, 16, 64)], "width": 1024}
+SQUARES: Keywords = {"inputs": lambda r, c: [(r, 32, 32)], "width": 1024}
 # Far above the fill, so that a sum of exponentials in float32 is still right: that is no overflow.
 LOGITS = Pattern(fill=-40)
 SOFTMAX = lambda x, i, j: softmax(x[i, :], x[i, j])
@@ -230,11 +232,6 @@ def rehearsed(
 def scenario(subject: str, case: Case, call: Call, **fields: Any) -> List[Probe]:
     """Return a probe whose call is a script that asserts what it needs. The keywords go to `changed`."""
     return [changed(Probe(subject, case, call, check=Scenario()), **fields)]
-
-
-def each_of(operators: str, *inputs: Any, **more: Any) -> List[Probe]:
-    """Return rehearsed probes of operators that are called alike. The arguments are those of `rehearsed`."""
-    return [probe for name in operators.split() for probe in rehearsed(name, *inputs, **more)]
 
 
 def in_np(

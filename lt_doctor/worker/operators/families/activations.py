@@ -14,7 +14,7 @@ from ..formula import Formula, attribute, identity
 from ..formulas import activations as formulas
 from ..formulas import special
 from ..lazy import numpy
-from ..probes import LOGITS, SOFTMAX, closed_form, in_float16, long_sum, nd, rehearsed
+from ..probes import LOGITS, SOFTMAX, TWO_MATRICES, closed_form, in_float16, long_sum, nd, rehearsed
 from .normalisation import by_channel
 
 
@@ -146,17 +146,13 @@ OPERATORS = (
         Formula(lambda *given: numpy.exp(formulas.masked_log_softmax(*given))),
         domains={1: mask},
         extent=_softmax_extent,
-        probes=lambda: rehearsed(
-            "masked_softmax", lambda r, c: [(r, c), (r, c)], dtypes={1: "bool"}, seconds=60
-        ),
+        probes=lambda: rehearsed("masked_softmax", TWO_MATRICES, dtypes={1: "bool"}, seconds=60),
     ),
     Operator(
         "masked_log_softmax",
         Formula(formulas.masked_log_softmax),
         domains={1: mask},
-        probes=lambda: rehearsed(
-            "masked_log_softmax", lambda r, c: [(r, c), (r, c)], dtypes={1: "bool"}, seconds=60
-        ),
+        probes=lambda: rehearsed("masked_log_softmax", TWO_MATRICES, dtypes={1: "bool"}, seconds=60),
     ),
     Operator(
         "SoftmaxActivation",

@@ -1,6 +1,7 @@
 """Arithmetic and comparisons: of two arrays that may be broadcast, or of an array and a scalar."""
 
 from functools import partial
+from typing import Any
 
 from ...spec.probe import Pattern, rows
 from ..common import broadcasts, mask, moves
@@ -8,14 +9,26 @@ from ..entry import Operator
 from ..formula import Formula, attribute, numpy_function
 from ..formulas import arithmetic as formulas
 from ..lazy import numpy
-from ..probes import COLUMN, MATRIX, ROW, closed_form, nd, np, rehearsed, whole
+from ..probes import COLUMN, MATRIX, ROW, TWO_MATRICES, closed_form, nd, np, rehearsed, whole
 
 _binary = partial(Operator, extent=broadcasts)
 _with_scalar = partial(Operator, extent=moves)
 
 # For the probes.
 _COLUMN = Pattern(COLUMN, fill=1)
-_PAIR = lambda r, c: [(r, c), (r, c)]
+
+
+def _of_two(names: str, function: str, **probe: Any) -> Operator:
+    """Return the entry of NumPy's function of two arrays, with a rehearsed probe of its first name."""
+    probes = partial(rehearsed, names.split()[0], TWO_MATRICES, **probe)
+    return Operator(names, formulas.of_arrays(function), probes=probes)
+
+
+def _broadcasting(names: str, function: str, **probe: Any) -> Operator:
+    """Return the entry of a function whose calls may be small, with a rehearsed probe of its last name."""
+    probes = partial(rehearsed, names.split()[-1], TWO_MATRICES, **probe)
+    return _binary(names, formulas.of_arrays(function), probes=probes)
+
 
 OPERATORS = (
     _binary(
@@ -64,7 +77,7 @@ OPERATORS = (
             *closed_form(
                 "elemwise_sub", nd("elemwise_sub", "x w"), lambda x, w, i, j: x[i, j] - w[i, j], w=MATRIX
             ),
-            *rehearsed("_npi_subtract", _PAIR),
+            *rehearsed("_npi_subtract", TWO_MATRICES),
         ],
     ),
     _binary(
@@ -103,16 +116,12 @@ OPERATORS = (
             twin={"seconds": 6},
         ),
     ),
-    _binary(
-        "_power broadcast_power _npi_power",
-        formulas.of_arrays("power"),
-        probes=lambda: rehearsed("_npi_power", _PAIR, seconds=30),
-    ),
+    _broadcasting("_power broadcast_power _npi_power", "power", seconds=30),
     _binary(
         "_maximum broadcast_maximum",
         formulas.of_arrays("maximum"),
         probes=lambda: [
-            *rehearsed("_maximum", _PAIR),
+            *rehearsed("_maximum", TWO_MATRICES),
             *rehearsed("broadcast_maximum", lambda r, c: [(r, c), (r, 1)], seconds=6),
         ],
     ),
@@ -120,7 +129,7 @@ OPERATORS = (
         "_minimum broadcast_minimum",
         formulas.of_arrays("minimum"),
         probes=lambda: [
-            *rehearsed("_minimum", _PAIR),
+            *rehearsed("_minimum", TWO_MATRICES),
             *rehearsed("broadcast_minimum", lambda r, c: [(r, c), (r, 1)], seconds=6),
         ],
     ),
@@ -136,14 +145,10 @@ OPERATORS = (
                 b=Pattern(COLUMN, fill=1, mark=lambda: 2),
                 seconds=(3,),
             ),
-            *rehearsed("_npi_equal", _PAIR, dtype="bool"),
+            *rehearsed("_npi_equal", TWO_MATRICES, dtype="bool"),
         ],
     ),
-    _binary(
-        "_not_equal broadcast_not_equal _npi_not_equal",
-        formulas.of_arrays("not_equal"),
-        probes=lambda: rehearsed("_npi_not_equal", _PAIR, dtype="bool"),
-    ),
+    _broadcasting("_not_equal broadcast_not_equal _npi_not_equal", "not_equal", dtype="bool"),
     _binary(
         "_greater broadcast_greater _npi_greater",
         formulas.of_arrays("greater"),
@@ -157,21 +162,9 @@ OPERATORS = (
             seconds=(4,),
         ),
     ),
-    _binary(
-        "_greater_equal broadcast_greater_equal _npi_greater_equal",
-        formulas.of_arrays("greater_equal"),
-        probes=lambda: rehearsed("_npi_greater_equal", _PAIR),
-    ),
-    _binary(
-        "_lesser broadcast_lesser _npi_less",
-        formulas.of_arrays("less"),
-        probes=lambda: rehearsed("_npi_less", _PAIR),
-    ),
-    _binary(
-        "_lesser_equal broadcast_lesser_equal _npi_less_equal",
-        formulas.of_arrays("less_equal"),
-        probes=lambda: rehearsed("_npi_less_equal", _PAIR),
-    ),
+    _broadcasting("_greater_equal broadcast_greater_equal _npi_greater_equal", "greater_equal"),
+    _broadcasting("_lesser broadcast_lesser _npi_less", "less"),
+    _broadcasting("_lesser_equal broadcast_lesser_equal _npi_less_equal", "less_equal"),
     _with_scalar(
         "_plus_scalar _npi_add_scalar",
         formulas.scalar_last("add"),
@@ -272,85 +265,29 @@ OPERATORS = (
         Formula(lambda call, chosen: numpy.where(chosen, attribute(call, "x", 0), attribute(call, "y", 0))),
         domains={0: mask},
     ),
-    Operator(
-        "_logical_and broadcast_logical_and",
-        formulas.of_arrays("logical_and"),
-        probes=lambda: rehearsed("_logical_and", _PAIR),
-    ),
-    Operator(
-        "_logical_or broadcast_logical_or",
-        formulas.of_arrays("logical_or"),
-        probes=lambda: rehearsed("_logical_or", _PAIR),
-    ),
-    Operator(
-        "_logical_xor broadcast_logical_xor",
-        formulas.of_arrays("logical_xor"),
-        probes=lambda: rehearsed("_logical_xor", _PAIR),
-    ),
-    Operator(
-        "_npi_copysign", formulas.of_arrays("copysign"), probes=lambda: rehearsed("_npi_copysign", _PAIR)
-    ),
+    _of_two("_logical_and broadcast_logical_and", "logical_and"),
+    _of_two("_logical_or broadcast_logical_or", "logical_or"),
+    _of_two("_logical_xor broadcast_logical_xor", "logical_xor"),
+    _of_two("_npi_copysign", "copysign"),
     Operator("_npi_floor_divide", formulas.of_arrays("floor_divide")),
-    Operator("_npi_fmax", formulas.of_arrays("fmax"), probes=lambda: rehearsed("_npi_fmax", _PAIR)),
-    Operator("_npi_fmin", formulas.of_arrays("fmin"), probes=lambda: rehearsed("_npi_fmin", _PAIR)),
+    _of_two("_npi_fmax", "fmax"),
+    _of_two("_npi_fmin", "fmin"),
     Operator("_npi_logaddexp", formulas.of_arrays("logaddexp")),
-    Operator(
-        "_npi_fmod", formulas.of_arrays("fmod"), probes=lambda: rehearsed("_npi_fmod", _PAIR, seconds=12)
-    ),
-    Operator(
-        "_npi_hypot _hypot broadcast_hypot",
-        formulas.of_arrays("hypot"),
-        probes=lambda: rehearsed("_npi_hypot", _PAIR, seconds=12),
-    ),
-    Operator(
-        "_npi_mod _mod broadcast_mod",
-        formulas.of_arrays("mod"),
-        probes=lambda: rehearsed("_npi_mod", _PAIR, seconds=12),
-    ),
+    _of_two("_npi_fmod", "fmod", seconds=12),
+    _of_two("_npi_hypot _hypot broadcast_hypot", "hypot", seconds=12),
+    _of_two("_npi_mod _mod broadcast_mod", "mod", seconds=12),
     Operator(
         "_npi_ldexp",
         Formula(lambda _, x, exponent: x * 2**exponent),
-        probes=lambda: rehearsed("_npi_ldexp", _PAIR, seconds=30),
+        probes=lambda: rehearsed("_npi_ldexp", TWO_MATRICES, seconds=30),
     ),
-    Operator(
-        "_npi_logical_and",
-        formulas.of_arrays("logical_and"),
-        probes=lambda: rehearsed("_npi_logical_and", _PAIR, dtype="bool"),
-    ),
-    Operator(
-        "_npi_logical_or",
-        formulas.of_arrays("logical_or"),
-        probes=lambda: rehearsed("_npi_logical_or", _PAIR, dtype="bool"),
-    ),
-    Operator(
-        "_npi_logical_xor",
-        formulas.of_arrays("logical_xor"),
-        probes=lambda: rehearsed("_npi_logical_xor", _PAIR, dtype="bool"),
-    ),
+    _of_two("_npi_logical_and", "logical_and", dtype="bool"),
+    _of_two("_npi_logical_or", "logical_or", dtype="bool"),
+    _of_two("_npi_logical_xor", "logical_xor", dtype="bool"),
     Operator("_npi_arctan2", formulas.of_arrays("arctan2")),
-    Operator(
-        "_npi_bitwise_and",
-        formulas.of_arrays("bitwise_and"),
-        probes=lambda: rehearsed("_npi_bitwise_and", _PAIR, dtype="int32"),
-    ),
-    Operator(
-        "_npi_bitwise_or",
-        formulas.of_arrays("bitwise_or"),
-        probes=lambda: rehearsed("_npi_bitwise_or", _PAIR, dtype="int32"),
-    ),
-    Operator(
-        "_npi_bitwise_xor",
-        formulas.of_arrays("bitwise_xor"),
-        probes=lambda: rehearsed("_npi_bitwise_xor", _PAIR, dtype="int32"),
-    ),
-    Operator(
-        "_npi_gcd",
-        formulas.of_arrays("gcd"),
-        probes=lambda: rehearsed("_npi_gcd", _PAIR, dtype="int32", seconds=40),
-    ),
-    Operator(
-        "_npi_lcm",
-        formulas.of_arrays("lcm"),
-        probes=lambda: rehearsed("_npi_lcm", _PAIR, dtype="int32", seconds=40),
-    ),
+    _of_two("_npi_bitwise_and", "bitwise_and", dtype="int32"),
+    _of_two("_npi_bitwise_or", "bitwise_or", dtype="int32"),
+    _of_two("_npi_bitwise_xor", "bitwise_xor", dtype="int32"),
+    _of_two("_npi_gcd", "gcd", dtype="int32", seconds=40),
+    _of_two("_npi_lcm", "lcm", dtype="int32", seconds=40),
 )

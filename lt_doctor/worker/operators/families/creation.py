@@ -31,16 +31,16 @@ _RANGE: Keywords = {"start": 0, "stop": lambda r, c: c, "dtype": "int64", "out":
 _STEPS: Keywords = {"start": 1, "stop": 2, "num": lambda r, c: c, "out": False}
 
 
-def _window(function: str, of_cosine: Callable[[float], float]) -> List[Probe]:
-    expect = lambda c, i: of_cosine(cos(2 * pi * i / (c - 1)))
-    return in_np(
-        np(function, "", M=lambda r, c: c, out=False),
-        expect,
-        "axis",
-        out=VECTOR,
-        tolerance=1e-3,
-        seconds=(30,),
-    )
+def _window(name: str, of_cosine: Callable[[float], float]) -> Operator:
+    """Return the entry of a window of mx.np, each of whose values is that function of a cosine."""
+    function = name.replace("_npi_", "")
+
+    def probes() -> List[Probe]:
+        call = np(function, "", M=lambda r, c: c, out=False)
+        expect = lambda c, i: of_cosine(cos(2 * pi * i / (c - 1)))
+        return in_np(call, expect, "axis", out=VECTOR, tolerance=1e-3, seconds=(30,))
+
+    return Operator(name, numpy_function(function, M=None), probes=probes)
 
 
 OPERATORS = (
@@ -225,19 +225,7 @@ OPERATORS = (
             seconds=(60,),
         ),
     ),
-    Operator(
-        "_npi_hanning",
-        numpy_function("hanning", M=None),
-        probes=lambda: _window("hanning", lambda v: 0.5 - 0.5 * v),
-    ),
-    Operator(
-        "_npi_hamming",
-        numpy_function("hamming", M=None),
-        probes=lambda: _window("hamming", lambda v: 0.54 - 0.46 * v),
-    ),
-    Operator(
-        "_npi_blackman",
-        numpy_function("blackman", M=None),
-        probes=lambda: _window("blackman", lambda v: 0.42 - 0.5 * v + 0.08 * (2 * v**2 - 1)),
-    ),
+    _window("_npi_hanning", lambda v: 0.5 - 0.5 * v),
+    _window("_npi_hamming", lambda v: 0.54 - 0.46 * v),
+    _window("_npi_blackman", lambda v: 0.42 - 0.5 * v + 0.08 * (2 * v**2 - 1)),
 )

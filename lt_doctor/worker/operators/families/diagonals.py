@@ -4,7 +4,7 @@ from ...spec.probe import Pattern
 from ..entry import Operator
 from ..formula import Formula, numpy_function
 from ..formulas import indexing as formulas
-from ..probes import COLUMN, PER_ROW, SIGNALS, closed_form, in_np, nd, np, rehearsed, script, square
+from ..probes import COLUMN, PER_ROW, SIGNALS, SQUARES, closed_form, in_np, nd, np, rehearsed, script, square
 
 _FILL_DIAGONAL = "np.fill_diagonal(x, 9)\ny = x"
 
@@ -72,27 +72,17 @@ OPERATORS = (
         "_npi_diagonal _np_diagonal",
         numpy_function("diagonal", offset=0, axis1=0, axis2=1),
         probes=lambda: rehearsed(
-            "_npi_diagonal|_np_diagonal",
-            lambda r, c: [(r, 32, 32)],
-            width=1024,
-            axis1=1,
-            axis2=2,
-            out=lambda r, c: (r, 32),
-            also_4g=True,
+            "_npi_diagonal|_np_diagonal", axis1=1, axis2=2, out=lambda r, c: (r, 32), also_4g=True, **SQUARES
         ),
     ),
     Operator(
         "_npi_tril",
         numpy_function("tril", k=0),
-        probes=lambda: rehearsed(
-            "_npi_tril", lambda r, c: [(r, 32, 32)], width=1024, seconds=50, also_4g=True
-        ),
+        probes=lambda: rehearsed("_npi_tril", seconds=50, also_4g=True, **SQUARES),
     ),
     Operator(
         "_npi_triu",
         numpy_function("triu", k=0),
-        probes=lambda: rehearsed(
-            "_npi_triu", lambda r, c: [(r, 32, 32)], width=1024, seconds=50, also_4g=True
-        ),
+        probes=lambda: rehearsed("_npi_triu", seconds=50, also_4g=True, **SQUARES),
     ),
 )

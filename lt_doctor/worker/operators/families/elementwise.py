@@ -2,16 +2,16 @@
 
 import math
 from functools import partial
-from typing import Callable, List
+from typing import Any, Callable, List
 
-from ...spec.probe import Pattern, Probe
+from ...spec.probe import Expression, Pattern, Probe
 from ..common import moves
 from ..entry import Operator, Trait
 from ..formula import Formula, numpy_function, straight_through
 from ..formulas import elementwise as formulas
 from ..formulas import special
 from ..lazy import numpy
-from ..probes import closed_form, each_of, fixed, in_np, nd, np, rehearsed, script
+from ..probes import Keywords, closed_form, fixed, in_np, nd, np, rehearsed, script
 
 _map = partial(Operator, extent=moves)
 
@@ -33,121 +33,66 @@ def _on_a_fill(
     return probes + in_np(np(name), expect, x=x, seconds=(8,)) if in_both else probes
 
 
+def _slow(names: str, function: Callable[[float], float], **more: Any) -> Operator:
+    """Return the entry of a function of NumPy that is probed on a fill. The keywords go to `_on_a_fill`."""
+    name = names.split()[0]
+    return _map(names, numpy_function(name), probes=lambda: _on_a_fill(name, function, **more))
+
+
+def _rehearsed(names: str, seconds: float) -> Operator:
+    """Return the entry of a function of NumPy, with a rehearsed probe of each of its names."""
+    probes = lambda: [probe for name in names.split() for probe in rehearsed(name, seconds=seconds)]
+    return _map(names, numpy_function(names.split()[0]), probes=probes)
+
+
+def _with_twin(names: str, expect: Expression, twin: Keywords, **more: Any) -> Operator:
+    """Return the entry of a function of NumPy, with closed-form probes in mx.nd and a rehearsal in mx.np.
+
+    `twin` goes to `rehearsed`, and the other keywords to `closed_form`.
+    """
+    name, np_name = names.split()
+    probes = lambda: [*closed_form(name, nd(name), expect, **more), *rehearsed(np_name, **twin)]
+    return _map(names, numpy_function(np_name.replace("_npi_", "")), probes=probes)
+
+
 OPERATORS = (
-    _map(
-        "abs _npi_absolute",
-        numpy_function("absolute"),
-        probes=lambda: [
-            *closed_form("abs", nd("abs"), lambda x, i, j: abs(x[i, j]), x=_SIGNED),
-            *rehearsed("_npi_absolute", seconds=2),
-        ],
-    ),
-    _map(
-        "arccos _npi_arccos",
-        numpy_function("arccos"),
-        probes=lambda: _on_a_fill("arccos", math.acos, x=_BELOW_ONE),
-    ),
-    _map(
-        "arccosh _npi_arccosh",
-        numpy_function("arccosh"),
-        probes=lambda: _on_a_fill("arccosh", math.acosh, x=Pattern(fill=1, mark=lambda k: 2 + k / 32)),
-    ),
-    _map(
-        "arcsin _npi_arcsin",
-        numpy_function("arcsin"),
-        probes=lambda: _on_a_fill("arcsin", math.asin, x=_BELOW_ONE),
-    ),
-    _map(
-        "arcsinh _npi_arcsinh",
-        numpy_function("arcsinh"),
-        probes=lambda: _on_a_fill("arcsinh", math.asinh, in_both=False),
-    ),
-    _map(
-        "arctan _npi_arctan",
-        numpy_function("arctan"),
-        probes=lambda: _on_a_fill("arctan", math.atan, x=_BELOW_ONE),
-    ),
-    _map(
-        "arctanh _npi_arctanh",
-        numpy_function("arctanh"),
-        probes=lambda: _on_a_fill("arctanh", math.atanh, x=_BELOW_ONE),
-    ),
-    _map("cbrt _npi_cbrt", numpy_function("cbrt"), probes=lambda: _on_a_fill("cbrt", lambda v: v ** (1 / 3))),
-    _map("ceil _npi_ceil", numpy_function("ceil"), probes=lambda: each_of("ceil _npi_ceil", seconds=6)),
-    _map("cos _npi_cos", numpy_function("cos"), probes=lambda: _on_a_fill("cos", math.cos)),
-    _map("cosh _npi_cosh", numpy_function("cosh"), probes=lambda: _on_a_fill("cosh", math.cosh)),
+    _with_twin("abs _npi_absolute", lambda x, i, j: abs(x[i, j]), x=_SIGNED, twin={"seconds": 2}),
+    _slow("arccos _npi_arccos", math.acos, x=_BELOW_ONE),
+    _slow("arccosh _npi_arccosh", math.acosh, x=Pattern(fill=1, mark=lambda k: 2 + k / 32)),
+    _slow("arcsin _npi_arcsin", math.asin, x=_BELOW_ONE),
+    _slow("arcsinh _npi_arcsinh", math.asinh, in_both=False),
+    _slow("arctan _npi_arctan", math.atan, x=_BELOW_ONE),
+    _slow("arctanh _npi_arctanh", math.atanh, x=_BELOW_ONE),
+    _slow("cbrt _npi_cbrt", lambda v: v ** (1 / 3)),
+    _rehearsed("ceil _npi_ceil", seconds=6),
+    _slow("cos _npi_cos", math.cos),
+    _slow("cosh _npi_cosh", math.cosh),
     _map("degrees _npi_degrees", numpy_function("degrees"), probes=lambda: rehearsed("degrees", seconds=2)),
-    _map(
-        "exp _npi_exp",
-        numpy_function("exp"),
-        probes=lambda: [
-            *closed_form("exp", nd("exp"), lambda x, i, j: math.exp(x[i, j]), seconds=(12,)),
-            *rehearsed("_npi_exp", seconds=12),
-        ],
-    ),
-    _map("expm1 _npi_expm1", numpy_function("expm1"), probes=lambda: _on_a_fill("expm1", math.expm1)),
-    _map("fix _npi_fix", numpy_function("fix"), probes=lambda: each_of("fix _npi_fix", seconds=6)),
-    _map("floor _npi_floor", numpy_function("floor"), probes=lambda: each_of("floor _npi_floor", seconds=6)),
-    _map("log _npi_log", numpy_function("log"), probes=lambda: each_of("log _npi_log", seconds=12)),
-    _map("log10 _npi_log10", numpy_function("log10"), probes=lambda: each_of("log10 _npi_log10", seconds=12)),
-    _map("log1p _npi_log1p", numpy_function("log1p"), probes=lambda: _on_a_fill("log1p", math.log1p)),
-    _map("log2 _npi_log2", numpy_function("log2"), probes=lambda: each_of("log2 _npi_log2", seconds=12)),
-    _map(
-        "logical_not _npi_logical_not",
-        numpy_function("logical_not"),
-        probes=lambda: [
-            *closed_form("logical_not", nd("logical_not"), lambda x, i, j: int(not x[i, j])),
-            *rehearsed("_npi_logical_not", dtype="bool"),
-        ],
-    ),
-    _map(
-        "negative _npi_negative",
-        numpy_function("negative"),
-        probes=lambda: [
-            *closed_form("negative", nd("negative"), lambda x, i, j: -x[i, j]),
-            *rehearsed("_npi_negative", seconds=2),
-        ],
-    ),
+    _with_twin("exp _npi_exp", lambda x, i, j: math.exp(x[i, j]), seconds=(12,), twin={"seconds": 12}),
+    _slow("expm1 _npi_expm1", math.expm1),
+    _rehearsed("fix _npi_fix", seconds=6),
+    _rehearsed("floor _npi_floor", seconds=6),
+    _rehearsed("log _npi_log", seconds=12),
+    _rehearsed("log10 _npi_log10", seconds=12),
+    _slow("log1p _npi_log1p", math.log1p),
+    _rehearsed("log2 _npi_log2", seconds=12),
+    _with_twin("logical_not _npi_logical_not", lambda x, i, j: int(not x[i, j]), twin={"dtype": "bool"}),
+    _with_twin("negative _npi_negative", lambda x, i, j: -x[i, j], twin={"seconds": 2}),
     _map("radians _npi_radians", numpy_function("radians"), probes=lambda: rehearsed("radians", seconds=2)),
-    _map(
-        "reciprocal _npi_reciprocal",
-        numpy_function("reciprocal"),
-        probes=lambda: each_of("reciprocal _npi_reciprocal", seconds=2),
-    ),
+    _rehearsed("reciprocal _npi_reciprocal", seconds=2),
     _map(
         "rint _npi_rint",
         Formula(formulas.rint),
         probes=lambda: _on_a_fill("rint", round, x=Pattern(mark=lambda k: k % 100 + 1.25)),
     ),
-    _map(
-        "sign _npi_sign",
-        numpy_function("sign"),
-        probes=lambda: [
-            *closed_form("sign", nd("sign"), lambda x, i, j: math.copysign(1, x[i, j]), x=_SIGNED),
-            *rehearsed("_npi_sign", seconds=12),
-        ],
-    ),
-    _map("sin _npi_sin", numpy_function("sin"), probes=lambda: each_of("sin _npi_sin", seconds=16)),
-    _map("sinh _npi_sinh", numpy_function("sinh"), probes=lambda: _on_a_fill("sinh", math.sinh)),
-    _map(
-        "sqrt _npi_sqrt",
-        numpy_function("sqrt"),
-        probes=lambda: [
-            *closed_form("sqrt", nd("sqrt"), lambda x, i, j: math.sqrt(x[i, j]), seconds=(6,)),
-            *rehearsed("_npi_sqrt", seconds=6),
-        ],
-    ),
-    _map(
-        "square _npi_square",
-        numpy_function("square"),
-        probes=lambda: [
-            *closed_form("square", nd("square"), lambda x, i, j: x[i, j] ** 2),
-            *rehearsed("_npi_square", seconds=2),
-        ],
-    ),
-    _map("tan _npi_tan", numpy_function("tan"), probes=lambda: _on_a_fill("tan", math.tan)),
-    _map("tanh _npi_tanh", numpy_function("tanh"), probes=lambda: _on_a_fill("tanh", math.tanh)),
-    _map("trunc _npi_trunc", numpy_function("trunc"), probes=lambda: each_of("trunc _npi_trunc", seconds=6)),
+    _with_twin("sign _npi_sign", lambda x, i, j: math.copysign(1, x[i, j]), x=_SIGNED, twin={"seconds": 12}),
+    _rehearsed("sin _npi_sin", seconds=16),
+    _slow("sinh _npi_sinh", math.sinh),
+    _with_twin("sqrt _npi_sqrt", lambda x, i, j: math.sqrt(x[i, j]), seconds=(6,), twin={"seconds": 6}),
+    _with_twin("square _npi_square", lambda x, i, j: x[i, j] ** 2, twin={"seconds": 2}),
+    _slow("tan _npi_tan", math.tan),
+    _slow("tanh _npi_tanh", math.tanh),
+    _rehearsed("trunc _npi_trunc", seconds=6),
     _map(
         "erf",
         formulas.each_element(partial(special.each, math.erf)),

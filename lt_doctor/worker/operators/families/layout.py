@@ -92,6 +92,13 @@ def _transpose_blocks(call: Call) -> float:
 _rearranging = partial(Operator, traits=Trait.KEEPS_VALUES, extent=moves)
 _reshaping = partial(Operator, traits=Trait.KEEPS_VALUES | Trait.RESHAPES, extent=moves)
 
+
+def _at_least(names: str, function: str) -> Operator:
+    """Return the entry of a function that adds axes of length 1. Its names are those of two releases."""
+    probes = partial(rehearsed, "|".join(names.split()), seconds=2, also_4g=True)
+    return Operator(names, numpy_function(function), probes=probes)
+
+
 OPERATORS = (
     _reshaping(
         "Reshape reshape",
@@ -255,21 +262,9 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    Operator(
-        "_npi_atleast_1d _np_atleast_1d",
-        numpy_function("atleast_1d"),
-        probes=lambda: rehearsed("_npi_atleast_1d|_np_atleast_1d", seconds=2, also_4g=True),
-    ),
-    Operator(
-        "_npi_atleast_2d _np_atleast_2d",
-        numpy_function("atleast_2d"),
-        probes=lambda: rehearsed("_npi_atleast_2d|_np_atleast_2d", seconds=2, also_4g=True),
-    ),
-    Operator(
-        "_npi_atleast_3d _np_atleast_3d",
-        numpy_function("atleast_3d"),
-        probes=lambda: rehearsed("_npi_atleast_3d|_np_atleast_3d", seconds=2, also_4g=True),
-    ),
+    _at_least("_npi_atleast_1d _np_atleast_1d", "atleast_1d"),
+    _at_least("_npi_atleast_2d _np_atleast_2d", "atleast_2d"),
+    _at_least("_npi_atleast_3d _np_atleast_3d", "atleast_3d"),
     Operator(
         "_npi_moveaxis _np_moveaxis",
         numpy_function("moveaxis", source=None, destination=None),

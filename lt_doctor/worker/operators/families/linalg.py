@@ -7,13 +7,12 @@ from ..entry import Domain, Operator, Trait
 from ..formula import Formula, attribute
 from ..formulas import linalg as formulas
 from ..lazy import numpy
-from ..probes import PER_ROW, Keywords, closed_form, nd, rehearsed, script
+from ..probes import PER_ROW, SQUARES, Keywords, closed_form, nd, rehearsed, script
 
 # These get matrices that are symmetric and positive definite.
 _definite = partial(Operator, domains={0: lambda _: Domain("matrices")})
 
 # For the probes.
-_MATRICES: Keywords = {"inputs": lambda r, c: [(r, 32, 32)], "width": 1024}
 # These two work in place, where a folded output would drift off. A matrix of one 1 stays as it is.
 _TINY_MATRICES: Keywords = {"x": Pattern(lambda r, c: (c, 1, 1), fill=1), "seconds": (400,)}
 _EIGENVALUES = "y = nd.linalg.syevd(x, out=[vectors, out])[1]"
@@ -22,7 +21,7 @@ OPERATORS = (
     _definite(
         "_linalg_potrf",
         Formula(formulas.cholesky),
-        probes=lambda: rehearsed("_linalg_potrf", seconds=30, **_MATRICES),
+        probes=lambda: rehearsed("_linalg_potrf", seconds=30, **SQUARES),
     ),
     _definite(
         "_linalg_potri",
@@ -46,12 +45,12 @@ OPERATORS = (
     _definite(
         "_linalg_inverse",
         Formula(lambda _, x: numpy.linalg.inv(formulas.well_conditioned(x))),
-        probes=lambda: rehearsed("_linalg_inverse", seconds=60, **_MATRICES),
+        probes=lambda: rehearsed("_linalg_inverse", seconds=60, **SQUARES),
     ),
     _definite(
         "_linalg_det",
         Formula(lambda _, x: numpy.linalg.det(formulas.well_conditioned(x))),
-        probes=lambda: rehearsed("_linalg_det", out=PER_ROW, workspace_bytes=4.2, seconds=40, **_MATRICES),
+        probes=lambda: rehearsed("_linalg_det", out=PER_ROW, workspace_bytes=4.2, seconds=40, **SQUARES),
     ),
     _definite(
         "_linalg_slogdet", Formula(lambda _, x: tuple(numpy.linalg.slogdet(formulas.well_conditioned(x))))

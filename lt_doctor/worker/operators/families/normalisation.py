@@ -10,7 +10,7 @@ from ...spec.probe import ClosedForm, Pattern, Probe
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length
 from ..entry import Cures, Extent, Gradients, Memory, Misfit, Operator, Trait
-from ..formula import Formula
+from ..formula import Formula, along
 from ..formulas import normalisation as formulas
 from ..lazy import numpy
 from ..probes import (
@@ -64,10 +64,6 @@ def _layer_norm_extent(call: Call) -> Optional[Extent]:
     return Extent(terms=max(width, call.inputs[0].elements // width if call.train else 1))
 
 
-def _along_channels(parameter: Any, x: Any) -> Any:
-    return parameter.reshape((-1,) + (1,) * (x.ndim - 2))
-
-
 def _standardised(attributes: Attributes, x: Any, axes: Any) -> Any:
     """Return `x` with a mean of 0 and a variance of 1 over the axes, and the spread that it had."""
     spread = numpy.sqrt(x.var(axes, keepdims=True) + float(attributes.get("eps", 1e-3)))
@@ -78,12 +74,12 @@ def _standardised(attributes: Attributes, x: Any, axes: Any) -> Any:
 
 def _gradients(attributes: Attributes, head: Any, x: Any, gamma: Any, axes: Any) -> List[Any]:
     (scores, spread), others = _standardised(attributes, x, axes), (0, *range(2, x.ndim))
-    along = head * scores
-    scores *= along.mean(axes, keepdims=True)
+    terms = head * scores
+    scores *= terms.mean(axes, keepdims=True)
     to_x = head - head.mean(axes, keepdims=True)
     to_x -= scores
-    to_x *= _along_channels(gamma, x) / spread
-    return [to_x, along.sum(others), head.sum(others)]
+    to_x *= along(gamma, 1, x.ndim) / spread
+    return [to_x, terms.sum(others), head.sum(others)]
 
 
 def _instance_norm_gradients(attributes: Attributes, head: Any, x: Any, gamma: Any, _: Any) -> List[Any]:
@@ -167,6 +163,8 @@ detail = f"{extra:.0f} MiB extra, against a budget of {budget:.0f} MiB"
 assert extra <= budget, detail"""
 
 _IN_TRAINING: Keywords = {"train": True, "fix_gamma": False}
+_LAYER_NORM_INPUTS = lambda r, c: [(r, c), (c,), (c,)]
+_ROW_GRADIENT = lambda x, dy, i, j: standardised_gradient(x[i, :], x[i, j], dy[i, :], dy[i, j], 1e-3)
 _CHANNEL_GRADIENT = lambda x, dy, i, k: standardised_gradient(
     x[i, 0, :], x[i, 0, k], dy[i, 0, :], dy[i, 0, k], 1e-3
 )
@@ -229,9 +227,7 @@ OPERATORS = (
                     "mean": constant(PER_ROW, 0),
                     "var": constant(PER_ROW, 1),
                 },
-                gradients={
-                    "x": lambda x, dy, i, j: standardised_gradient(x[i, :], x[i, j], dy[i, :], dy[i, j], 1e-3)
-                },
+                gradients={"x": _ROW_GRADIENT},
                 cause="precision.accumulation",
                 terms="{c:,} values a channel",
                 cures=(
@@ -324,17 +320,13 @@ OPERATORS = (
                 gamma=constant(VECTOR, 1),
                 beta=constant(VECTOR, 0),
                 expect=lambda x, i, j: standardised(x[i, :], x[i, j], 1e-3),
-                gradients={
-                    "x": lambda x, dy, i, j: standardised_gradient(x[i, :], x[i, j], dy[i, :], dy[i, j], 1e-3)
-                },
+                gradients={"x": _ROW_GRADIENT},
                 onednn=True,
                 seconds=(4,),
             ),
-            *long_sum("layer_norm", "LayerNorm", lambda r, c: [(r, c), (c,), (c,)]),
-            *in_float16("layer_norm", "LayerNorm", lambda r, c: [(r, c), (c,), (c,)], 2**14),
-            *large_workspace(
-                "layer_norm", "LayerNorm", lambda r, c: [(r, c), (c,), (c,)], 2**28 * 9 // 8, 8, train=True
-            ),
+            *long_sum("layer_norm", "LayerNorm", _LAYER_NORM_INPUTS),
+            *in_float16("layer_norm", "LayerNorm", _LAYER_NORM_INPUTS, 2**14),
+            *large_workspace("layer_norm", "LayerNorm", _LAYER_NORM_INPUTS, 2**28 * 9 // 8, 8, train=True),
         ],
     ),
     _layer(

@@ -76,11 +76,10 @@ OPERATORS = (
         probes=lambda: closed_form(
             "fully_connected",
             nd("FullyConnected", "x w", num_hidden=1, no_bias=True),
-            lambda x, w, i: x[i, :].dot(w[0, :]),
-            w=ROW,
-            out=COLUMN,
+            _ROW_DOT,
             gradients={"x": lambda dy, w, i, j: dy[i, 0] * w[0, j]},
             onednn=True,
+            **_ROWS_TIMES_ROW,
         ),
     ),
     Operator(

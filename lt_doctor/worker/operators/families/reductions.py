@@ -1,9 +1,10 @@
 """Reductions and scans."""
 
 from functools import partial
+from typing import Any, List
 
 from ...spec.call import Call
-from ...spec.probe import Pattern
+from ...spec.probe import Expression, Pattern, Probe
 from ...spec.tensor import DTYPES, element_count
 from ..attributes import is_on, numbers
 from ..common import flat_without_axis, sums_nothing
@@ -13,6 +14,7 @@ from ..formulas import reductions as formulas
 from ..probes import (
     MATRIX,
     PER_ROW,
+    SQUARES,
     VECTOR,
     Keywords,
     closed_form,
@@ -40,12 +42,18 @@ _summing = partial(Operator, extent=_extent)
 _NEAR_ONE = Pattern(fill=1, mark=lambda k: 1 + k / 256)
 _BY_ROW: Keywords = {"out": PER_ROW, "seconds": (30,)}
 
+
+def _along_rows(name: str, expect: Expression, **more: Any) -> List[Probe]:
+    """Return the probes of a reduction of mx.nd."""
+    return closed_form(name, nd(name, axis=1), expect, **_BY_ROW, **more)
+
+
 OPERATORS = (
     _summing(
         "sum _npi_sum _np_sum",
         formulas.reduction("sum"),
         probes=lambda: [
-            *closed_form("sum", nd("sum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)),
+            *_along_rows("sum", lambda x, i: x[i, :].sum()),
             *rehearsed("_npi_sum|_np_sum", axis=1, out=PER_ROW, seconds=30),
             *long_sum("sum", "sum", out=fixed(1)),
             *in_float16("sum", "sum", size=2**14, out=fixed(1)),
@@ -55,7 +63,7 @@ OPERATORS = (
         "mean _npi_mean",
         formulas.reduction("mean"),
         probes=lambda: [
-            *closed_form("mean", nd("mean", axis=1), lambda x, i: x[i, :].mean(), out=PER_ROW, seconds=(30,)),
+            *_along_rows("mean", lambda x, i: x[i, :].mean()),
             *rehearsed("_npi_mean", axis=1, out=PER_ROW, seconds=30),
             *long_sum("mean", "mean", out=fixed(1)),
             *in_float16("mean", "mean", size=2**14, out=fixed(1)),
@@ -66,7 +74,7 @@ OPERATORS = (
         Formula(formulas.norm),
         cures=Cures(safe_accumulation=tuple(DTYPES)),
         probes=lambda: [
-            *closed_form("norm", nd("norm", axis=1), lambda x, i: x[i, :].norm(), out=PER_ROW, seconds=(30,)),
+            *_along_rows("norm", lambda x, i: x[i, :].norm()),
             *long_sum("norm", "norm", out=fixed(1)),
             *in_float16("norm", "norm", size=2**12, out=fixed(1)),
         ],
@@ -102,9 +110,7 @@ OPERATORS = (
         formulas.reduction("max"),
         extent=sums_nothing,
         probes=lambda: [
-            *closed_form(
-                "max", nd("max", axis=1), lambda x, i: x[i, :].plant(9 + i % 7), out=PER_ROW, seconds=(30,)
-            ),
+            *_along_rows("max", lambda x, i: x[i, :].plant(9 + i % 7)),
             *rehearsed("_npi_max|_np_max", axis=1, out=PER_ROW, seconds=30),
         ],
     ),
@@ -113,9 +119,7 @@ OPERATORS = (
         formulas.reduction("min"),
         extent=sums_nothing,
         probes=lambda: [
-            *closed_form(
-                "min", nd("min", axis=1), lambda x, i: x[i, :].plant(-9 - i % 7), out=PER_ROW, seconds=(30,)
-            ),
+            *_along_rows("min", lambda x, i: x[i, :].plant(-9 - i % 7)),
             *rehearsed("_npi_min|_np_min", axis=1, out=PER_ROW, seconds=30),
         ],
     ),
@@ -134,33 +138,17 @@ OPERATORS = (
     Operator(
         "prod",
         formulas.reduction("prod"),
-        probes=lambda: closed_form(
-            "prod",
-            nd("prod", axis=1),
-            lambda x, i: x[i, :].product(),
-            x=_NEAR_ONE,
-            out=PER_ROW,
-            seconds=(30,),
-        ),
+        probes=lambda: _along_rows("prod", lambda x, i: x[i, :].product(), x=_NEAR_ONE),
     ),
     Operator(
         "nansum",
         formulas.reduction("nansum"),
-        probes=lambda: closed_form(
-            "nansum", nd("nansum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)
-        ),
+        probes=lambda: _along_rows("nansum", lambda x, i: x[i, :].sum()),
     ),
     Operator(
         "nanprod",
         formulas.reduction("nanprod"),
-        probes=lambda: closed_form(
-            "nanprod",
-            nd("nanprod", axis=1),
-            lambda x, i: x[i, :].product(),
-            x=_NEAR_ONE,
-            out=PER_ROW,
-            seconds=(30,),
-        ),
+        probes=lambda: _along_rows("nanprod", lambda x, i: x[i, :].product(), x=_NEAR_ONE),
     ),
     Operator(
         "_npi_average",
@@ -170,9 +158,7 @@ OPERATORS = (
     Operator(
         "_npi_trace _np_trace",
         numpy_function("trace", offset=0, axis1=0, axis2=1),
-        probes=lambda: rehearsed(
-            "_npi_trace|_np_trace", lambda r, c: [(r, 32, 32)], width=1024, axis1=1, axis2=2, out=PER_ROW
-        ),
+        probes=lambda: rehearsed("_npi_trace|_np_trace", axis1=1, axis2=2, out=PER_ROW, **SQUARES),
     ),
     Operator(
         "_npi_diff",
