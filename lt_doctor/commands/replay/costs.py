@@ -7,7 +7,7 @@ from ...worker.spec.recording import Cost
 
 
 def in_words(here: Cost, recorded: Cost | None, why_not_compared: str) -> str:
-    """`why_not_compared` is empty where both were measured alike."""
+    """Return the sentence on the costs. `why_not_compared` is empty where both were measured alike."""
     if recorded is None or why_not_compared:
         return f"{_said(here)} here. That is not compared, since {why_not_compared or 'none was recorded'}."
     ratios = [f"{here['seconds'] / max(recorded['seconds'], 1e-9):.2f} times the time"]

@@ -89,7 +89,7 @@ def _finding(
     is_mild: bool = False,
 ) -> Finding:
     on = [f"on {format_shape(each.shape)} {each.dtype}" for each in call.inputs[:1]]
-    first, *rest = [*evidence, *[""] * (not evidence)]
+    first, *rest = evidence or [""]
     return cause.finding(
         severity="warning" if is_mild else "error",
         basis="measured",

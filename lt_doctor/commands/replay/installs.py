@@ -11,7 +11,7 @@ from ...worker.spec.recording import Install
 
 
 def of(session: Session) -> Install:
-    """The box is named only by a digest, which is enough to know it again."""
+    """Return the session's install. Its box is named only by a digest, which is enough to know it again."""
     cpu, memory = session.facts.get("cpu", {}), session.facts.get("memory", {})
     traits = socket.gethostname(), cpu.get("model"), memory.get("total_bytes")
     return {

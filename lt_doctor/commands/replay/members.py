@@ -27,7 +27,7 @@ _DTYPES = {
 
 
 class DamageError(Exception):
-    """The message says what is wrong with the recording."""
+    """A recording is damaged. The message says how."""
 
 
 class Header(NamedTuple):

@@ -42,7 +42,7 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # NumPy's. The others unp
 
 
 class _RefusedError(Exception):
-    """The message says why a file that may be sound cannot be replayed."""
+    """A file that may be sound cannot be replayed. The message says why."""
 
 
 def read(path: str, room_bytes: int) -> Recording:

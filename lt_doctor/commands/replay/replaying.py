@@ -25,7 +25,7 @@ from ...worker.operators.replayable import Treatment
 from ...worker.spec.call import GRAPH
 from ...worker.spec.recording import Cost, Recording, call_of
 from . import costs, cures, findings, installs, reading
-from .running import Runner
+from .running import Runner, fails
 
 _MOST_REHEARSED = 8  # of the findings: each may take several workers
 
@@ -124,7 +124,7 @@ class _Replay:
             session.mark_incomplete(f"{plural(len(runner.unjudged), 'call')} got no verdict, first {first}.")
 
     def _faults(self) -> list[_Fault]:
-        """Return one for each cause and operator, in the order in which the step meets them."""
+        """Return a fault for each cause and operator, in the order in which the step meets them."""
         replayed, recording = self._runner.replayed, self._recording
 
         def turn(position: int) -> tuple[bool, int]:
@@ -201,7 +201,7 @@ class _Replay:
         return found
 
     def _judge_the_whole(self, whole: Reply, has_faulty_calls: bool) -> None:
-        """Rounding piles up over a step. So where it differs, it is set against its own calls here."""
+        """Judge the whole step. Rounding piles up, so one that differs is set against its calls here."""
         runner, session = self._runner, self._session
         had_a_fault = any(each["subject"] == GRAPH for each in self._recording["faults"])
         verdict = verdicts.verdict(whole)
@@ -237,7 +237,7 @@ class _Replay:
         recording, now = self._recording, installs.of(self._session)
         if recording["recorded_on"]["box"] != now["box"]:
             why_not = "the step was recorded on another box"
-        elif any(each.keys() - {"difference"} for each in self._runner.replayed.values()):
+        elif any(map(fails, self._runner.replayed.values())):
             why_not = "some calls were left out"
         else:
             why_not = ""
@@ -251,13 +251,13 @@ class _Replay:
             session.notes.append("No script was written, since no single call that can be made has a fault.")
             return
         replayed = self._runner.replayed.get(fault.position, {})
-        fails = replayed.keys() - {"difference"} or self._recording["calls"][fault.position]["failure"]
+        only_runs = fails(replayed) or bool(self._recording["calls"][fault.position]["failure"])
         reply = self._runner.ask(
             "write_script",
             gpu=session.options.gpu,
             position=fault.position,
             difference=replayed.get("difference"),
-            only_runs=bool(fails),
+            only_runs=only_runs,
         )
         if reply.status == "returned" and reply.value:
             save(reply.value)

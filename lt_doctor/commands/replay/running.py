@@ -13,6 +13,11 @@ from ...worker.spec.recording import Recording, Replayed, call_of
 _PATIENCE_SECONDS = 900
 
 
+def fails(replayed: Replayed) -> bool:
+    """Return whether the call cannot be made here as it was recorded, rather than only differs."""
+    return bool(replayed.keys() - {"difference"})
+
+
 class Runner:
     def __init__(self, session: Session, path: str, recording: Recording) -> None:
         self.session, self.recording, self._path = session, recording, path
@@ -33,7 +38,7 @@ class Runner:
 
     def left_out(self) -> list[int]:
         """Return the calls that are cut out of the whole step, as far as is known by now."""
-        failed = {at for at, each in self.replayed.items() if each.keys() - {"difference"}}
+        failed = {at for at, each in self.replayed.items() if fails(each)}
         return [
             at
             for at, (call, kind) in enumerate(zip(self.recording["calls"], self.treatments))

@@ -5,6 +5,10 @@ from typing import Any, NamedTuple, Optional, Sequence
 import numpy
 
 GROSS = 0.01
+# For the results of a whole step, over which rounding piles up.
+STEP_TOLERANCE = {"float16": 0.1, "float32": 0.02, "float64": 0.02}
+# What is this small beside the largest of its kind is rounding, as the gradient of a bias before BatchNorm.
+STEP_NEGLIGIBLE = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-5}
 # An error in one stretch of a large output is not averaged away by the rest.
 _BLOCK = 2**16
 

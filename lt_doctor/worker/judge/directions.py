@@ -75,6 +75,12 @@ def direction(values: Any, seed: int) -> Any:
     return values * numpy.resize(shares, values.shape)
 
 
+def jitter(values: Any, share: float, random: Any) -> Any:
+    """Return the values, each moved at random by about that share of itself."""
+    noise = random.standard_normal(min(values.size, 2**16 + 1))
+    return values * (1 + share * numpy.resize(noise, values.shape))
+
+
 def norm(values: Any) -> float:
     flat = numpy.ravel(values)
     return float(numpy.sqrt(numpy.dot(flat, flat)))

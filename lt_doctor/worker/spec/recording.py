@@ -3,7 +3,7 @@
 These keys are stored data. They follow no record of ours, and change only with the format's version.
 """
 
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Sequence
 
 from .call import Call, Spelling
 from .compat import Literal, TypedDict
@@ -127,7 +127,7 @@ def tensor_of(recording: Recording, number: int) -> Tensor:
     return Tensor(shape=tuple(array["shape"]), dtype=array["dtype"], storage=array["storage"])
 
 
-def number_of(recording: Recording, source: List[int]) -> int:
+def number_of(recording: Recording, source: Sequence[int]) -> int:
     """Return the number of the array that enters the step there, or that a call has made."""
     position, at = source
     return (

@@ -42,7 +42,7 @@ class Writer:
 
 
 class Reader:
-    """It trusts the file, which the doctor has checked against its description."""
+    """The arrays of a recording's file. It is trusted, since the doctor has checked it."""
 
     def __init__(self, path: str, recording: Recording) -> None:
         self.recording, self._path, self._archive = recording, path, zipfile.ZipFile(path)

@@ -52,11 +52,8 @@ class _Capture:
         self, step: Step, values: List[Any], gpu: Optional[int], writer: Writer, failure: Optional[List[Any]]
     ) -> None:
         flat = flattened(step)
-        self._nodes, self._writer, self._failure = (
-            list(map(_made_alone, flat.nodes)),
-            writer,
-            failure,
-        )
+        self._nodes = list(map(_made_alone, flat.nodes))
+        self._writer, self._failure = writer, failure
         # Each head is given its gradient, from a place past the step's inputs if the job gave none.
         self._heads = [
             Head(head.source, head.gradient or (ENTERING, len(values) + at))
@@ -154,7 +151,7 @@ class _Capture:
         return stored
 
     def _go_back(self, reached: List[int]) -> None:
-        """Each call's position is noted before it is gone through, since it may end the process."""
+        """Run the backward pass. Each call's position is noted first, since the call may end the process."""
         waiting = sorted(-position for position in reached)
         note(position=-waiting[0] if waiting else None)
         for made, heads, gradients in self._interpreter.backward():

@@ -18,7 +18,7 @@ from ..rehearsal.requests import named
 from ..steps import interpreter
 from . import one_call
 from .archive import Reader, as_dense, values_of
-from .distance import distance
+from .distance import Distance, distance
 from .one_call import Given, Place
 from .referee import Referee
 
@@ -66,7 +66,7 @@ def _compare(
     (part, at), before = place, tensor_of(reader.recording, number)
 
     def differs(error: float, detail: str, right: RightSide) -> Tuple[Difference, float]:
-        name = name_of(given, place)
+        name = _name_of(given, place)
         found: Difference = {
             "part": part,
             "index": at,
@@ -86,9 +86,7 @@ def _compare(
         return differs(_MOST_ERROR, said, "unknown")
     here, recorded = _comparable(values, now, reader.values(number), before)
     apart = distance(here, recorded)
-    if not apart.off or _is_rounding(
-        given, place, now, apart.off, apart.exceeds(_tolerance(given, place, now))
-    ):
+    if not apart.off or _is_rounding(given, place, now, apart):
         return None, apart.error
     is_whole = here.size == now.elements
     ruling = Referee(given).ruling(place, here, recorded) if is_whole else None
@@ -111,12 +109,13 @@ def _tolerance(given: Given, place: Place, tensor: Tensor) -> float:
     return _TOLERANCE * (_OF_FLOAT16 if is_narrow else 1) * (1 if part == "output" else _OF_SUMS)
 
 
-def _is_rounding(given: Given, place: Place, tensor: Tensor, off: float, is_past_the_tolerance: bool) -> bool:
-    if not is_past_the_tolerance:
+def _is_rounding(given: Given, place: Place, tensor: Tensor, apart: Distance) -> bool:
+    if not apart.exceeds(_tolerance(given, place, tensor)):
         return True
     is_a_sum = place[0] == "gradient" and len(tensor.shape) == 1
     heads = (each for each in given.heads.values() if is_a_sum and each.size > tensor.elements)
-    return any(off <= _NEGLIGIBLE.get(tensor.dtype, 0) * norm(each.astype("float64")) for each in heads)
+    share = _NEGLIGIBLE.get(tensor.dtype, 0)
+    return any(apart.off <= share * norm(each.astype("float64")) for each in heads)
 
 
 def _comparable(here: Any, now: Tensor, recorded: Any, before: Tensor) -> Tuple[Any, Any]:
@@ -128,7 +127,7 @@ def _comparable(here: Any, now: Tensor, recorded: Any, before: Tensor) -> Tuple[
     return as_dense(here, now).ravel(), as_dense(recorded, before).ravel()
 
 
-def name_of(given: Given, place: Place) -> str:
+def _name_of(given: Given, place: Place) -> str:
     """Return what a report calls that result, as in "y" or "weight.grad"."""
     part, at = place
     if part == "output":

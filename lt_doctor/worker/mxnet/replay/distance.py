@@ -24,7 +24,7 @@ class Distance(NamedTuple):
 
 
 def distance(got: Any, reference: Any) -> Distance:
-    """The two have the same number of elements. NaN equals NaN, and an infinity itself."""
+    """Return how far apart two arrays of as many elements are. NaN equals NaN, and an infinity itself."""
     got, reference = got.ravel(), reference.ravel()
     offs, sizes = numpy.zeros((2, max(1, -(-got.size // _BLOCK))))
     for at, start in enumerate(range(0, got.size, _BLOCK)):

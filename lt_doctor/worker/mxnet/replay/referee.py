@@ -5,7 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 import numpy
 
 from ...judge.compare import GROSS, arranged_as
-from ...judge.directions import norm
+from ...judge.directions import jitter, norm
 from ...operators import domains, sampling, table
 from ...operators.entry import Trait
 from ...operators.formula import NoFormula, require
@@ -33,7 +33,7 @@ class Referee:
         self._entry = table.lookup(given.call.operator)
 
     def ruling(self, place: Place, here: Any, recorded: Any) -> Ruling:
-        """Both are dense, and have as many elements."""
+        """Return which of two dense arrays, with as many elements each, is right at that place."""
         part, at = place
         try:
             here, recorded = (each.astype("float64").ravel() for each in (here, recorded))
@@ -105,9 +105,8 @@ class Referee:
         random, moved = numpy.random.RandomState(0), list(inputs)
         for slot, (tensor, values) in enumerate(zip(self._call.inputs, inputs)):
             if DTYPES[tensor.dtype].is_float and not domains.domain(self._call, slot):
-                jitter = min(_JITTER_ROUNDINGS * float(numpy.finfo(tensor.dtype).eps), 2e-3)
-                noise = numpy.resize(random.standard_normal(min(values.size, 2**16 + 1)), values.shape)
-                moved[slot] = values * (1 + jitter * noise)
+                share = min(_JITTER_ROUNDINGS * float(numpy.finfo(tensor.dtype).eps), 2e-3)
+                moved[slot] = jitter(values, share, random)
         return moved
 
     def _by_the_slope(self, slot: int, here: Any, recorded: Any) -> Ruling:

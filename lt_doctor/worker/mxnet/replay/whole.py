@@ -13,6 +13,7 @@ from typing import Any, Collection, Dict, List, Optional, Sequence, Set
 import mxnet as mx
 import numpy
 
+from ...judge.compare import STEP_NEGLIGIBLE, STEP_TOLERANCE
 from ...judge.directions import norm
 from ...memory import instruments
 from ...spec.call import GRAPH
@@ -25,8 +26,6 @@ from ..steps.whole import WholeStep
 from .archive import Reader, as_dense, values_of
 from .distance import distance
 
-_TOLERANCE = {"float16": 0.1, "float32": 0.02, "float64": 0.02}
-_NEGLIGIBLE = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-5}  # beside the largest gradient
 _MOST_DENSIFIED = 2**26  # elements
 _MOST_PASSES, _ENOUGH_SECONDS = 5, 1.0
 
@@ -68,7 +67,7 @@ class Rebuilt:
     def agrees(self, whole: WholeStep, passes: int) -> bool:
         """Return whether the results and the gradients are those that the calls had."""
         for source, array in zip(self._heads, whole.heads):
-            if not self._is_near(array, [number_of(self._recording, list(source))], 1, 0):
+            if not self._is_near(array, [number_of(self._recording, source)], 1, 0):
                 return False
         entered = {new[1]: old for old, new in self._moved.items() if new[0] == ENTERING}
         largest = max(
@@ -90,8 +89,8 @@ class Rebuilt:
         if expected.size != tensor.elements:
             return False
         apart = distance(as_dense(values, tensor), expected)
-        least = _NEGLIGIBLE.get(tensor.dtype, 0) * numpy.nan_to_num(largest) * tensor.elements**0.5
-        return bool(apart.off <= _TOLERANCE.get(tensor.dtype, 0) * apart.size + least)
+        least = STEP_NEGLIGIBLE.get(tensor.dtype, 0) * numpy.nan_to_num(largest) * tensor.elements**0.5
+        return bool(apart.off <= STEP_TOLERANCE.get(tensor.dtype, 0) * apart.size + least)
 
     def _sum(self, numbers: Sequence[int]) -> Any:
         total = self._reader.dense(numbers[0])
@@ -111,7 +110,7 @@ class Rebuilt:
 
     def _source(self, source: Source) -> Source:
         if source not in self._moved:
-            number = number_of(self._recording, list(source))
+            number = number_of(self._recording, source)
             tensor, gets_a_gradient = tensor_of(self._recording, number), source in self._passed
             entering = StepInput(tensor._replace(gradient="default" if gets_a_gradient else None))
             if source[0] == ENTERING:
@@ -167,9 +166,7 @@ class Rebuilt:
             ("static_alloc", str(graph["static_alloc"])),
             ("static_shape", str(graph["static_shape"])),
         )
-        tensors = tuple(
-            tensor_of(self._recording, number_of(self._recording, list(variables[n]))) for n in names
-        )
+        tensors = tuple(tensor_of(self._recording, number_of(self._recording, variables[n])) for n in names)
         call = call_of(self._recording, first)
         call = call._replace(
             operator=GRAPH, attributes={}, inputs=tensors, where=(call.where or "").rpartition(", ")[0]
@@ -179,7 +176,10 @@ class Rebuilt:
         self._nodes.append(Node(call, sources, calls[first]["is_recorded"], block))
 
     def _as_executors(self) -> List[Node]:
-        """An executor passes no gradient on, so one that is not the whole step runs as a hybridized block."""
+        """Return the nodes, with a hybridized block in the place of each executor that cannot be bound.
+
+        An executor passes no gradient on, so in training it has to be the whole step.
+        """
         can_bind = hasattr(mx.sym.Symbol, "bind") and (len(self._nodes) == 1 or not self._has_backward)
         return [
             node
@@ -190,7 +190,7 @@ class Rebuilt:
 
 
 def run(rebuilt: Rebuilt, gpu: Optional[int], passes: Optional[int]) -> Whole:
-    """Run it that often, or else as often as is quick. Its time is that of the quickest pass."""
+    """Run the step that often, or else as often as is quick. Its time is that of the quickest pass."""
     can_weigh = sys.platform == "linux" and gpu is None
     before_mib = instruments.reset_peak() if can_weigh else 0
     whole = WholeStep(rebuilt.step, rebuilt.values, gpu)

@@ -60,10 +60,8 @@ class Batches:
             if self._past(batch, max_elements) or (batch > self._batch and self._at(batch)[1]):
                 high, trial = trial, max(trial - stride, (low + trial) // 2)
             else:
-                low, trial = (
-                    trial,
-                    trial + stride if high is None else min(trial + stride, (trial + high) // 2),
-                )
+                low = trial
+                trial = trial + stride if high is None else min(trial + stride, (trial + high) // 2)
             stride *= 4
         past = self._past(high * self.step, max_elements)
         if not past:

@@ -55,6 +55,12 @@ class Model:
         declared = {name: shape for name, shape in variables.items() if shape is not None}
         return Layout(self.nodes_at(batch), declared, self.operators)
 
+    def full_layout(self, batch: Optional[int] = None) -> Layout:
+        """Return the layout, with the shapes that only a later node determines."""
+        layout = self.layout(batch)
+        layout.work_backwards()
+        return layout
+
     def nodes_at(self, batch: Optional[int]) -> List[Node]:
         return [self._at_batch(node, batch) for node in self.nodes]
 

@@ -73,6 +73,5 @@ def without_custom(mxnet: Any, traced: Graph, batch: Optional[int]) -> Optional[
 def _laid_out(mxnet: Any, traced: Graph, batch: Optional[int]) -> Tuple[Model, List[Node], Tensors]:
     model = Model(mxnet, traced)
     own = batch and busiest_share(batch, traced.shares)
-    layout = model.layout(own)
-    layout.work_backwards()
+    layout = model.full_layout(own)
     return model, model.nodes_at(own), describe(model, layout, own)[0]

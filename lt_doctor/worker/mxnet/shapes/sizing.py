@@ -34,8 +34,7 @@ class Sizer:
         import mxnet  # here, since the doctor imports this module and may have no MXNet
 
         self._traced, self._model = traced, Model(mxnet, traced)
-        self._declared = layout = self._model.layout()
-        layout.work_backwards()
+        self._declared = layout = self._model.full_layout()
         self._range: Optional[_BatchRange] = None
         self._why_no_range, self._is_fixed = "the graph could not be sized to its end", False
         if self._model.batch is None:
@@ -55,15 +54,11 @@ class Sizer:
         own = whole and busiest_share(whole, shares)
         layout, fault = self._declared, None
         if own and own != model.batch:
-            layout = model.layout(own)
-            layout.work_backwards()
-            fault = (
-                batch_range.batches.fault_at(own)
-                if batch_range
-                else self._why_no_range
-                if self._is_fixed
-                else None
-            )
+            layout = model.full_layout(own)
+            if batch_range:
+                fault = batch_range.batches.fault_at(own)
+            elif self._is_fixed:
+                fault = self._why_no_range
         sizing, place = _sizing(model, layout, own)
         sizing = sizing._replace(batch=whole, obstacle=fault or sizing.obstacle or self._traced.obstacle)
         sizing = sizing._replace(rejection=sizing.rejection or self._traced.rejection)

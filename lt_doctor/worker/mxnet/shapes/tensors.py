@@ -84,12 +84,9 @@ def _stored_values(output: Tensor, inputs: List[Tensor]) -> Optional[int]:
 
 def head_tensors(model: Model) -> List[Optional[Tensor]]:
     """Return the graph's outputs, each with the axis of its batch, or None where a shape is not known."""
-    layout = model.layout()
-    layout.work_backwards()
+    layout = model.full_layout()
     tensors, _ = describe(model, layout, None, with_storage=False)
-    doubled = model.layout(model.batch and 2 * model.batch)
-    doubled.work_backwards()
-    others = doubled.known()
+    others = model.full_layout(model.batch and 2 * model.batch).known()
 
     def with_axis(entry: NodeEntry) -> Tensor:
         tensor = tensors[entry]

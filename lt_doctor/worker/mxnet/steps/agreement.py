@@ -6,7 +6,8 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tu
 import mxnet as mx
 import numpy
 
-from ...judge.directions import norm
+from ...judge.compare import STEP_NEGLIGIBLE, STEP_TOLERANCE
+from ...judge.directions import jitter, norm
 from ...operators import gradient_paths, table
 from ...operators.attributes import is_on
 from ...operators.entry import Trait
@@ -20,9 +21,6 @@ from .interpreter import Interpreter
 from .whole import WholeStep
 
 _AGAINST = "the same step, call by call"
-_TOLERANCE = {"float16": 0.1, "float32": 0.02, "float64": 0.02}
-# What is this small beside the largest of its kind is rounding, as the gradient of a bias before BatchNorm.
-_NEGLIGIBLE = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-5}
 # The two ways round differently. A difference is no fault if inputs that move this little make one as large.
 _JITTER = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-5}
 _JITTERS, _JITTERS_ALLOWED = 2, 5
@@ -82,7 +80,7 @@ def _difference(
         kind: max((_size(each) for part, each in right.items() if part.kind == kind), default=0)
         for kind in {part.kind for part in right}
     }
-    dtype = min({each.dtype.name for each in right.values()} & set(_TOLERANCE), default="float32")
+    dtype = min({each.dtype.name for each in right.values()} & set(STEP_TOLERANCE), default="float32")
     jittered: List[_Results] = []
     for times, run in enumerate(runs, 1):
         for part in (part for part in right if part in run):
@@ -94,12 +92,10 @@ def _difference(
             if is_settled or not numpy.isfinite(right[part]).all():
                 continue
             before = values[part.at] if part.kind == "statistics" else 0
-            off, size = (
-                norm(run[part].astype("float64") / scale - right[part]),
-                norm(right[part].astype("float64") - before),
-            )
-            least = _NEGLIGIBLE[dtype] * largest[part.kind] * numpy.sqrt(right[part].size)
-            if off <= _TOLERANCE[dtype] * size + least or (part.kind == "statistics" and not size):
+            off = norm(run[part].astype("float64") / scale - right[part])
+            size = norm(right[part].astype("float64") - before)
+            least = STEP_NEGLIGIBLE[dtype] * largest[part.kind] * numpy.sqrt(right[part].size)
+            if off <= STEP_TOLERANCE[dtype] * size + least or (part.kind == "statistics" and not size):
                 continue
             jittered = jittered or [
                 _by_calls(step, _jittered(step, values, dtype, seed), gpu, right) for seed in range(_JITTERS)
@@ -127,12 +123,8 @@ def _unmoved_statistics(
         attributes, part = node.call.attributes, _Part("statistics", mean)
         if float(attributes.get("momentum", 0.9)) == 1 or is_on(attributes, "use_global_stats"):
             continue
-        if (
-            not node.call.train
-            or not node.is_recorded
-            or (run[part] != values[mean]).any()
-            or position in fed
-        ):
+        is_training = node.call.train and node.is_recorded
+        if not is_training or (run[part] != values[mean]).any() or position in fed:
             continue
         said = f"{_title(step, part)} never moves in training, since no gradient passes through that layer"
         # Statistics that a frozen layer has learnt before are still of use.
@@ -177,12 +169,10 @@ def _jittered(step: Step, values: Sequence[Any], dtype: str, seed: int) -> List[
     random = numpy.random.RandomState(seed)
 
     def moved(each: Any) -> Any:
-        if (
-            isinstance(each, tuple) or each.dtype.kind != "f" or (each == numpy.round(each)).all()
-        ):  # perhaps ids
+        if isinstance(each, tuple) or each.dtype.kind != "f":
             return each
-        noise = numpy.resize(random.standard_normal(min(each.size, 2**16 + 1)), each.shape)
-        return (each * (1 + _JITTER[dtype] * noise)).astype(each.dtype)
+        may_be_ids = (each == numpy.round(each)).all()
+        return each if may_be_ids else jitter(each, _JITTER[dtype], random).astype(each.dtype)
 
     return list(map(moved, values))
 
