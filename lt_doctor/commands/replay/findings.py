@@ -11,7 +11,7 @@ from ...rules.replay import RESULT_DIFFERS
 from ...units import format_shape, plural
 from ...worker.operators import table
 from ...worker.spec.call import Call
-from ...worker.spec.recording import Difference, Replayed, RightSide, StoredCall
+from ...worker.spec.recording import Replayed, ResultDifference, RightSide, StoredCall
 
 _MOST_OTHERS = 3
 _NO_FORMULA_WARNS_UP_TO = 0.01
@@ -63,7 +63,7 @@ def _of_attributes(call: Call, replayed: Replayed) -> Finding:
     return _finding(CALL_UNSUPPORTED, call, summary, [], [remedy])
 
 
-def _of_a_difference(call: Call, difference: Difference) -> Finding:
+def _of_a_difference(call: Call, difference: ResultDifference) -> Finding:
     (cause, verb, agrees_with), error = _RULINGS[difference["right"]], difference["error"]
     off = f"{error:.{0 if error >= 0.1 else 1}%} off" if 0.001 <= error < 100 else "wrong"
     what = {"output": "", "gradient": "The gradient of ", "update": "The update of the statistics of "}

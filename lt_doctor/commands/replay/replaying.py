@@ -23,7 +23,7 @@ from ...units import plural, some_of
 from ...worker.operators import table
 from ...worker.operators.replayable import Treatment
 from ...worker.spec.call import GRAPH
-from ...worker.spec.recording import Cost, Recording, call_of
+from ...worker.spec.recording import Recording, StoredCost, call_of
 from . import costs, cures, findings, installs, reading
 from .running import Runner, fails
 
@@ -233,7 +233,7 @@ class _Replay:
                 "calls pile up. It agrees with its own calls here."
             )
 
-    def _compare_costs(self, here: Cost) -> None:
+    def _compare_costs(self, here: StoredCost) -> None:
         recording, now = self._recording, installs.of(self._session)
         if recording["recorded_on"]["box"] != now["box"]:
             why_not = "the step was recorded on another box"

@@ -131,7 +131,7 @@ class Memory(NamedTuple):
     reserved_outputs: Callable[[Attributes], int] = lambda _: 0  # its hidden state, in sizes of its output
 
 
-class Gradients(NamedTuple):
+class BackwardFormula(NamedTuple):
     """The backward pass in NumPy, for an operator that sums and has no float64 kernel to be set against."""
 
     # formula(attributes, head, *inputs) returns the gradients by input, with None where there is none.
@@ -180,7 +180,7 @@ class Operator(NamedTuple):
     weights: Weights = Weights()
     shrinking: Shrinking = Shrinking()
     memory: Memory = Memory()
-    gradients: Optional[Gradients] = None
+    gradients: Optional[BackwardFormula] = None
     misfit: Optional[Misfit] = None
     cures: Cures = Cures()
     probes: Callable[[], List[Probe]] = list  # a function, since most commands need no catalogue

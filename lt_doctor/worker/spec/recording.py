@@ -59,7 +59,7 @@ class StoredHead(TypedDict):
     gradient: int
 
 
-class Cost(TypedDict):
+class StoredCost(TypedDict):
     passes: int
     seconds: float
     peak_bytes: Optional[int]
@@ -89,7 +89,7 @@ class Recording(TypedDict):
     heads: List[StoredHead]
     custom_calls: int
     faults: List[StoredFault]
-    cost: Optional[Cost]
+    cost: Optional[StoredCost]
 
 
 # The rest is no part of the format: it is what a worker says of a replay.
@@ -98,7 +98,7 @@ Part = Literal["output", "gradient", "update"]
 RightSide = Literal["recorded", "here", "both", "neither", "unknown"]
 
 
-class Difference(TypedDict):
+class ResultDifference(TypedDict):
     part: Part
     index: int  # of the output, or of the input
     name: str
@@ -114,11 +114,11 @@ class Replayed(TypedDict, total=False):
     lacks_attributes: List[str]  # the other keys then speak of the call without them
     raised: str
     crashed: str
-    difference: Difference
+    difference: ResultDifference
 
 
 class Whole(TypedDict):
-    cost: Cost
+    cost: StoredCost
     agrees: bool  # with the results that the calls had
 
 

@@ -11,7 +11,7 @@ from ...judge.directions import norm
 from ...operators import domains
 from ...spec.error_text import short_error
 from ...spec.oracle import unflatten
-from ...spec.recording import Difference, Replayed, RightSide, tensor_of
+from ...spec.recording import Replayed, ResultDifference, RightSide, tensor_of
 from ...spec.tensor import DTYPES, Tensor
 from ..rehearsal import references
 from ..rehearsal.requests import named
@@ -62,12 +62,12 @@ def _lacks(attributes: List[str]) -> Replayed:
 
 def _compare(
     reader: Reader, given: Given, place: Place, array: Any, number: int
-) -> Tuple[Optional[Difference], float]:
+) -> Tuple[Optional[ResultDifference], float]:
     (part, at), before = place, tensor_of(reader.recording, number)
 
-    def differs(error: float, detail: str, right: RightSide) -> Tuple[Difference, float]:
+    def differs(error: float, detail: str, right: RightSide) -> Tuple[ResultDifference, float]:
         name = _name_of(given, place)
-        found: Difference = {
+        found: ResultDifference = {
             "part": part,
             "index": at,
             "name": name,

@@ -6,7 +6,7 @@ from typing import List, Optional
 import numpy
 
 from ...protocol import note
-from ...spec.recording import Difference, Recording, Whole, number_of
+from ...spec.recording import Recording, ResultDifference, Whole, number_of
 from ...spec.step import Step
 from .. import array_files
 from ..rehearsal import c_api
@@ -60,7 +60,7 @@ def write_script(
     recording: Recording,
     gpu: Optional[int],
     position: int,
-    difference: Optional[Difference],
+    difference: Optional[ResultDifference],
     only_runs: bool,
 ) -> Optional[str]:
     with Reader(path, recording) as reader, numpy.errstate(all="ignore"):

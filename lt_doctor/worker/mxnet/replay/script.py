@@ -7,7 +7,7 @@ from typing import Any, Dict, Optional
 import numpy
 
 from ...operators import domains
-from ...spec.recording import Difference
+from ...spec.recording import ResultDifference
 from ...spec.tensor import DTYPES
 from ..rehearsal import c_api
 from ..steps import interpreter
@@ -66,7 +66,7 @@ _MOST_TOLERANCE = 0.01
 
 
 def write(
-    reader: Reader, position: int, gpu: Optional[int], difference: Optional[Difference], only_runs: bool
+    reader: Reader, position: int, gpu: Optional[int], difference: Optional[ResultDifference], only_runs: bool
 ) -> Optional[str]:
     """Return the script, or None if no value is known to be right. A call that fails `only_runs`."""
     given = one_call.given(reader, position)
@@ -114,7 +114,11 @@ def _storage(given: Given, slot: int) -> str:
 
 
 def _check(
-    reader: Reader, given: Given, gpu: Optional[int], difference: Optional[Difference], arrays: Dict[str, Any]
+    reader: Reader,
+    given: Given,
+    gpu: Optional[int],
+    difference: Optional[ResultDifference],
+    arrays: Dict[str, Any],
 ) -> Optional[str]:
     """Return the lines that judge the result, and put the right values into `arrays`."""
     place = (difference["part"], difference["index"]) if difference else ("output", 0)

@@ -17,7 +17,7 @@ from ...judge.compare import STEP_NEGLIGIBLE, STEP_TOLERANCE
 from ...judge.directions import norm
 from ...memory import instruments
 from ...spec.call import GRAPH
-from ...spec.recording import Cost, Recording, StoredGraph, Whole, call_of, number_of, tensor_of
+from ...spec.recording import Recording, StoredCost, StoredGraph, Whole, call_of, number_of, tensor_of
 from ...spec.step import ENTERING, Block, Head, Node, Source, Step, StepInput
 from ..rehearsal import c_api
 from ..shapes.inference import load_symbol
@@ -203,7 +203,7 @@ def run(rebuilt: Rebuilt, gpu: Optional[int], passes: Optional[int]) -> Whole:
         if not passes and len(times) >= least and sum(times) > _ENOUGH_SECONDS:
             break
     peak_bytes = int((instruments.memory_mib("VmHWM") - before_mib) * 2**20) if can_weigh else None
-    cost: Cost = {"passes": len(times), "seconds": min(times), "peak_bytes": peak_bytes}
+    cost: StoredCost = {"passes": len(times), "seconds": min(times), "peak_bytes": peak_bytes}
     return {"cost": cost, "agrees": rebuilt.agrees(whole, len(times))}
 
 

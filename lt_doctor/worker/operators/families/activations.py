@@ -9,7 +9,7 @@ from ...spec.oracle import softmax, softmax_dot
 from ...spec.probe import Pattern
 from ..attributes import Attributes
 from ..common import axis_length, lengths_up_to, mask, moves
-from ..entry import Cures, Extent, Gradients, Operator, Trait, always
+from ..entry import BackwardFormula, Cures, Extent, Operator, Trait, always
 from ..formula import Formula, attribute, identity
 from ..formulas import activations as formulas
 from ..formulas import special
@@ -157,7 +157,7 @@ OPERATORS = (
     Operator(
         "SoftmaxActivation",
         Formula(lambda call, x: special.softmax(x, _activation_axis(call.attributes))),
-        gradients=Gradients(_softmax_activation_gradients),
+        gradients=BackwardFormula(_softmax_activation_gradients),
         cures=Cures(_use_softmax),
         probes=lambda: [
             *closed_form("softmax_activation", nd("SoftmaxActivation"), SOFTMAX, x=LOGITS, seconds=(20,)),

@@ -9,7 +9,7 @@ from ...spec.oracle import representable, softmax
 from ...spec.tensor import element_count
 from ..attributes import Attributes, is_on
 from ..common import index_along, index_below, moves
-from ..entry import Cures, Domain, Extent, Gradients, Launch, Operator, Trait
+from ..entry import BackwardFormula, Cures, Domain, Extent, Launch, Operator, Trait
 from ..formula import Formula, attribute, identity, straight_through
 from ..formulas import losses as formulas
 from ..formulas import recurrent, special
@@ -151,7 +151,7 @@ OPERATORS = (
         "CTCLoss",
         Formula(recurrent.ctc_loss),
         domains={1: _ctc_labels, 2: partial(_ctc_lengths, slot=2), 3: partial(_ctc_lengths, slot=3)},
-        gradients=Gradients(_ctc_gradients),
+        gradients=BackwardFormula(_ctc_gradients),
         probes=lambda: [
             # With one step and one label, the loss is that label's cross entropy.
             *closed_form(

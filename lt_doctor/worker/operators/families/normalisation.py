@@ -9,7 +9,7 @@ from ...spec.oracle import standardised, standardised_gradient
 from ...spec.probe import ClosedForm, Pattern, Probe
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length
-from ..entry import Cures, Extent, Gradients, Memory, Misfit, Operator, Trait
+from ..entry import BackwardFormula, Cures, Extent, Memory, Misfit, Operator, Trait
 from ..formula import Formula, along
 from ..formulas import normalisation as formulas
 from ..lazy import numpy
@@ -307,7 +307,7 @@ OPERATORS = (
     Operator(
         "_contrib_SyncBatchNorm",
         Formula(formulas.batch_norm, updates=formulas.running_statistics),
-        gradients=Gradients(_sync_batch_norm_gradients, holds=_uses_batch_statistics),
+        gradients=BackwardFormula(_sync_batch_norm_gradients, holds=_uses_batch_statistics),
     ),
     _layer(
         "LayerNorm",
@@ -333,7 +333,7 @@ OPERATORS = (
         "InstanceNorm",
         Formula(formulas.instance_norm),
         extent=partial(by_channel, always_sums=True),
-        gradients=Gradients(_instance_norm_gradients),
+        gradients=BackwardFormula(_instance_norm_gradients),
         cures=Cures(_normalise_by_hand),
         probes=lambda: [
             *_of_one_channel(
