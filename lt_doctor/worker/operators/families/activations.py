@@ -9,12 +9,12 @@ from ...spec.oracle import softmax, softmax_dot
 from ...spec.probe import Pattern
 from ..attributes import Attributes
 from ..common import axis_length, lengths_up_to, mask, moves
-from ..entry import Cures, Extent, Gradients, Operator, Trait, always
+from ..entry import BackwardFormula, Cures, Extent, Operator, Trait, always
 from ..formula import Formula, attribute, identity
 from ..formulas import activations as formulas
 from ..formulas import special
 from ..lazy import numpy
-from ..probes import LOGITS, ONE_MATRIX, SOFTMAX, closed_form, in_float16, long_sum, nd, rehearsed
+from ..probes import LOGITS, SOFTMAX, TWO_MATRICES, closed_form, in_float16, long_sum, nd, rehearsed
 from .normalisation import by_channel
 
 
@@ -120,7 +120,7 @@ OPERATORS = (
                 },
                 onednn=True,
             ),
-            *long_sum("softmax", "softmax", ONE_MATRIX),
+            *long_sum("softmax", "softmax"),
             *in_float16("softmax", "softmax", level="standard"),
         ],
     ),
@@ -146,26 +146,22 @@ OPERATORS = (
         Formula(lambda *given: numpy.exp(formulas.masked_log_softmax(*given))),
         domains={1: mask},
         extent=_softmax_extent,
-        probes=lambda: rehearsed(
-            "masked_softmax", lambda r, c: [(r, c), (r, c)], dtypes={1: "bool"}, seconds=60
-        ),
+        probes=lambda: rehearsed("masked_softmax", TWO_MATRICES, dtypes={1: "bool"}, seconds=60),
     ),
     Operator(
         "masked_log_softmax",
         Formula(formulas.masked_log_softmax),
         domains={1: mask},
-        probes=lambda: rehearsed(
-            "masked_log_softmax", lambda r, c: [(r, c), (r, c)], dtypes={1: "bool"}, seconds=60
-        ),
+        probes=lambda: rehearsed("masked_log_softmax", TWO_MATRICES, dtypes={1: "bool"}, seconds=60),
     ),
     Operator(
         "SoftmaxActivation",
         Formula(lambda call, x: special.softmax(x, _activation_axis(call.attributes))),
-        gradients=Gradients(_softmax_activation_gradients),
+        gradients=BackwardFormula(_softmax_activation_gradients),
         cures=Cures(_use_softmax),
         probes=lambda: [
             *closed_form("softmax_activation", nd("SoftmaxActivation"), SOFTMAX, x=LOGITS, seconds=(20,)),
-            *long_sum("softmax_activation", "SoftmaxActivation", ONE_MATRIX),
+            *long_sum("softmax_activation", "SoftmaxActivation"),
         ],
     ),
     Operator(

@@ -1,9 +1,10 @@
 """Reductions and scans."""
 
 from functools import partial
+from typing import Any, List
 
 from ...spec.call import Call
-from ...spec.probe import Pattern
+from ...spec.probe import Expression, Pattern, Probe
 from ...spec.tensor import DTYPES, element_count
 from ..attributes import is_on, numbers
 from ..common import flat_without_axis, sums_nothing
@@ -12,8 +13,8 @@ from ..formula import Formula, attribute, numpy_function
 from ..formulas import reductions as formulas
 from ..probes import (
     MATRIX,
-    ONE_MATRIX,
     PER_ROW,
+    SQUARES,
     VECTOR,
     Keywords,
     closed_form,
@@ -23,6 +24,7 @@ from ..probes import (
     in_np,
     long_sum,
     nd,
+    np,
     rehearsed,
 )
 
@@ -38,16 +40,22 @@ _summing = partial(Operator, extent=_extent)
 
 # For the probes, which reduce along the rows of x.
 _NEAR_ONE = Pattern(fill=1, mark=lambda k: 1 + k / 256)
-_BY_ROW: Keywords = {"arguments": {"axis": 1}, "out": PER_ROW, "seconds": (30,)}
+_BY_ROW: Keywords = {"out": PER_ROW, "seconds": (30,)}
+
+
+def _along_rows(name: str, expect: Expression, **more: Any) -> List[Probe]:
+    """Return the probes of a reduction of mx.nd."""
+    return closed_form(name, nd(name, axis=1), expect, **_BY_ROW, **more)
+
 
 OPERATORS = (
     _summing(
         "sum _npi_sum _np_sum",
         formulas.reduction("sum"),
         probes=lambda: [
-            *closed_form("sum", nd("sum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)),
+            *_along_rows("sum", lambda x, i: x[i, :].sum()),
             *rehearsed("_npi_sum|_np_sum", axis=1, out=PER_ROW, seconds=30),
-            *long_sum("sum", "sum", ONE_MATRIX, out=fixed(1)),
+            *long_sum("sum", "sum", out=fixed(1)),
             *in_float16("sum", "sum", size=2**14, out=fixed(1)),
         ],
     ),
@@ -55,9 +63,9 @@ OPERATORS = (
         "mean _npi_mean",
         formulas.reduction("mean"),
         probes=lambda: [
-            *closed_form("mean", nd("mean", axis=1), lambda x, i: x[i, :].mean(), out=PER_ROW, seconds=(30,)),
+            *_along_rows("mean", lambda x, i: x[i, :].mean()),
             *rehearsed("_npi_mean", axis=1, out=PER_ROW, seconds=30),
-            *long_sum("mean", "mean", ONE_MATRIX, out=fixed(1)),
+            *long_sum("mean", "mean", out=fixed(1)),
             *in_float16("mean", "mean", size=2**14, out=fixed(1)),
         ],
     ),
@@ -66,8 +74,8 @@ OPERATORS = (
         Formula(formulas.norm),
         cures=Cures(safe_accumulation=tuple(DTYPES)),
         probes=lambda: [
-            *closed_form("norm", nd("norm", axis=1), lambda x, i: x[i, :].norm(), out=PER_ROW, seconds=(30,)),
-            *long_sum("norm", "norm", ONE_MATRIX, out=fixed(1)),
+            *_along_rows("norm", lambda x, i: x[i, :].norm()),
+            *long_sum("norm", "norm", out=fixed(1)),
             *in_float16("norm", "norm", size=2**12, out=fixed(1)),
         ],
     ),
@@ -94,7 +102,7 @@ OPERATORS = (
         formulas.reduction("std", ddof=0),
         probes=lambda: [
             *rehearsed("_npi_std", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90),
-            *long_sum("std", "_npi_std", ONE_MATRIX, out=fixed(1)),
+            *long_sum("std", "_npi_std", out=fixed(1)),
         ],
     ),
     Operator(
@@ -102,9 +110,7 @@ OPERATORS = (
         formulas.reduction("max"),
         extent=sums_nothing,
         probes=lambda: [
-            *closed_form(
-                "max", nd("max", axis=1), lambda x, i: x[i, :].plant(9 + i % 7), out=PER_ROW, seconds=(30,)
-            ),
+            *_along_rows("max", lambda x, i: x[i, :].plant(9 + i % 7)),
             *rehearsed("_npi_max|_np_max", axis=1, out=PER_ROW, seconds=30),
         ],
     ),
@@ -113,9 +119,7 @@ OPERATORS = (
         formulas.reduction("min"),
         extent=sums_nothing,
         probes=lambda: [
-            *closed_form(
-                "min", nd("min", axis=1), lambda x, i: x[i, :].plant(-9 - i % 7), out=PER_ROW, seconds=(30,)
-            ),
+            *_along_rows("min", lambda x, i: x[i, :].plant(-9 - i % 7)),
             *rehearsed("_npi_min|_np_min", axis=1, out=PER_ROW, seconds=30),
         ],
     ),
@@ -127,40 +131,24 @@ OPERATORS = (
             *closed_form(
                 "cumsum", nd("cumsum", axis=1), lambda x, i, j: x[i, :].running_sum(j), seconds=(5,)
             ),
-            *long_sum("cumsum", "_npi_cumsum|_np_cumsum", ONE_MATRIX, axis=1),
+            *long_sum("cumsum", "_npi_cumsum|_np_cumsum", axis=1),
             *in_float16("cumsum", "_npi_cumsum|_np_cumsum", size=2**14, axis=1),
         ],
     ),
     Operator(
         "prod",
         formulas.reduction("prod"),
-        probes=lambda: closed_form(
-            "prod",
-            nd("prod", axis=1),
-            lambda x, i: x[i, :].product(),
-            x=_NEAR_ONE,
-            out=PER_ROW,
-            seconds=(30,),
-        ),
+        probes=lambda: _along_rows("prod", lambda x, i: x[i, :].product(), x=_NEAR_ONE),
     ),
     Operator(
         "nansum",
         formulas.reduction("nansum"),
-        probes=lambda: closed_form(
-            "nansum", nd("nansum", axis=1), lambda x, i: x[i, :].sum(), out=PER_ROW, seconds=(30,)
-        ),
+        probes=lambda: _along_rows("nansum", lambda x, i: x[i, :].sum()),
     ),
     Operator(
         "nanprod",
         formulas.reduction("nanprod"),
-        probes=lambda: closed_form(
-            "nanprod",
-            nd("nanprod", axis=1),
-            lambda x, i: x[i, :].product(),
-            x=_NEAR_ONE,
-            out=PER_ROW,
-            seconds=(30,),
-        ),
+        probes=lambda: _along_rows("nanprod", lambda x, i: x[i, :].product(), x=_NEAR_ONE),
     ),
     Operator(
         "_npi_average",
@@ -170,9 +158,7 @@ OPERATORS = (
     Operator(
         "_npi_trace _np_trace",
         numpy_function("trace", offset=0, axis1=0, axis2=1),
-        probes=lambda: rehearsed(
-            "_npi_trace|_np_trace", lambda r, c: [(r, 32, 32)], width=1024, axis1=1, axis2=2, out=PER_ROW
-        ),
+        probes=lambda: rehearsed("_npi_trace|_np_trace", axis1=1, axis2=2, out=PER_ROW, **SQUARES),
     ),
     Operator(
         "_npi_diff",
@@ -187,15 +173,18 @@ OPERATORS = (
         "_npi_prod _np_prod",
         formulas.reduction("prod"),
         probes=lambda: in_np(
-            "prod", "x", lambda x, i: x[i, :].product(), x=_NEAR_ONE, other_operators=("_np_prod",), **_BY_ROW
+            np("prod", axis=1),
+            lambda x, i: x[i, :].product(),
+            x=_NEAR_ONE,
+            other_operators=("_np_prod",),
+            **_BY_ROW,
         ),
     ),
     Operator(
         "_npi_all _np_all",
         formulas.reduction("all"),
         probes=lambda: in_np(
-            "all",
-            "x",
+            np("all", axis=1),
             lambda x, i: x[i, :].plant(0),
             x=constant(MATRIX, 1),
             other_operators=("_np_all",),
@@ -207,8 +196,7 @@ OPERATORS = (
         "_npi_any _np_any",
         formulas.reduction("any"),
         probes=lambda: in_np(
-            "any",
-            "x",
+            np("any", axis=1),
             lambda x, i: x[i, :].plant(1),
             x=constant(MATRIX, 0),
             other_operators=("_np_any",),
@@ -220,11 +208,9 @@ OPERATORS = (
     Operator(
         "_npi_ediff1d",
         probes=lambda: in_np(
-            "ediff1d",
-            "x",
+            np("ediff1d", out=False),
             lambda x, i: x[i + 1] - x[i],
             "axis",
-            arguments={"out": False},
             x=VECTOR,
             out=lambda r, c: (c - 1,),
         ),
