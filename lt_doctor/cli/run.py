@@ -78,7 +78,7 @@ def command(
         job = Job(words, endpoint[0] if endpoint else None)
         relay.forward_to(job.send)
         try:
-            if endpoint:
+            if endpoint and not trouble:
                 stack.enter_context(orphans.ended_if_we_die(job.pid, endpoint[0]))
                 report, status, has_died_of_it = _supervise(
                     job, endpoint, relay, run, on_error, steps, output.ignore, record

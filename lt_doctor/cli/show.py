@@ -25,6 +25,7 @@ def command(file: str, pick: int | None, output: Output) -> int:
     """
     if file == "-" and streams.is_terminal(sys.stdin):
         raise InputError("Save the report to a file, or pipe it in: a terminal cuts long pasted lines.")
+    output.protect(file)
     reports = reading.read(file)
     holds = f"There {'is' if len(reports) == 1 else 'are'} {plural(len(reports), 'report')}"
     if pick is None and len(reports) > 1:

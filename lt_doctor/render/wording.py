@@ -100,7 +100,13 @@ def places(finding: Finding, report: Report) -> list[str]:
     # A call that is made at several places has one probe, whose own place may be an ignored one.
     made = [call for call in made if not finding.places or call.get("where") in finding.places]
     said = " ".join((*finding.evidence, *(call.get("where") or "" for call in made)))
-    others = [each for each in finding.places if not re.search(rf"(?<!\w){re.escape(each)}(?!\w)", said)]
+
+    def is_said(place: str) -> bool:
+        """The evidence may have words between a place's lines, as in "a.py:1, called from b.py:2"."""
+        between = r"\)?(, (called from |run from )?| \()"
+        return bool(re.search(rf"(?<!\w){between.join(map(re.escape, place.split(', ')))}(?!\w)", said))
+
+    others = [each for each in finding.places if not is_said(each)]
     return list(dict.fromkeys(filter(None, (*map(calls.place, made), *others))))
 
 

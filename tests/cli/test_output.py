@@ -134,6 +134,7 @@ def test_help_on_a_full_disk_is_one_line_and_exit_2(cli, arguments):
         ("explain", "in/x.json", "-o", "link"),
         ("explain", "-o", "hard"),
         ("compare", "other", "in/x.json", "-o", "./in/../in/x.json"),
+        ("show", "in/x.json", "-o", "link"),
         ("compare", "in", "-o", "in/x.json"),
         ("preflight", "--model", "in/x.json", "-o", "in/x.json"),
         ("preflight", "--data", "link", "-o", "in/x.json"),

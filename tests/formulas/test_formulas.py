@@ -32,7 +32,7 @@ FAULTS = {
 # No call of these runs here: they need a GPU, or MXNet's own code to call them, or are another's alias.
 NOT_RUN = {
     *["_contrib_ModulatedDeformableConvolution", "_npx_modulated_deformable_convolution"],
-    *["_copyto", "_zeros_without_dtype", "concat", "flatten", "reshape", "_npi_reshape"],
+    *["_copyto", "_zeros_without_dtype", "concat", "flatten", "reshape", "_npi_reshape", "_npx_batch_norm"],
 }
 # These choose a kernel or a dtype, or repeat what the inputs' shapes say.
 NEUTRAL = {

@@ -19,8 +19,8 @@ from ...memory import instruments
 from ...spec.call import GRAPH
 from ...spec.recording import Recording, StoredCost, StoredGraph, Whole, call_of, number_of, tensor_of
 from ...spec.step import ENTERING, Block, Head, Node, Source, Step, StepInput
+from ..compat import load_symbol
 from ..rehearsal import c_api
-from ..shapes.inference import load_symbol
 from ..steps import interpreter
 from ..steps.whole import WholeStep
 from .archive import Reader, as_dense, values_of

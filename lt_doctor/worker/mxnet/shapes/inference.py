@@ -9,6 +9,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 from ...operators import table
 from ...spec.error_text import short_error
 from ...spec.tensor import Shape, element_count
+from ..compat import load_symbol
 from .graph import UNKNOWN, Node, NodeEntry, is_known, lengths_in, variable, with_lengths, with_unknowns
 
 Shapes = Sequence[Optional[Shape]]
@@ -134,10 +135,6 @@ class NodeInference:
 
     def _from_mxnet(self, shape: Optional[Shape]) -> Optional[Shape]:
         return shape if self.numpy_shapes else with_unknowns(shape)
-
-
-def load_symbol(mxnet: Any, text: str) -> Any:
-    return (getattr(mxnet.sym, "fromjson", None) or mxnet.sym.load_json)(text)
 
 
 def _by_rule(node: Node, inputs: Shapes) -> Optional[Inferred]:

@@ -5,9 +5,10 @@ from typing import Any, List, Optional
 
 from ...spec.sizing import Graph, batch_of, in_one_context, resized
 from ...spec.tensor import Shape, Tensor
+from ..compat import load_symbol
 from . import dtypes, graph
 from .graph import Node
-from .inference import NodeInference, load_symbol
+from .inference import NodeInference
 from .layout import Layout
 
 

@@ -9,9 +9,9 @@ import mxnet as mx
 from ...operators.attributes import numbers
 from ...spec.call import Call
 from ...spec.step import ENTERING, Block, Head, Node, Source, Step
+from ..compat import load_symbol
 from ..rehearsal import c_api
 from ..shapes.graph import read_nodes
-from ..shapes.inference import load_symbol
 
 
 class NotReplayableError(Exception):

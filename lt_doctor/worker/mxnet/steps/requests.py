@@ -13,8 +13,8 @@ from ...spec.sizing import Graph
 from ...spec.step import ENTERING, Block, Node, Step, StepInput
 from ...spec.tensor import DTYPES, Tensor
 from .. import array_files
+from ..compat import load_symbol
 from ..rehearsal import c_api
-from ..shapes.inference import load_symbol
 from ..shapes.runnable import runnable
 from . import agreement
 from .interpreter import Interpreter

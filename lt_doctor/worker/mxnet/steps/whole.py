@@ -7,9 +7,8 @@ import mxnet as mx
 
 from ...spec.step import ENTERING, Block, Node, Source, Step
 from ...spec.tensor import DTYPES
-from ..compat import classic
+from ..compat import classic, load_symbol
 from ..rehearsal import c_api
-from ..shapes.inference import load_symbol
 from .interpreter import entering_arrays, invoke, tensor_of, use_shapes_for
 
 
