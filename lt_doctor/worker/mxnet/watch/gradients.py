@@ -65,8 +65,11 @@ def sum_of_squares(arrays: Iterable[Any]) -> float:
     numpy = sys.modules["numpy"]
     total, on_gpus = 0.0, []
     with numpy.errstate(all="ignore"):
-        for array in arrays:
+        for array in reversed(list(arrays)):  # the last layer's gradient is ready first
             label = labels.label_of(array)
+            if not labels.dense_bytes(label) and array.stype != "default":
+                array = array.data
+                label = labels.label_of(array)
             if not labels.dtype_of(label).startswith("float"):
                 continue
             if labels.is_on_a_gpu(label) and labels.dense_bytes(label):
@@ -97,4 +100,4 @@ def _elements(numpy: Any, array: Any, label: str) -> Any:
         if not status and address.value:
             memory = (ctypes.c_char * size_bytes).from_address(address.value)
             return numpy.frombuffer(memory, labels.dtype_of(label))
-    return stored_values(array).ravel()
+    return array.asnumpy().ravel()
