@@ -18,7 +18,7 @@ _ROW = "{:<20} {:<10} {:<12} {:>7} {:>9} {:>9} {:>7}"
 
 
 def _import_seconds(python: str) -> float:
-    return statistics.median(run(measure.baseline(python)).processor_seconds for _ in range(3))
+    return run(measure.baseline(python)).processor_seconds
 
 
 def _show(name: str, comparison: Comparison, import_seconds: float) -> None:
@@ -43,16 +43,18 @@ def main() -> None:
     if unknown := [name for name in names if name not in JOBS]:
         parser.error(f"there is no job {unknown[0]}; choose from {', '.join(JOBS)}")
     pythons = {name: JOBS[name].python() for name in names}
-    import_seconds = {python: _import_seconds(python) for python in set(pythons.values())}
 
     print(_ROW.format("job", "same", "verdict", "calls", "rehearsed", "bare job", "added"))
     harmless = []
     for name in names:
+        # The machine's speed drifts, so the import is timed on both sides of each job.
+        imports = [_import_seconds(pythons[name]) for _ in range(2)]
         # With an empty cache, each job is timed as at its first run.
         with tempfile.TemporaryDirectory() as cache:
             os.environ["XDG_CACHE_HOME"] = cache
             comparison = compare(JOBS[name])
-        _show(name, comparison, import_seconds[pythons[name]])
+        imports += [_import_seconds(pythons[name]) for _ in range(2)]
+        _show(name, comparison, statistics.median(imports))
         harmless.append(comparison.is_harmless)
     sys.exit(0 if all(harmless) else 1)
 
