@@ -8,6 +8,7 @@ from ..rules import faults, sizes
 from ..shell import Joined, Verbatim
 from ..worker.operators import domains, table
 from ..worker.operators.common import length_along
+from ..worker.operators.entry import Trait
 from ..worker.spec.call import Call, source
 from ..worker.spec.cure import (
     SAFE_ACCUMULATION,
@@ -25,6 +26,7 @@ from .pool import WorkerPool
 from .trial import Trial
 
 _SLICES = 8
+_FOR_A_LAYER = ' In Gluon, call cast("float32") on the layer or on the whole model, and cast its input too.'
 # A cure of a rehearsed probe in any other case would make billions of elements in real memory.
 _CURABLE_CASES = ("call", "long_sum", "float16", "workspace")
 
@@ -76,7 +78,9 @@ def _for_a_call(call: Call, cause: str | None) -> list[Cure]:
         )
     if dtype != "float64" and cause != sizes.OVERFLOW.id:
         wide = "float32" if dtype in ("float16", "int8", "uint8", "bool") else "float64"
-        cures.append(own.for_values(call, _cast(f"Compute it in {wide}.", call, wide)))
+        is_a_layer = dtype == "float16" and table.has(call.operator, Trait.WEIGHTED)
+        text = f"Compute it in {wide}.{_FOR_A_LAYER * is_a_layer}"
+        cures.append(own.for_values(call, _cast(text, call, wide)))
     if not is_a_sum and cause != faults.CALL_UNSUPPORTED.id:
         cures += _in_slices(call)
     return [*cures, WITHOUT_ONEDNN]

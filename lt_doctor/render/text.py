@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..report import Report
 from ..report.lookup import at
 from . import facts, fault_table, finding, job, layout, probe_list, wording, workload
 from .screen import Line, Screen
 
 _SCREEN_ROWS = 23  # a 24-row terminal, less the prompt
+_SIZE_LIMIT = "build.int32-sizes"
 _MORE = "--verbose adds the evidence, every cure, each probe with its ID, and the facts."
 
 
@@ -76,6 +79,9 @@ def _verdict(screen: Screen, report: Report) -> list[Line]:
 def _findings(screen: Screen, report: Report, verbose: bool) -> list[Line]:
     """Return the findings in order, with the table of faults where its first row would stand."""
     findings = wording.in_order(report.findings)
+    if at(report.facts, "mxnet", "imports") is False and not verbose:
+        # Its cure is another install, which would compete with the one that mends the import.
+        findings = [replace(each, remedies=()) if each.id == _SIZE_LIMIT else each for each in findings]
     in_table = [] if verbose else [each for each in findings if fault_table.holds(each, report)]
     lines: list[Line] = []
     for each in findings:

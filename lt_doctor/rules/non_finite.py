@@ -24,8 +24,8 @@ _WIDER = (
     "the loss, and lower the loss scale or skip the steps that overflow."
 )
 _MASK_FIRST = (
-    "Replace the values that are masked before they enter a call, as in where(mask, x, ones_like(x)). "
-    "To mask afterwards leaves NaN, since 0 times NaN or an infinity is NaN, in the gradient too."
+    "Multiplying by 0 afterwards, as a mask or a label does, leaves NaN, in the gradient too. To leave "
+    "values out, replace them before the call, as in where(mask, x, ones_like(x))."
 )
 _STATISTICS = "The running statistics of a normalisation have taken it in already."
 _CLEAN_THE_DATA = "Drop or fill those values where the data is prepared. numpy.isfinite(x).all() finds them."
@@ -34,8 +34,8 @@ _FINITE_MASK = (
 )
 # By what a finding calls the operator. The first that matches holds.
 _CURES = {
-    r"^log(2|10|1p)?$": "Keep its input above 0, as in log(x + 1e-12). After a sigmoid or a softmax, use "
-    "SigmoidBinaryCrossEntropyLoss or log_softmax on the scores instead.",
+    r"^log(2|10|1p)?$": "Keep the input of each log on that line above 0, as in log(x + 1e-12). After a "
+    "sigmoid or a softmax, use SigmoidBinaryCrossEntropyLoss or log_softmax on the scores instead.",
     r"sqrt|cbrt|^(linalg_)?norm$|^std$|hypot": "Keep what is under the root above 0, since its slope there "
     "is infinite: add a small number, as in sqrt(x + 1e-12).",
     r"div|reciprocal": "Keep the divisor away from 0: add a small number to it. For a softmax, use the "
@@ -229,7 +229,7 @@ def _of_an_origin(seen: Seen, origin: ValueOrigin) -> _Cause:
         cures = [_WIDER] if is_narrow else usual or [_LOWER_THE_RATE]
         return _Cause(subject, f"{passed}{subject} overflowed {origin['dtype']}{when}", evidence, cures)
     passed = " in the backward pass" * (origin["kind"] == "backward")
-    cures = [*[_MASK_FIRST] * bool(is_masked and not passed), *usual, *[_WIDER] * is_narrow]
+    cures = [*usual, *[_MASK_FIRST] * bool(is_masked and not passed), *[_WIDER] * is_narrow]
     return _Cause(subject, f"{subject} made {value}{passed}{when}", evidence, cures)
 
 

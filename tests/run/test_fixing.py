@@ -153,3 +153,8 @@ def test_a_workspace_that_would_overflow_is_cut_into_slices(job):
     """
     ran = job("1.9.1", code, *FIX)
     assert (ran.status, ran.stdout) == (0, "(1800, 2) [99998.0, 99999.0]\n"), ran.stderr
+
+
+def test_the_report_says_when_an_error_was_left_unfixed(job):
+    ran = job("1.9.1", "nd.take(nd.arange(3), nd.array([7])).asnumpy()", "--on-error", "fix")
+    assert (ran.status, ran.ids) == (1, ["value.index"]) and "left to you" in ran.notes

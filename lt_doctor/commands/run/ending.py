@@ -19,6 +19,7 @@ from .fixing import with_a_hint
 from .memory_history import MemoryHistory
 from .server import GuardServer, Process, is_alive
 
+_NOT_FIXED = "--on-error fix has no cure that it can apply to an error above, so that one is left to you."
 _LAST_CALLS_SHOWN = 8
 _HANDLED_CRASH = 255  # MXNet's own handler of a segfault may exit with this
 # What a shell prints for each, which is what `explain` knows.
@@ -173,7 +174,8 @@ def report(server: GuardServer, history: MemoryHistory, job: dict[str, Any]) -> 
         if server.fixer
         else map(with_a_hint, filter(None, findings))
     )
-    return replace(so_far, job=job, findings=tuple(found))
+    notes = (_NOT_FIXED,) if server.fixer and results.has_error(so_far.findings) else ()
+    return replace(so_far, job=job, findings=tuple(found), notes=(*so_far.notes, *notes))
 
 
 _CALL_KEYS: dict[str, object] = {

@@ -15,7 +15,9 @@ from .job_results import JobResults
 
 _MOST = 500
 _LETTERS_COMPARED = 40
-_CAUGHT = "MXNet raises an error for it, which the job may catch, so the job was not stopped."
+_CAUGHT = (
+    "MXNet raises an error for it. That ends the job unless it is caught, so until then it is a warning."
+)
 
 
 @dataclass

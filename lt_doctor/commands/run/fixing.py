@@ -42,6 +42,7 @@ class _Fix:
     remedy: Remedy
     where: str
     has_failed: bool = False
+    has_other_code: bool = False  # for other calls, whose attributes differ
 
 
 class Fixer:
@@ -93,7 +94,8 @@ class Fixer:
         for number, fix in enumerate(list(self._fixes)):
             (count,) = _COUNT.unpack(os.pread(self._served, _COUNT.size, number * _COUNT.size))
             if count and not fix.has_failed:
-                fixed = Fixed(fix.remedy.text, count, fix.where, fix.remedy.code)
+                text = fix.remedy.text + " The code is that of the first call." * fix.has_other_code
+                fixed = Fixed(text, count, fix.where, fix.remedy.code)
                 found.append(replace(fix.finding, severity="info", remedies=(fix.remedy,), fixed=fixed))
         return found
 
@@ -151,7 +153,10 @@ class Fixer:
             self._fixes.append(_Fix(finding, replace(choice.remedy, verified=True), where))
             self._say(_announcement(finding, choice.remedy, where))
         number = self._numbers.get(key)
-        return None if number is None or self._fixes[number].has_failed else number
+        if number is None or self._fixes[number].has_failed:
+            return None
+        self._fixes[number].has_other_code |= choice.remedy.code != self._fixes[number].remedy.code
+        return number
 
 
 def with_a_hint(finding: Finding) -> Finding:
