@@ -60,6 +60,7 @@ def test_wrong_numbers_have_their_cause(rehearse, version, text, cause):
         "sample_multinomial(dtype='uint8') 2x200",
         "random.gamma(alpha=0.1, beta=3, shape=(60, 60))",
         "dot(transpose_a=True) 40x50:csr 40x3",
+        "log_softmax(axis=-1) 1 train",
         "adam_update(lr=0.1) 40x5 40x5:row_sparse 40x5 40x5",
     ],
 )

@@ -81,3 +81,30 @@ def test_each_rank_has_its_own_report(script, mxnet):
     reports = [json.loads(Path(f"{rank}.json").read_text()) for rank in (0, 1)]
     assert [[each["id"] for each in report["findings"]] for report in reports] == [[], ["precision.index"]]
     assert reports[0]["complete"]
+
+
+def test_an_executor_may_convert_its_head_gradient_and_have_one_array_under_two_names(job):
+    code = """
+        x, first, second = map(mx.sym.var, ("x", "first", "second"))
+        weight = nd.array([1, 2, 3], dtype="float64")
+        arguments = {"x": weight + 1, "first": weight, "second": weight}
+        gradients = {name: nd.zeros_like(weight) for name in arguments}
+        executor = (x * first * second).bind(mx.cpu(), arguments, gradients)
+        for head in (nd.ones(3, dtype="float64"), nd.ones(3)):
+            executor.forward(is_train=True)
+            executor.backward(head)
+            print(gradients["first"].asnumpy())
+    """
+    ran = job("1.9.1", code)
+    ran.assert_clear()
+    assert ran.stdout == "[ 2.  6. 12.]\n" * 2
+
+
+def test_a_graph_with_a_numpy_operator_is_left_to_the_job(job):
+    code = """
+        operator = mx.operator.NumpyOp()
+        executor = operator.get_symbol(mx.sym.var("x")).bind(mx.cpu(), [nd.ones(2)])
+        print(executor.forward()[0].asnumpy())
+    """
+    ran = job("1.9.1", code)
+    assert (ran.status, ran.stdout, ran.ids, ran.report["complete"]) == (0, "[1. 1.]\n", [], False)

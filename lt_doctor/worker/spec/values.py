@@ -82,7 +82,8 @@ def outside(ids: Any, limits: Sequence[int], ignored: Optional[float]) -> Any:
 
 
 def first_outside(ids: Any, is_outside: Any, limits: Sequence[int], call: Placed) -> BadId:
-    position = [int(each[0]) for each in is_outside.nonzero()]
+    is_past_the_end = is_outside & (ids > 0)  # a negative one beside it is most often padding
+    position = [int(each[0]) for each in (is_past_the_end if is_past_the_end.any() else is_outside).nonzero()]
     return {
         "operator": call["operator"],
         "where": call["where"],

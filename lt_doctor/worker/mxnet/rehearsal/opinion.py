@@ -236,6 +236,8 @@ class _Opinion:
         dtypes = {each.tensor.dtype for each in (*parts.values(), *self._outputs)} & set(_SLOPE_TOLERANCE)
         dtype = min(dtypes)
         scale = max(norm(head * each) for head, each in zip(heads, right))
+        # Where every output is 0, as in a log_softmax of one class, a kernel still rounds its terms.
+        scale = scale or norm(heads[0]) * norm(self._inputs[0]) / numpy.sqrt(max(1, self._inputs[0].size))
         rounding = max(30 * float(numpy.finfo(dtype).eps), 1e-7) * scale + _FLUSHED_BELOW
         are_few = not self._stage.data_set.values and max(each.size for each in self._inputs) <= _FEW_ELEMENTS
         tolerance = _TOLERANCE_WHEN_FEW if are_few and dtype != "float16" else _SLOPE_TOLERANCE[dtype]

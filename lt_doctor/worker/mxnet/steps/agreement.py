@@ -46,6 +46,8 @@ def judge(step: Step, values: Sequence[Any], gpu: Optional[int], is_made_up: boo
         mx.random.seed(0)
         runs.append(_read(step, whole.run().heads, whole.gradients, (), like=runs[0]))
     del whole
+    if any(_binds_twice(step, node) for node in step.nodes):
+        return {"detail": "it was only run, since one array has two names in it, each with its own gradient"}
     note(where="interpreter")
     try:
         flat = flattened(step)
@@ -60,6 +62,12 @@ def judge(step: Step, values: Sequence[Any], gpu: Optional[int], is_made_up: boo
         references.forget_errors()
         return {"detail": "it was only run, since it cannot be made call by call"}
     return {"detail": f"right against {_AGAINST}", **(found or {})}
+
+
+def _binds_twice(step: Step, node: Node) -> bool:
+    """Return whether it is an executor that trains one array under two names."""
+    trained = [at for kind, at in node.inputs if kind == ENTERING and step.inputs[at].tensor.gradient]
+    return bool(node.block and node.block.is_executor and len(set(trained)) < len(trained))
 
 
 def _draws_otherwise(step: Step, right: _Results, runs: List[_Results]) -> bool:

@@ -48,7 +48,7 @@ def watching(backward: Callable[..., Any], watcher: Watcher, gradients_name: str
         heads, gradients = _listed(getattr(owner, "outputs", owner)), _listed(given)
         for listener in watcher.backward_listeners:
             listener(heads, gradients)
-        _see(watcher, heads, gradients, sys._getframe())
+        _see(watcher, heads, gradients, sys._getframe(), is_executor=hasattr(owner, "outputs"))
 
     return watcher.preceded(backward, look)
 
@@ -71,7 +71,7 @@ def following_grad_req(mark_variables: Callable[..., Any], watcher: Watcher) -> 
     return watched
 
 
-def _see(watcher: Watcher, heads: List[Any], gradients: List[Any], caller: Any) -> None:
+def _see(watcher: Watcher, heads: List[Any], gradients: List[Any], caller: Any, *, is_executor: bool) -> None:
     tape = watcher.thread.tape
     is_plain = heads and len(gradients) in (0, len(heads))  # else MXNet is about to say so, or fills in ones
     watcher.recorded_steps += not tape.has_backward
@@ -86,7 +86,8 @@ def _see(watcher: Watcher, heads: List[Any], gradients: List[Any], caller: Any) 
     if not (tape.has_new_calls or misfit):
         return
     line = users_line(caller)
-    if misfit and ("head gradient", line, *misfit) not in watcher.sites:
+    # An executor copies a head gradient, and so converts its dtype and checks its shape.
+    if misfit and not is_executor and ("head gradient", line, *misfit) not in watcher.sites:
         message: Message = {"about": "head_gradient", "operator": "backward", "where": watcher.where(line)}
         message["inputs"] = list(map(labels.read, misfit))
         watcher.learn(("head gradient", line, *misfit), message)

@@ -4,12 +4,18 @@ The calls that they make are seen like any others. In the graph, their results b
 """
 
 import json
+import re
 import sys
 from typing import Any, Dict, List, Tuple
 
 from ...guard_messages import Array, Message
 
 _Entry = Tuple[int, int]  # a node's position, and which of its outputs
+
+
+def has_callbacks(symbol: Any) -> bool:
+    """Return whether it has a NumpyOp or an NDArrayOp, which hold addresses of this process."""
+    return re.search(r'"op": "_(Native|NDArray)"', symbol.tojson()) is not None
 
 
 def cut_out(symbol: Any, question: Message) -> None:

@@ -109,7 +109,7 @@ def _see(
         call: Message = {"about": "unseen", "operator": "graph", "where": watcher.where(line)}
         call["train"], call["train_mode"] = mode
         question, found = call.copy(), graph()
-        if found:
+        if found and not custom_operators.has_callbacks(found[0]):
             symbol, question["names"], question["trained"] = found
             question["about"], question["symbol"] = "graph", symbol.tojson()
             question["is_block"] = not hasattr(owner, "arg_arrays")
@@ -127,7 +127,7 @@ def _see(
             custom_operators.cut_out(symbol, question)
         site = watcher.learn(key, call, arrays, question)
         site.has_fixed_results = False
-        site.built_at = layers.lines_of(watcher, question["symbol"]) if found else None
+        site.built_at = layers.lines_of(watcher, question["symbol"]) if "symbol" in question else None
     if site.ids:
         lookups.before_a_call(watcher, site, arrays)
     if site.statistics:
