@@ -219,6 +219,9 @@ def test_a_workspace_that_wraps_is_weighed(probe, name, size):
 
 
 @pytest.mark.slow
-def test_a_reference_that_outgrows_its_memory_is_a_skip_that_more_memory_would_settle(probe):
-    result = probe("1.9.1", "batch_norm.long_sum", max_memory=425 * MIB)
-    assert (result.skip_reason, result.needs_bytes > 425 * MIB) == ("memory", True)
+def test_a_reference_that_outgrows_its_memory_is_a_skip_that_more_memory_would_settle(cli, mxnet):
+    call = "--call", "BatchNorm()", "--input", "64x2x512x512", "--train"
+    done = cli("probe", *call, "--max-memory", "425M", "--python", mxnet("1.9.1"), "--format", "json")
+    (result,) = json.loads(done.stdout)["probes"]
+    assert (result["skip_reason"], result["needs_bytes"] > 425 * MIB) == ("memory", True)
+    assert "or more" in result["detail"]  # it was tried, and not only estimated
