@@ -27,3 +27,15 @@ def test_the_guard_steps_aside(job, tmp_path, broken):
     ran = job("1.9.1", code, env=None if SABOTAGE[broken] else with_startup_code(tmp_path, BREAKS_THE_DOCTOR))
     assert (ran.status, ran.stdout, ran.stderr, ran.report["complete"]) == (0, "[2. 2.]\n", "", False)
     assert "stepped aside" in ran.notes
+
+
+@pytest.mark.parametrize(("sent", "is_complete"), [(b"", True), (b'{"about": "ca', False)])
+def test_a_process_that_is_ended_as_it_asks_costs_the_verdict_only_if_it_has_begun(job, sent, is_complete):
+    code = f"""
+        import socket
+        with socket.socket(socket.AF_UNIX) as line:
+            line.connect(os.path.join(os.environ["PYTHONPATH"].split(os.pathsep)[0], "doctor"))
+            line.sendall({sent!r})
+        (nd.ones(2) + 1).asnumpy()
+    """
+    assert job("1.9.1", code).report["complete"] == is_complete

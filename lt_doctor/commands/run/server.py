@@ -197,10 +197,12 @@ class GuardServer:
             connection.settimeout(_MESSAGE_SECONDS)
             try:
                 message: Message = guard_messages.receive(connection)
-            except (OSError, ValueError):
-                self.results.mark_incomplete(
-                    "A process of the job was ended or interrupted as it told of a call."
-                )
+            except (OSError, ValueError) as error:
+                # One that has said nothing has made no call, as with a loader's worker that is being ended.
+                if getattr(error, "doc", None) != "":
+                    self.results.mark_incomplete(
+                        "A process of the job was ended or interrupted as it told of a call."
+                    )
                 return True
             if message["about"] == "finish":
                 return False
