@@ -10,6 +10,7 @@ import argparse
 import json
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from fnmatch import fnmatch
 from typing import Any, Iterator, NamedTuple
@@ -100,7 +101,9 @@ SUITES = {"1.9.1": _model_zoo, "2.0.0b1": _model_zoo, "toolkits": _toolkits}
 
 
 def _reports(python: str, cases: list[Case]) -> Iterator[tuple[str, float, int, dict[str, Any]]]:
-    with subprocess.Popen([python, "-c", _JOB, json.dumps(cases)], stdout=subprocess.PIPE, text=True) as job:
+    # Away from our own pyproject.toml, which a pre-flight would read.
+    command, folder = [python, "-c", _JOB, json.dumps(cases)], tempfile.gettempdir()
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as job:
         yield from map(json.loads, job.stdout or ())
     if job.returncode:
         sys.exit(f"The suite exited {job.returncode}.")
