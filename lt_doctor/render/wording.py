@@ -9,6 +9,7 @@ from typing import Sequence
 from ..report import SEVERITIES, Finding, Fixed, Limit, ProbeResult, Remedy, Report
 from ..report.lookup import at
 from ..units import format_bytes, format_shape, plural
+from ..worker.spec.values import to_ignore
 from . import calls, job
 
 MOST_PROBES_IN_FULL = 20
@@ -100,13 +101,8 @@ def places(finding: Finding, report: Report) -> list[str]:
     # A call that is made at several places has one probe, whose own place may be an ignored one.
     made = [call for call in made if not finding.places or call.get("where") in finding.places]
     said = " ".join((*finding.evidence, *(call.get("where") or "" for call in made)))
-
-    def is_said(place: str) -> bool:
-        """The evidence may have words between a place's lines, as in "a.py:1, called from b.py:2"."""
-        between = r"\)?(, (called from |run from )?| \()"
-        return bool(re.search(rf"(?<!\w){between.join(map(re.escape, place.split(', ')))}(?!\w)", said))
-
-    others = [each for each in finding.places if not is_said(each)]
+    said += f" {to_ignore(said)}"  # the evidence has words between a place's lines
+    others = [each for each in finding.places if not re.search(rf"(?<!\w){re.escape(each)}(?!\w)", said)]
     return list(dict.fromkeys(filter(None, (*map(calls.place, made), *others))))
 
 

@@ -6,8 +6,8 @@ from typing import Iterator
 
 from ..report import Finding, Remedy, Severity
 from ..worker.operators import table
-from ..worker.spec.values import BadId
-from .values import INDEX, at_step, number, to_ignore
+from ..worker.spec.values import BadId, to_ignore
+from .values import INDEX, at_step, number
 
 
 def proven(bad: BadId, step: int | None, read_at: str | None) -> Finding:

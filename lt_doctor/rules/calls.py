@@ -102,7 +102,7 @@ def _advice(cause: str, measured: Measured, facts: Facts) -> list[Remedy]:
         return [Remedy(_STAY_SMALL)]
     if cause == "shape.mismatch" and entry.misfit:
         return [Remedy(entry.misfit.advice)]
-    return [Remedy(cure) for cure in CAUSES[cause].cures]
+    return CAUSES[cause].remedies
 
 
 def _summary(cause: str, measured: Measured) -> str:

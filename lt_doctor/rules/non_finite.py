@@ -11,8 +11,8 @@ from ..units import format_shape
 from ..worker.guard_messages import Update
 from ..worker.operators import table
 from ..worker.spec.tensor import Tensor
-from ..worker.spec.values import ValueOrigin
-from .values import NON_FINITE, at_step, number, to_ignore
+from ..worker.spec.values import ValueOrigin, to_ignore
+from .values import NON_FINITE, at_step, number
 
 # Gradients that have grown by this much, in more than one step, or weights this large, have diverged.
 _DIVERGED_GROWTH, _DIVERGED_WEIGHT = 1e3, 1e6

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from .cause import Family
 
 FAMILY = Family()
@@ -33,8 +31,3 @@ def number(value: float) -> str:
     if value != value:
         return "NaN"
     return f"{value:,.0f}" if abs(value) < 1e15 and value == int(value) else f"{value:.3g}"
-
-
-def to_ignore(place: str) -> str:
-    """Return a place as `--ignore` takes it: its lines and its layer, with nothing but commas between."""
-    return re.sub(r"\)?, (called|run) from | \(", ", ", place)

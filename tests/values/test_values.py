@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from ..marks import slow
+from ..run.test_healthy import HEALTHY
 
 JOBS = Path(__file__).with_name("jobs")
 
@@ -139,16 +140,9 @@ def test_a_loop_that_never_waits_is_warned_of_the_queue_that_the_guard_hides(job
 
 @pytest.mark.slow
 def test_a_job_with_a_custom_operator_ends_as_it_would_by_itself(job):
+    shutil.copy(HEALTHY, ".")
     code = """
-        class Double(mx.operator.CustomOp):
-            def forward(self, is_train, req, in_data, out_data, aux):
-                self.assign(out_data[0], req[0], in_data[0] * 2)
-            def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
-                self.assign(in_grad[0], req[0], out_grad[0] * 2)
-        @mx.operator.register("double")
-        class Doubling(mx.operator.CustomOpProp):
-            def create_operator(self, *_):
-                return Double()
+        import healthy  # which registers "double"
         def train(weight):
             weight.attach_grad()
             with autograd.record():

@@ -1,4 +1,4 @@
-"""From what a job says of a call, a function or a graph to the values that are rehearsed."""
+"""From what a job says of a call or a graph to the values that are rehearsed."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def slots_of(call: Message, message: Message) -> list[int]:
 
 
 def statistics_of(message: Message) -> list[int]:
-    """Return which inputs of a call or a graph are running statistics that it moves."""
+    """Return which inputs of a call, a function or a graph are running statistics that it moves."""
     if not (message.get("train") and message.get("train_mode")):
         return []
     if message["about"] == "graph":

@@ -11,11 +11,11 @@ from ...report import Finding, Remedy
 from ...rules.faults import PRECISION_INDEX, SHAPE_MISMATCH, SPARSE_DENSIFIED
 from ...rules.gpu import FORK
 from ...rules.memory import HOST
-from ...rules.values import to_ignore
 from ...units import MIB, format_bytes, format_shape
 from ...worker.guard_messages import Message
 from ...worker.operators import table
 from ...worker.spec.tensor import DTYPES, Shape, Tensor
+from ...worker.spec.values import to_ignore
 
 DENSE_WARNING_BYTES = 16 * MIB  # a smaller dense copy is not worth a word
 _LARGE_RESULT_BYTES = 256 * MIB

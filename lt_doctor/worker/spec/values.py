@@ -1,5 +1,6 @@
 """What a job's look at its own values, and a worker's replay of them, have found."""
 
+import re
 from typing import Any, List, Mapping, Optional, Sequence
 
 from .compat import Literal, TypedDict
@@ -68,6 +69,11 @@ def place_of(where: str, library: str, layer: str = "", built_at: Optional[Mappi
     called = f"{library}, called from {where}" if library and not where.endswith(library) else where
     built = (built_at or {}).get(layer, called)
     return f"{called}, {layer}".rstrip(", ") if built == called else f"{built} ({layer}), run from {called}"
+
+
+def to_ignore(place: str) -> str:
+    """Return a place as `--ignore` takes it: its lines and its layer, with nothing but commas between."""
+    return re.sub(r"\)?, (called|run) from | \(", ", ", place)
 
 
 def outside(ids: Any, limits: Sequence[int], ignored: Optional[float]) -> Any:

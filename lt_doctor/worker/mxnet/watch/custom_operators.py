@@ -13,9 +13,9 @@ from ...guard_messages import Array, Message
 _Entry = Tuple[int, int]  # a node's position, and which of its outputs
 
 
-def has_callbacks(symbol: Any) -> bool:
-    """Return whether it has a NumpyOp or an NDArrayOp, which hold addresses of this process."""
-    return re.search(r'"op": "_(Native|NDArray)"', symbol.tojson()) is not None
+def has_callbacks(text: str) -> bool:
+    """Return whether a symbol's JSON has a NumpyOp or an NDArrayOp, which hold addresses of this process."""
+    return re.search(r'"op": "_(Native|NDArray)"', text) is not None
 
 
 def cut_out(symbol: Any, question: Message) -> None:

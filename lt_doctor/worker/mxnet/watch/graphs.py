@@ -109,9 +109,10 @@ def _see(
         call: Message = {"about": "unseen", "operator": "graph", "where": watcher.where(line)}
         call["train"], call["train_mode"] = mode
         question, found = call.copy(), graph()
-        if found and not custom_operators.has_callbacks(found[0]):
+        text = found[0].tojson() if found else ""
+        if found and not custom_operators.has_callbacks(text):
             symbol, question["names"], question["trained"] = found
-            question["about"], question["symbol"] = "graph", symbol.tojson()
+            question["about"], question["symbol"] = "graph", text
             question["is_block"] = not hasattr(owner, "arg_arrays")
             gradients = [array.grad for array in arrays] if question["is_block"] else owner.grad_arrays or []
             question["inputs"] = [labels.described(*pair) for pair in zip_longest(arrays, gradients)]
