@@ -46,9 +46,7 @@ def measure(
 def when_tiny(session: Session, call: Call) -> ProbeResult:
     """Return the result of this kind of call, whatever its sizes, once it is shrunk."""
     bare = naming.without_names(call)
-    return session.recall(
-        "kind", small.kind(bare), lambda: _examine(session, Trial.of_call(bare, Depth.TINY))
-    )
+    return session.recall("kind", small.kind(bare), lambda: examine(session, Trial.of_call(bare, Depth.TINY)))
 
 
 def is_open_to_numpy(measured: Measured, has_real_values: bool) -> bool:
@@ -84,14 +82,14 @@ def at_its_shape(
     def on_real_values() -> ProbeResult:
         if saved is None or (inputs := saved()) is None:
             return trial.result("skipped", "", "memory")
-        return replace(_examine(session, replace(trial, saved=inputs)), real_inputs=True)
+        return replace(examine(session, replace(trial, saved=inputs)), real_inputs=True)
 
     # A fault's words quote the job's values, so it is never written to the cache.
     result = session.recall("own", trial.probe.call, on_real_values, _has_no_fault) if saved else None
     if result is None or not result.real_inputs:
         if not was_small(before):
             return measured
-        result = session.recall("shape", trial.probe.call, lambda: _examine(session, trial), _is_settled)
+        result = session.recall("shape", trial.probe.call, lambda: examine(session, trial), _is_settled)
     if result.outcome == "passed":
         detail = result.detail + " on the job's own values" * bool(result.real_inputs and not result.cause)
         kept = replace(before, outcome="passed", cures=(), cached=result.cached and before.cached)
@@ -112,10 +110,10 @@ def at_its_shape(
 def _confirmed(session: Session, trial: Trial, otherwise: ProbeResult) -> ProbeResult:
     """Return a fault of this one set of inputs, with its cures, if a fresh worker shows it too."""
     session.pool.retire()
-    result = _examine(session, trial)
+    result = examine(session, trial)
     if result.outcome not in ("wrong_result", "crashed"):
         return otherwise
-    *_, cured = sequence.with_cures(session.pool, trial, result, lambda each: _examine(session, each))
+    *_, cured = sequence.with_cures(session.pool, trial, result, lambda each: examine(session, each))
     return replace(
         cured,
         real_inputs=bool(trial.saved) or None,
@@ -133,7 +131,7 @@ def _is_settled(result: ProbeResult) -> bool:
 
 def passes(session: Session, call: Call, environment: Mapping[str, str]) -> bool | None:
     """Return whether it is right with these settings, or None if it gives no verdict."""
-    result = _examine(session, replace(Trial.of_call(call, Depth.QUICK), environment=environment))
+    result = examine(session, replace(Trial.of_call(call, Depth.QUICK), environment=environment))
     return result.outcome == "passed" if result.is_conclusive or result.outcome == "out_of_memory" else None
 
 
@@ -151,12 +149,12 @@ def was_small(result: ProbeResult) -> bool:
 def _at_its_size(session: Session, trial: Trial) -> ProbeResult:
     call = trial.probe.call
     if trial.depth is Depth.FULL:
-        return session.recall("call", call, lambda: _examine(session, trial))
+        return session.recall("call", call, lambda: examine(session, trial))
 
     # A pass is the same either way. A fault that was found quickly lacks its cause, so it is kept apart.
     def quickly() -> ProbeResult:
         return session.recall(
-            "call", call, lambda: _examine(session, trial), lambda it: it.outcome == "passed"
+            "call", call, lambda: examine(session, trial), lambda it: it.outcome == "passed"
         )
 
     return session.recall("quick", call, quickly)
@@ -166,7 +164,7 @@ def _with_cures(session: Session, trial: Trial, fault: ProbeResult) -> ProbeResu
     attempts: list[ProbeResult] = []
 
     def attempt(cured: Trial) -> ProbeResult:
-        attempts.append(_examine(session, replace(cured, depth=Depth.QUICK)))
+        attempts.append(examine(session, replace(cured, depth=Depth.QUICK)))
         return attempts[-1]
 
     def cure() -> ProbeResult:
@@ -181,7 +179,8 @@ def _with_cures(session: Session, trial: Trial, fault: ProbeResult) -> ProbeResu
     return session.recall("cures", trial.probe.call, cure, were_all_reached)
 
 
-def _examine(session: Session, trial: Trial) -> ProbeResult:
+def examine(session: Session, trial: Trial) -> ProbeResult:
+    """Run the trial, past the cache. A giant waits for its turn among the doctors of this box."""
     inputs = trial.probe.call.inputs if trial.depth is not Depth.TINY else ()
     is_giant = any(each.elements >= GIANT_ELEMENTS and each.storage == "default" for each in inputs)
     with session.lock.turn() if is_giant else contextlib.nullcontext(True) as has_turn:

@@ -29,7 +29,6 @@ _MOST_LANES = 7  # unless --max-memory asks for more, since each lane's kernels 
 _POLL_SECONDS = 0.05
 # Larger outputs are folded whatever the share of memory, so that no outcome depends on the lanes.
 ALLOWANCE = Allowance(UNLIMITED, unfolded_bytes=0, real_output_bytes=129 * MIB, growth_bytes=96 * MIB)
-_NOT_REACHED = "the run ended before it"
 
 
 class _CrowdedError(Exception):
@@ -59,9 +58,10 @@ class Lanes:
         )
         self._deadline = policy.deadline
         self._lock, self._has_turn, self._progress = lock, True, progress
-        self._results = {
-            trial.probe.id: trial.result("skipped", _NOT_REACHED, "not_reached") for trial in self._trials
-        }
+        self._unreached = [
+            each.result("skipped", "the run ended before it", "not_reached") for each in trials
+        ]
+        self._results = {result.id: result for result in self._unreached}
         self._results.update((result.id, result) for result in policy.known if result.id in self._results)
         # A known fault may have cures left to try.
         self._open = [trial for trial in trials if self._is_open(self._results[trial.probe.id])]
@@ -89,8 +89,8 @@ class Lanes:
                 self._run_tasks(schedule.tasks(faults), cure="all")
             else:
                 self._run_tasks(schedule.tasks(self._open), self._cure)
-        for result in list(self._results.values()):
-            if result.detail == _NOT_REACHED and self._is_late():
+        for result in self._unreached:
+            if self._results[result.id] is result and self._is_late():
                 self._results[result.id] = replace(result, detail="the time limit ran out first")
 
     @staticmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Callable, Iterator, NamedTuple
+from typing import Iterable, NamedTuple
 
 from ..report import ProbeResult, Remedy
 from ..rules import faults
@@ -12,7 +12,8 @@ from ..worker.spec.call import Call
 from ..worker.spec.cure import Cast, Cure, Setting, SliceBatch
 from ..worker.spec.patch import Patch
 from ..worker.spec.tensor import DTYPES
-from . import cures, naming, sequence
+from . import cures, naming
+from .calls import examine, has_wrapped
 from .pool import free_memory
 from .session import Session
 from .trial import Depth, Trial
@@ -26,20 +27,32 @@ class Choice(NamedTuple):
     patch: Patch
 
 
-def choose(
-    session: Session, call: Call, fault: ProbeResult, is_allowed: Callable[[Cure], bool]
-) -> Choice | None:
-    """Return the first cure that gives the right result for this call, at its size."""
-    trial = Trial.of_call(naming.without_names(call), Depth.QUICK)
+def choose(session: Session, call: Call, choices: Iterable[Choice]) -> Choice | None:
+    """Return the first of these cures that gives the right result for this call, at its size."""
+    trial = _quick_trial(call)
+    return next((each for each in choices if _passes(session, trial, each.cure)), None)
+
+
+def applicable(session: Session, call: Call, fault: ProbeResult) -> list[Choice]:
+    """Return the cures that keep the call's shapes and dtypes, and that there is memory for. None is run."""
+    # The cures of these change a dtype, or the job's data.
+    if fault.cause == faults.PRECISION_INDEX.id or has_wrapped(fault):
+        return []
+    trial = _quick_trial(call)
+    if (named := _named(session, trial.probe.call)) is None:
+        return []
+
+    def candidates() -> list[Cure]:
+        return [cure for cure, _ in cures.candidates(session.pool, trial, fault)]
+
+    key = [trial.probe.call, fault.cause, fault.outcome]
+    choices = (
+        Choice(cure, cures.remedy(cure, cure.code(named)), patch)
+        for cure in session.remember("candidates", key, candidates, bool)
+        if (patch := _patch(session, named, cure)) and _fits(session, cure, call, fault)
+    )
     # A setting changes other calls too, so it comes last.
-    for choice in sorted(_choices(session, trial, fault), key=lambda each: isinstance(each.cure, Setting)):
-        if (
-            is_allowed(choice.cure)
-            and _fits(session, choice.cure, call, fault)
-            and _passes(session, trial, choice.cure)
-        ):
-            return choice
-    return None
+    return sorted(choices, key=lambda each: isinstance(each.cure, Setting))
 
 
 def keeping_it_sparse(session: Session, call: Call) -> Choice | None:
@@ -61,20 +74,8 @@ def keeping_it_sparse(session: Session, call: Call) -> Choice | None:
     return Choice(cure, cures.remedy(cure, cure.code(named)), patch)
 
 
-def _choices(session: Session, trial: Trial, fault: ProbeResult) -> Iterator[Choice]:
-    call = trial.probe.call
-    if fault.cause == faults.PRECISION_INDEX.id:  # its cures change a dtype, or the job's data
-        return
-
-    def candidates() -> list[Cure]:
-        session.pool.use({})
-        return [cure for cure, _ in cures.candidates(session.pool, trial, fault)]
-
-    if (named := _named(session, call)) is None:
-        return
-    for cure in session.remember("candidates", [call, fault.cause, fault.outcome], candidates, bool):
-        if patch := _patch(session, named, cure):
-            yield Choice(cure, cures.remedy(cure, cure.code(named)), patch)
+def _quick_trial(call: Call) -> Trial:
+    return Trial.of_call(naming.without_names(call), Depth.QUICK)
 
 
 def _named(session: Session, call: Call) -> Call | None:
@@ -94,7 +95,7 @@ def _patch(session: Session, call: Call, cure: Cure) -> Patch | None:
 
 def _passes(session: Session, trial: Trial, cure: Cure) -> bool:
     key = [trial.probe.call, cure]
-    result = session.recall("cured", key, lambda: sequence.examine(session.pool, replace(trial, cure=cure)))
+    result = session.recall("cured", key, lambda: examine(session, replace(trial, cure=cure)))
     return result.outcome == "passed" and not result.cause
 
 

@@ -78,11 +78,7 @@ class Trial:
             is_large = any(each.elements >= small.MOST_ELEMENTS for each in self.probe.call.inputs)
             is_run_again = is_large and self.depth is not Depth.TINY
         else:
-            is_run_again = (
-                isinstance(self.probe.check, Rehearsed)
-                and not self.is_users_call
-                and isinstance(self.cure, SliceBatch)
-            )
+            is_run_again = self.is_rehearsed and isinstance(self.cure, SliceBatch)
         cured = self.cure.variables if isinstance(self.cure, Setting) else {}
         return {**(_ONE_WORKSPACE if is_run_again else {}), **cured, **self.environment}
 

@@ -8,6 +8,7 @@ import re
 from typing import Any, Literal
 
 from ..errors import InputError
+from ..patient import deaths
 from ..patient.locate import Patient
 from ..patient.process import Reply, RestartingWorker, Worker
 from ..report import Facts
@@ -138,6 +139,7 @@ def _failure(survey: _Survey, reply: Reply, *, during: Literal["start-up", "impo
         "import_error": _first_line(reply.error),
         "import_failure": {
             "status": reply.status,
+            "signal": deaths.fatal_signal(reply.returncode or 0),
             "during": during,
             "where": reply.notes.get("where")
             or next((f"{file}, line {line}" for file, line in frames), None),

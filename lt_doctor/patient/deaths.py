@@ -11,9 +11,8 @@ _OWN_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGTRAP", "
 
 
 def describe(returncode: int) -> str:
-    if returncode >= 0:
-        return f"exited with status {returncode}"
-    return f"killed by {signal_name(-returncode)}"
+    name = fatal_signal(returncode)
+    return f"killed by {name}" if name else f"exited with status {returncode}"
 
 
 def exit_status(returncode: int) -> int:
@@ -22,12 +21,12 @@ def exit_status(returncode: int) -> int:
 
 
 def was_sent_a_signal(returncode: int) -> bool:
-    return returncode < 0 and signal_name(-returncode) not in _OWN_SIGNALS
+    return fatal_signal(returncode) not in (None, *_OWN_SIGNALS)
 
 
 def was_oom_killed(returncode: int, kills_before: int | None) -> bool:
     """Whether the OOM killer ended the process. `kills_before` is `oom_kills()` from when it still lived."""
-    if returncode >= 0 or signal_name(-returncode) != "SIGKILL" or kills_before is None:
+    if fatal_signal(returncode) != "SIGKILL" or kills_before is None:
         return False
     return (oom_kills() or 0) > kills_before
 
@@ -37,8 +36,9 @@ def oom_kills() -> int | None:
     return kernel_files.table("/proc/vmstat").get("oom_kill")
 
 
-def signal_name(number: int) -> str:
+def fatal_signal(returncode: int) -> str | None:
+    """Return the name of the signal that killed the process, or None if it exited."""
     try:
-        return signal.Signals(number).name
+        return signal.Signals(-returncode).name if returncode < 0 else None
     except ValueError:
-        return f"signal {number}"
+        return f"signal {-returncode}"

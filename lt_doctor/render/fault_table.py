@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import zip_longest
-from typing import Sequence
+from typing import Literal, NamedTuple, Sequence
 
 from ..report import Finding, ProbeResult, Report
 from ..units import INT32_MAX_ELEMENTS
@@ -18,43 +18,49 @@ _MARK_COLUMNS, _SIZE_COLUMNS, _GAP_COLUMNS = 2, 17, 2
 _CALL_SHARE = 0.44  # of what the size leaves; the cure has the rest
 
 
+class _Size(NamedTuple):
+    relation: Literal["turns past", "seen at", "not recorded"]
+    amount: str = ""
+
+
 def holds(finding: Finding, report: Report) -> bool:
     return report.command == "check" and bool(wording.faults(finding, report))
 
 
 def lines(screen: Screen, findings: Sequence[Finding], report: Report) -> list[Line]:
-    sizes = [_size(finding, wording.faults(finding, report)) for finding in findings]
+    sizes = [_sizes(finding, wording.faults(finding, report)) for finding in findings]
     found = [[], *screen.wrap(_TITLE, "bold underline")]
     if screen.width >= _FROM_COLUMNS:
         header = [[[(word, "dim")]] for word in _HEADER]
         found += _side_by_side(screen, layout.indent(_MARK_COLUMNS), *header)
     row = _row if screen.width >= _FROM_COLUMNS else _stacked
-    for n, (finding, size) in enumerate(zip(findings, sizes)):
+    for n, (finding, own) in enumerate(zip(findings, sizes)):
+        size = [words for each in own for words in each if words]
         found += [[], *row(screen, finding, size)] if n else row(screen, finding, size)
-    if any("seen at" in size for size in sizes):
+    if any(each.relation == "seen at" for own in sizes for each in own):
         found += [[], *screen.wrap(_CAVEAT, "dim")]
     return found
 
 
-def _size(finding: Finding, faults: Sequence[ProbeResult]) -> list[str]:
+def _sizes(finding: Finding, faults: Sequence[ProbeResult]) -> list[_Size]:
     """Return the size of the smallest fault, and of each other dtype's, since float16 fails far sooner."""
     if finding.id == "build.int32-sizes":
-        return ["turns past", f"{INT32_MAX_ELEMENTS:,} elements"]
+        return [_Size("turns past", f"{INT32_MAX_ELEMENTS:,} elements")]
     shown: dict[str | None, ProbeResult] = {}
     for fault in sorted(faults, key=lambda probe: probe.elements or 0):
         if fault.limit or not shown:
             shown.setdefault(fault.dtype, fault)
-    return [part for fault in shown.values() for part in _turn(fault, names_dtype=len(shown) > 1)]
+    return [_turn(fault, names_dtype=len(shown) > 1) for fault in shown.values()]
 
 
-def _turn(fault: ProbeResult, *, names_dtype: bool) -> list[str]:
+def _turn(fault: ProbeResult, *, names_dtype: bool) -> _Size:
     """Return the size from which the probe fails, if that is known, or else the case that failed."""
     if fault.limit and fault.limit.last_good is not None:
         dtype = f" in {fault.dtype}" if names_dtype and fault.dtype else ""
-        return ["turns past", f"{fault.limit.last_good:,} elements{dtype}"]
+        return _Size("turns past", f"{fault.limit.last_good:,} elements{dtype}")
     if not fault.shape:
-        return ["not recorded"]
-    return ["seen at", " × ".join(f"{axis:,}" for axis in fault.shape) + f" {fault.dtype or ''}"]
+        return _Size("not recorded")
+    return _Size("seen at", " × ".join(f"{axis:,}" for axis in fault.shape) + f" {fault.dtype or ''}")
 
 
 def _row(screen: Screen, finding: Finding, size: list[str]) -> list[Line]:

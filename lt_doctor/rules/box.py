@@ -75,7 +75,7 @@ def missing_instructions(facts: Facts) -> Finding | None:
     flags = {flag.lower() for flag in cpu.get("flags") or []}
     # Every x86-64 has SSE2. Without it these are another family's flags (an emulator shows its host's).
     features = mxnet.get("features", {}) if "sse2" in flags else {}
-    died_of_it = mxnet.get("import_error") == "killed by SIGILL"
+    died_of_it = mxnet.get("import_failure", {}).get("signal") == "SIGILL"
     missing = [
         feature.replace("CPU_", "").replace("_", ".")
         for feature, names in _FLAGS_OF_FEATURE.items()

@@ -26,10 +26,15 @@ def findings(measured: Sequence[Measured], facts: Facts) -> list[Finding]:
     groups: dict[tuple[str, str], list[Measured]] = {}
     for each in measured:
         if each.result.is_fault and each.probe.case == "call":
-            groups.setdefault((each.result.cause or "result.wrong", each.probe.subject), []).append(each)
+            groups.setdefault(finding_key(each), []).append(each)
     errors = [_finding(cause, subject, group, facts) for (cause, subject), group in groups.items()]
     passed = (each for each in measured if each.result.outcome == "passed" and each.probe.case == "call")
     return errors + [_caution(each, facts) for each in passed if each.result.cause]
+
+
+def finding_key(measured: Measured) -> tuple[str, str]:
+    """Return the id and the subject of a faulty call's finding."""
+    return measured.result.cause or faults.RESULT_WRONG.id, measured.probe.subject
 
 
 def _caution(measured: Measured, facts: Facts) -> Finding:
@@ -76,7 +81,7 @@ def _finding(cause: str, subject: str, group: list[Measured], facts: Facts) -> F
         severity="error",
         basis="measured",
         subject=subject,
-        summary=_summary(cause, first),
+        summary=summary(first),
         evidence=evidence,
         remedies=[
             *tried,
@@ -105,31 +110,30 @@ def _advice(cause: str, measured: Measured, facts: Facts) -> list[Remedy]:
     return CAUSES[cause].remedies
 
 
-def _summary(cause: str, measured: Measured) -> str:
-    call, result = measured.probe.call, measured.result
+def summary(measured: Measured, *, at: str | None = None, with_shape: bool = True) -> str:
+    """Return the headline of a faulty call. `at` is a place to name after its operator."""
+    call, result, (cause, _) = measured.probe.call, measured.result, finding_key(measured)
     if measured.probe.subject == GRAPH:
         if result.outcome == "wrong_result":
             return "The whole step is silently wrong, though each of its calls is right alone"
         return f"The whole model {_VERBS[result.outcome]}, though each of its calls runs alone"
-    name, mode = (
-        _name(call),
-        " with train_mode=False" if call.train and call.predicts else " in training" * call.train,
-    )
-    on = f"on {format_shape(result.shape or ())}"
+    name = f"{_name(call)} at {at}" if at else _name(call)
+    mode = " with train_mode=False" if call.train and call.predicts else " in training" * call.train
+    on = f" on {format_shape(result.shape or ())}" * with_shape
     if cause == "shape.mismatch":
         return f"The parameters of {name} do not fit its data"
     if cause == "crash.zero-size":
         return f"{name} reads past the end of an empty array"
     if cause == "precision.accumulation" and not DTYPES[result.dtype or "float32"].is_float:
-        return f"{name} silently wraps around in {result.dtype} {on}"
+        return f"{name} silently wraps around in {result.dtype}{on}"
     if cause == "precision.index":
-        return f"{name} silently rounds indices {on}"
+        return f"{name} silently rounds indices{on}"
     if cause == "size.workspace":
-        return f"The hidden workspace of {name} overflows{mode} {on}"
+        return f"The hidden workspace of {name} overflows{mode}{on}"
     verb = _VERBS.get(result.outcome) or f"is {_how_far_off(result.relative_error)}"
     if cause == "call.unsupported":
         return f"{name} {verb} in {result.dtype}{mode}, on small tensors too"
-    return f"{name} {verb} in {result.dtype}{mode} {on}"
+    return f"{name} {verb} in {result.dtype}{mode}{on}"
 
 
 def _name(call: Call) -> str:

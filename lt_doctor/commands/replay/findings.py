@@ -24,13 +24,9 @@ _RULINGS: dict[RightSide, tuple[Cause, str, str]] = {
 }
 
 
-def named(call: Call) -> str:
-    return f"{call.operator} at {call.where}" if call.where else call.operator
-
-
 def of_call(call: Call, stored: StoredCall, replayed: Replayed) -> Finding:
     if "lacks_operator" in replayed:
-        return _finding(CALL_UNSUPPORTED, call, f"{named(call)} is an operator that this MXNet lacks", [])
+        return _finding(CALL_UNSUPPORTED, call, f"{call.label} is an operator that this MXNet lacks", [])
     if "lacks_attributes" in replayed:
         return _of_attributes(call, replayed)
     if "difference" in replayed:
@@ -39,7 +35,7 @@ def of_call(call: Call, stored: StoredCall, replayed: Replayed) -> Finding:
     cause, verb = (
         (CRASH_NATIVE, "crashes") if "crashed" in replayed else (CALL_UNSUPPORTED, "raises an error")
     )
-    summary = f"{named(call)} {verb} here, {before} where it was recorded"
+    summary = f"{call.label} {verb} here, {before} where it was recorded"
     return _finding(cause, call, summary, [replayed.get("crashed") or replayed["raised"]])
 
 
@@ -55,7 +51,7 @@ def others(calls: Sequence[Call]) -> list[str]:
 def _of_attributes(call: Call, replayed: Replayed) -> Finding:
     names = replayed["lacks_attributes"]
     given = ", ".join(f"{name}={call.attributes[name]}" for name in names)
-    summary = f"{named(call)} is given {given}, which this MXNet lacks"
+    summary = f"{call.label} is given {given}, which this MXNet lacks"
     if "difference" in replayed or "raised" in replayed:
         then = replayed["difference"]["detail"] if "difference" in replayed else replayed["raised"]
         return _finding(CALL_UNSUPPORTED, call, summary, [f"without that: {then}"])
@@ -76,7 +72,7 @@ def _of_a_difference(call: Call, difference: ResultDifference) -> Finding:
     is_mild = difference["right"] == "both" or (
         difference["right"] == "unknown" and error <= _NO_FORMULA_WARNS_UP_TO
     )
-    summary = f"{what[difference['part']]}{named(call)} {verb.format(off=off)}"
+    summary = f"{what[difference['part']]}{call.label} {verb.format(off=off)}"
     return _finding(cause, call, summary, evidence, is_mild=is_mild)
 
 

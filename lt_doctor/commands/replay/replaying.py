@@ -120,7 +120,7 @@ class _Replay:
                 "they only compute. They keep their recorded results."
             )
         for at, why in list(runner.unjudged.items())[:1]:
-            first = f"{findings.named(call_of(recording, at))} ({why.rstrip('.')})"
+            first = f"{call_of(recording, at).label} ({why.rstrip('.')})"
             session.mark_incomplete(f"{plural(len(runner.unjudged), 'call')} got no verdict, first {first}.")
 
     def _faults(self) -> list[_Fault]:
@@ -182,11 +182,11 @@ class _Replay:
             if len(found) < _MOST_REHEARSED and (measured := cures.rehearse(runner, at, self._values_file)):
                 session.measured.append(measured)
                 (finding,) = call_rules.findings([measured], session.facts)
-                summary = finding.summary.replace(call.operator.lstrip("_"), findings.named(call), 1)
+                summary = call_rules.summary(measured, at=call.where)
                 summary += ", as it was where it was recorded" * (not stored["failure"])
                 found.append(_Fault(at, replace(finding, summary=summary), measured))
             elif stored["failure"]:
-                session.notes.append(f"{findings.named(call)} runs here, and failed where it was recorded.")
+                session.notes.append(f"{call.label} runs here, and failed where it was recorded.")
         session.findings += [each.finding for each in found]
         for fault in recording["faults"]:
             # It lies in the job's own values, so it follows from calls that are the same.

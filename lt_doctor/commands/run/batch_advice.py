@@ -17,7 +17,6 @@ from .sessions import size_of
 if TYPE_CHECKING:
     from .verdicts import Verdicts
 
-_USE = "Use a batch of at most"
 _WORKSPACE_MARGIN = 0.9  # a workspace is scaled up from a smaller call, so it is known only this well
 
 
@@ -29,7 +28,7 @@ def with_the_batch(findings: Iterable[Finding], verdicts: Verdicts) -> list[Find
 def _advised(finding: Finding, verdicts: Verdicts) -> Finding:
     message = verdicts.message
     is_of_a_size = finding.id in (INT32_SIZES.id, OVERFLOW.id, WORKSPACE.id)
-    if not is_of_a_size or message["about"] == "copy" or any(_USE in each.text for each in finding.remedies):
+    if not is_of_a_size or message["about"] == "copy":
         return finding
     is_graph = message["about"] == "graph"
     graph = decoding.graph_of(message) if is_graph else decoding.as_graph(decoding.call_of(message))
@@ -42,7 +41,9 @@ def _advised(finding: Finding, verdicts: Verdicts) -> Finding:
         most = _largest_batch(graph, verdicts)
     if not 0 < most < batch:
         return finding
-    advice = Remedy(f"{_USE} {most:,}, if the input's first axis ({batch:,} long) is the batch.")
+    advice = Remedy(
+        f"Use a batch of at most {most:,}, if the input's first axis ({batch:,} long) is the batch."
+    )
     return replace(with_the_limit(finding, most), remedies=(advice, *finding.remedies))
 
 

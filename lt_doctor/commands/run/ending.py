@@ -15,7 +15,7 @@ from ...worker import journal
 from ...worker.guard_messages import Message
 from ...worker.spec.error_text import short_error
 from . import growth, oom_killer
-from .fixing import with_a_hint
+from .fixable import with_a_hint
 from .memory_history import MemoryHistory
 from .server import GuardServer, Process, is_alive
 
@@ -59,7 +59,7 @@ def read(
     if has_vanished and 128 < returncode < 128 + signal.NSIG:  # as a shell or a launcher hands it on
         returncode = 128 - returncode
         words += f": its Python was {deaths.describe(returncode)}"
-    name = deaths.signal_name(-returncode) if returncode < 0 else None
+    name = deaths.fatal_signal(returncode)
     if name == "SIGKILL":
         killer = oom_killer.killer(before, oom_killer.count(), history)
         return Ending(f"{words}, {killer.words}", name, findings=tuple(filter(None, [killer.finding])))
@@ -169,11 +169,8 @@ def report(server: GuardServer, history: MemoryHistory, job: dict[str, Any]) -> 
     so_far = results.so_far()
     grown = growth.find(history)  # it takes the place of one that was said while the job ran
     findings = (*(each for each in so_far.findings if not grown or each.id != grown.id), grown)
-    found = (
-        [*filter(None, findings), *server.fixer.findings()]
-        if server.fixer
-        else map(with_a_hint, filter(None, findings))
-    )
+    found = [each if server.fixer else with_a_hint(each, results.fixable) for each in findings if each]
+    found += server.fixer.findings() if server.fixer else []
     notes = (_NOT_FIXED,) if server.fixer and results.has_error(so_far.findings) else ()
     return replace(so_far, job=job, findings=tuple(found), notes=(*so_far.notes, *notes))
 
@@ -198,6 +195,6 @@ def _crash(ending: Ending) -> Finding:
         severity="error",
         basis="observed",
         summary="The job crashed in native code",
-        evidence=[f"It {'was ' if ending.words.startswith('killed') else ''}{ending.words}."],
+        evidence=[f"How it ended: {ending.words}."],
         remedies=[Remedy(_FIND_THE_LINE)],
     )

@@ -3,35 +3,36 @@
 from __future__ import annotations
 
 import os
-import re
 import struct
 import weakref
 from dataclasses import dataclass, replace
-from typing import Any, Callable, Hashable, Iterator, Sequence
+from typing import Any, Callable, Hashable, Iterator, NamedTuple, Sequence
 
 from ...engine import patches
-from ...engine.calls import has_wrapped, measure
+from ...engine.calls import measure
 from ...engine.patches import Choice
 from ...engine.session import Session
 from ...report import Finding, Fixed, Measured, ProbeResult, Remedy
 from ...rules import calls as call_rules
-from ...rules import faults
 from ...worker.guard_messages import FREE_ATTRIBUTES, SERVED_NAME, Message
 from ...worker.spec import wire
-from ...worker.spec.call import GRAPH, Call
-from ...worker.spec.cure import Cure, Setting
+from ...worker.spec.call import Call
+from ...worker.spec.cure import Cast, SliceBatch
 from ...worker.spec.patch import Patch
 from ..preflight.calls import of_model
-from . import decoding, live_findings
+from . import decoding, fixable, live_findings
 from .job_results import JobResults
 from .sessions import size_of
 from .verdicts import has_known_dtypes
 
 _MOST_FIXES = 1024
 _COUNT = struct.Struct("q")
-_HINT = Remedy('To have it applied for you, use `lt-doctor run --on-error fix`, or guard(on_error="fix").')
-_VERB = re.compile(r" (?=(is|raises|refuses|crashes|overflows|makes) )")
-_SHAPE = re.compile(r" on \(.*\)$")
+
+
+class _Chosen(NamedTuple):
+    choice: Choice
+    finding: Finding
+    fault: Measured | None = None  # a dense copy of sparse data is known without a rehearsal
 
 
 @dataclass
@@ -61,9 +62,9 @@ class Fixer:
         chosen = {}
         for call in _calls_of(session, message):
             if (densified := self._densified(call)) and (choice := patches.keeping_it_sparse(session, call)):
-                chosen[_shape_of(call)] = choice, densified
+                chosen[_shape_of(call)] = _Chosen(choice, densified)
             elif fault := self._fault_of(session, call):
-                chosen.update(self._choose(session, message, fault, None))
+                chosen.update(self._choose(session, message, fault, fixable.choices))
         return self._answer(session, message, chosen)
 
     def for_findings(
@@ -72,11 +73,8 @@ class Fixer:
         """Return the fix for faults that only the call's own shape, or the job's values, have shown."""
         ids = {each for finding in found if self._results.has_error([finding]) for each in finding.probes}
         chosen = {}
-        for measured in [
-            each for each in self._results.measured if each.result.id in ids and each.probe.subject != GRAPH
-        ]:
-            verified = {remedy.text for remedy in measured.result.cures if remedy.verified}
-            chosen.update(self._choose(session, message, measured, verified))
+        for measured in [each for each in self._results.measured if each.result.id in ids]:
+            chosen.update(self._choose(session, message, measured, fixable.verified_choices))
         return self._answer(session, message, chosen)
 
     def undone(self, message: Message) -> list[Finding]:
@@ -122,36 +120,38 @@ class Fixer:
         return next((each for each in found if not self._results.is_ignored(each)), None)
 
     def _choose(
-        self, session: Session, message: Message, measured: Measured, verified: set[str] | None
-    ) -> dict[Hashable, tuple[Choice, Finding]]:
-        def is_allowed(cure: Cure) -> bool:
-            is_set = isinstance(cure, Setting) and cure.variables.items() <= message["settings"].items()
-            return (verified is None or cure.text in verified) and not is_set
-
-        call, found = measured.probe.call, call_rules.findings([measured], session.facts)
-        is_open = self._results.has_error(found) and not has_wrapped(measured.result)
-        choice = patches.choose(session, call, measured.result, is_allowed) if is_open else None
-        if choice is None or not _suits(choice.patch, call, message):
+        self,
+        session: Session,
+        message: Message,
+        fault: Measured,
+        choices: Callable[[Session, Message, Measured], list[Choice]],
+    ) -> dict[Hashable, _Chosen]:
+        call, found = fault.probe.call, call_rules.findings([fault], session.facts)
+        choice = self._results.has_error(found) and patches.choose(
+            session, call, choices(session, message, fault)
+        )
+        if not choice:
             return {}
-        self._results.add_probe(measured)
-        return {_shape_of(call): (choice, found[0])}
+        self._results.add_probe(fault)
+        return {_shape_of(call): _Chosen(choice, found[0], fault)}
 
     def _answer(
-        self, session: Session, message: Message, chosen: dict[Hashable, tuple[Choice, Finding]]
+        self, session: Session, message: Message, chosen: dict[Hashable, _Chosen]
     ) -> dict[str, Any] | None:
         placed = []
         for place, shape in enumerate(_shapes_in(session, message) if chosen else ()):
-            if shape in chosen and (number := self._number(*chosen[shape], message["where"])) is not None:
-                patch = chosen[shape][0].patch
+            if shape in chosen and (number := self._number(chosen[shape], message["where"])) is not None:
+                patch = chosen[shape].choice.patch
                 placed.append((place, wire.encode(_with_free_attributes(patch, message)), number))
         return {"patches": placed} if placed else None
 
-    def _number(self, choice: Choice, finding: Finding, where: str) -> int | None:
+    def _number(self, chosen: _Chosen, where: str) -> int | None:
+        choice, finding, _ = chosen
         key = finding.id, finding.subject, choice.remedy.text, where
         if key not in self._numbers and len(self._fixes) < _MOST_FIXES:
             self._numbers[key] = len(self._fixes)
             self._fixes.append(_Fix(finding, replace(choice.remedy, verified=True), where))
-            self._say(_announcement(finding, choice.remedy, where))
+            self._say(_announcement(chosen, where))
         number = self._numbers.get(key)
         if number is None or self._fixes[number].has_failed:
             return None
@@ -159,19 +159,16 @@ class Fixer:
         return number
 
 
-def with_a_hint(finding: Finding) -> Finding:
-    """Return the finding with a word on `--on-error fix`, if a verified cure of it keeps its dtypes."""
-    cured = (each for each in finding.remedies if each.verified and each.code)
-    can_be_applied = any("int64" not in each.text for each in cured) and finding.subject != GRAPH
-    is_open = finding.id != faults.PRECISION_INDEX.id and not finding.fixed
-    return replace(finding, remedies=(*finding.remedies, _HINT)) if can_be_applied and is_open else finding
-
-
-def _announcement(finding: Finding, remedy: Remedy, where: str) -> str:
+def _announcement(chosen: _Chosen, where: str) -> str:
     """Return the line that a job hears of a new fix, as in "softmax at a.py:7 is 143% off. Computing…"."""
-    fault = _VERB.sub(lambda _: f" at {where} ", _SHAPE.sub("", finding.summary), count=1)
-    verb, _, rest = remedy.text.partition(". ")[0].rstrip(".").partition(" ")
-    return f"{fault}. {verb.rstrip('e')}ing {rest} from now on."
+    cure, fault = chosen.choice.cure, f"{chosen.finding.summary} at {where}"
+    if chosen.fault:
+        fault = call_rules.summary(chosen.fault, at=where, with_shape=False)
+    if isinstance(cure, Cast):
+        return f"{fault}. Computing it in {cure.dtype} from now on."
+    if isinstance(cure, SliceBatch):
+        return f"{fault}. Calling it on slices of the batch from now on."
+    return f"{fault}. Applying this cure from now on: {cure.text}"
 
 
 def _calls_of(session: Session, message: Message) -> Iterator[Call]:
@@ -203,14 +200,6 @@ def _shapes_in(session: Session, message: Message) -> Iterator[Hashable]:
     for step in sizing.steps:
         inputs = tuple(sizing.tensors[at] for at in step.inputs if at is not None)
         yield _shape_of(Call(step.operator, step.attributes, inputs))
-
-
-def _suits(patch: Patch, call: Call, message: Message) -> bool:
-    """A graph has no place to write a state back in, and a packed function's numbers have no names."""
-    if message["about"] == "graph":
-        return not patch.written_back
-    is_packed = "out" not in message
-    return not (is_packed and FREE_ATTRIBUTES.intersection(call.attributes))
 
 
 def _with_free_attributes(patch: Patch, message: Message) -> Patch:

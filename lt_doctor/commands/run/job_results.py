@@ -32,6 +32,7 @@ class JobResults(Results):
         self.references = Counter(numpy=0, mxnet=0, real_inputs=0, too_large=0)
         self.spared_calls = 0
         self.uses_module = False
+        self.fixable: set[tuple[str, str | None]] = set()  # ids and subjects that `--on-error fix` would cure
         # Those of a graph that is being rehearsed, for a report that is cut short.
         self.unfinished: list[Finding] = []
         self._ignore = ignoring.parse(ignore)

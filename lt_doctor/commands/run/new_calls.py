@@ -51,6 +51,7 @@ def _unless_undifferentiated(verdicts: Verdicts, measured: Measured) -> Measured
     forward = measure(verdicts.session, call._replace(train=False), cures=False)
     if forward.result.outcome != "passed":
         return measured
+    verdicts.note_if_fixable(measured)
     verdicts.expected.faulty_gradients[call.operator, call.where] = measured
     return forward
 

@@ -6,6 +6,7 @@ import functools
 from dataclasses import replace
 from typing import Iterator, Sequence
 
+from ...engine import patches
 from ...engine import steps as engine_steps
 from ...engine.calls import has_wrapped, is_open_to_numpy, left_out, when_tiny
 from ...report import Finding, Measured
@@ -146,6 +147,11 @@ def whole(verdicts: Verdicts, compares: bool = False) -> Measured:
 def densified(verdicts: Verdicts, sizing: Sizing) -> Iterator[Finding]:
     for step in sizing.steps:
         for position in step.densified:
-            found = live_findings.densified(step.operator, sizing.tensors[position], verdicts.where)
+            found = list(live_findings.densified(step.operator, sizing.tensors[position], verdicts.where))
+            inputs = tuple(sizing.tensors[at] for at in step.inputs if at is not None)
+            if found and patches.keeping_it_sparse(
+                verdicts.session, Call(step.operator, step.attributes, inputs)
+            ):
+                verdicts.results.fixable.update((each.id, each.subject) for each in found)
             layers = (step.layer,) if verdicts.message["about"] == "graph" else ()
             yield from (replace(each, places=layers) for each in found)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Callable, Sequence
 
@@ -16,6 +17,7 @@ from ...worker.spec.call import Call
 from ...worker.spec.rehearsal import SavedInputs
 from ...worker.spec.tensor import DTYPES, Tensor
 from ..preflight.findings import sizes
+from . import fixable
 from .batch_advice import with_the_batch
 from .expected_errors import ExpectedError, ExpectedErrors, as_warnings
 from .job_results import JobResults
@@ -41,7 +43,7 @@ class Verdicts:
 
     def rehearse(self, call: Call) -> Measured | None:
         """Return its result, or None where that does not speak for the job's call."""
-        results, named = self.results, f"{call.operator} at {call.where}"
+        results, named = self.results, call.label
         if not has_known_dtypes(call):
             results.leave_unjudged(f"{named} has a dtype that rehearsals do not know")
             return None
@@ -70,10 +72,9 @@ class Verdicts:
     def count(self, measured: Measured) -> None:
         results, call, result = self.results, measured.probe.call, measured.result
         results.add_probe(measured)
+        self.note_if_fixable(measured)
         if not result.is_conclusive:
-            results.leave_unjudged(
-                f"{call.operator} at {call.where} ({result.detail.rstrip('.')})", result.id
-            )
+            results.leave_unjudged(f"{call.label} ({result.detail.rstrip('.')})", result.id)
             return
         results.count("small" if was_small(result) else "rehearsed", result.id)
         if result.reference:
@@ -111,12 +112,17 @@ class Verdicts:
 
     def findings_of(self, measured: Measured) -> list[Finding]:
         self.results.add_probe(measured)
+        self.note_if_fixable(measured)
         return call_rules.findings([measured], self.session.facts)
+
+    def note_if_fixable(self, measured: Measured) -> None:
+        if fixable.verified_choices(self.session, self.message, measured):
+            self.results.fixable.add(call_rules.finding_key(measured))
 
     def expect(self, findings: list[Finding], words: str, unjudged: str = "") -> list[Finding]:
         """Return them as warnings: MXNet will raise an error with these words, and the job may catch it."""
-        findings = with_the_batch(findings, self)
-        self.expected.add(ExpectedError(self.where, words, lambda: findings, unjudged, is_certain=True))
+        advised = functools.partial(with_the_batch, findings, self)
+        self.expected.add(ExpectedError(self.where, words, advised, unjudged, is_certain=True))
         return as_warnings(findings)
 
     def _expect_quietly(self, call: Call, words: str, unjudged: str = "") -> None:

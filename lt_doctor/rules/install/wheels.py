@@ -57,6 +57,10 @@ def new_environment(facts: Facts, reasons: Sequence[str] = ()) -> Remedy:
     return Remedy(f"{because(reasons)}{text}{_remark(platform)}", steps)
 
 
+class MoveToMxnet2(Remedy):
+    """The advice to install MXNet 2, which a job that uses a Module cannot take."""
+
+
 def int64_wheel(facts: Facts) -> Remedy:
     platform = platforms.of(facts)
     if feature(facts, "CUDA"):
@@ -67,7 +71,7 @@ def int64_wheel(facts: Facts) -> Remedy:
     if toolkits or plan is None:
         folder, created = _create(facts, "mxnet2", _INT64_REQUIREMENT)
         why = f"it would break {', '.join(toolkits)}" if toolkits else "no numpy suits it and all else here"
-        return Remedy(f"{INT64_WHEEL} It gets the new environment {folder}, since {why}.", created)
+        return MoveToMxnet2(f"{INT64_WHEEL} It gets the new environment {folder}, since {why}.", created)
     # Its files would be mixed with those of a distribution of another name.
     names = [each["name"] for each in facts.get("mxnet", {}).get("distributions") or []]
     others = [name for name in names if name != "mxnet"]
@@ -80,7 +84,7 @@ def int64_wheel(facts: Facts) -> Remedy:
         text += f" It needs numpy.bool = bool {when_restored(facts)}."
     elif not commands.python_release(facts):
         text += " The command is for Python 3.8 to 3.11."
-    return Remedy(text, (*steps, *numpy_plan.restore_bool(facts, plan)))
+    return MoveToMxnet2(text, (*steps, *numpy_plan.restore_bool(facts, plan)))
 
 
 def because(reasons: Sequence[str]) -> str:

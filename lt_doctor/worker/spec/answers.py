@@ -108,6 +108,7 @@ class Loader(TypedDict, total=False):
 
 class ImportFailure(TypedDict, total=False):
     status: str
+    signal: Optional[str]  # that killed the process, as in "SIGILL"
     during: Literal["start-up", "import"]
     where: Optional[str]
     local_module: Optional[str]

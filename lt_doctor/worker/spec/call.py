@@ -36,6 +36,11 @@ class Call(NamedTuple):
     def places(self) -> Tuple[str, ...]:
         return (self.where, *self.same_layers) if self.where else ()
 
+    @property
+    def label(self) -> str:
+        """The call as a report names it, as in "softmax at train.py:7"."""
+        return f"{self.operator} at {self.where}" if self.where else self.operator
+
     def spelled(self, **changes: object) -> "Call":
         return self._replace(spelling=self.spelling._replace(**changes))  # type: ignore[arg-type]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Iterator
 
 from ....report import Facts, Finding, ProbeResult, Remedy
-from ....rules.install.wheels import INT64_WHEEL
+from ....rules.install.wheels import MoveToMxnet2
 from ....rules.sizes import INT32_SIZES, int32_remedies, over_by
 from ....units import INT32_MAX_ELEMENTS, format_shape
 from ....worker.spec.tensor import Tensor
@@ -39,7 +39,7 @@ def over_limit(large: list[Tensor], facts: Facts, trial: ProbeResult | None) -> 
 
 def for_a_module(finding: Finding) -> Finding:
     """Return the finding without the advice to install MXNet 2, which has no Module."""
-    remedies = [each for each in finding.remedies if not each.text.startswith(INT64_WHEEL)]
+    remedies = [each for each in finding.remedies if not isinstance(each, MoveToMxnet2)]
     return replace(finding, remedies=tuple(remedies))
 
 

@@ -195,15 +195,11 @@ def _title(step: Step, part: _Part) -> str:
     """Name a part by the call that makes it, or that is the first to take it."""
     if part.kind == "result":
         position = step.heads[part.at].source[0]
-        return f"the result of {_named(step.nodes[position].call)}" if position != ENTERING else "the result"
+        return f"the result of {step.nodes[position].call.label}" if position != ENTERING else "the result"
     node = next(node for node in step.nodes if (ENTERING, part.at) in node.inputs)
     slot, names = node.inputs.index((ENTERING, part.at)), c_api.describe(node.call.operator).inputs
     name = names[slot] if slot < len(names) else f"input {slot + 1}"
-    return f"{'the gradient of ' * (part.kind == 'gradient')}{name} in {_named(node.call)}"
-
-
-def _named(call: Call) -> str:
-    return f"{call.operator} at {call.where}" if call.where else call.operator
+    return f"{'the gradient of ' * (part.kind == 'gradient')}{name} in {node.call.label}"
 
 
 def _without_dropout(step: Step) -> Step:
