@@ -9,7 +9,6 @@ from typing import Sequence
 from ..report import SEVERITIES, Finding, Fixed, Limit, ProbeResult, Remedy, Report
 from ..report.lookup import at
 from ..units import format_bytes, format_shape, plural
-from ..worker.spec.values import to_ignore
 from . import calls, job
 
 MOST_PROBES_IN_FULL = 20
@@ -100,10 +99,15 @@ def places(finding: Finding, report: Report) -> list[str]:
     made = [probe.call for probe in faults(finding, report) if probe.call]
     # A call that is made at several places has one probe, whose own place may be an ignored one.
     made = [call for call in made if not finding.places or call.get("where") in finding.places]
-    said = " ".join((*finding.evidence, *(call.get("where") or "" for call in made)))
-    said += f" {to_ignore(said)}"  # the evidence has words between a place's lines
-    others = [each for each in finding.places if not re.search(rf"(?<!\w){re.escape(each)}(?!\w)", said)]
+    said = "\n".join((*finding.evidence, *(call.get("where") or "" for call in made)))
+    others = [each for each in finding.places if not _names(said, each)]
     return list(dict.fromkeys(filter(None, (*map(calls.place, made), *others))))
+
+
+def _names(text: str, place: str) -> bool:
+    """Return whether one line of the text has each part of the place, perhaps with words between."""
+    parts = [re.compile(rf"(?<!\w){re.escape(part)}(?!\w)") for part in place.split(", ")]
+    return any(all(part.search(line) for part in parts) for line in text.split("\n"))
 
 
 def evidence_rows(finding: Finding, report: Report, *, whole: bool) -> list[tuple[str, list[str]]]:

@@ -6,7 +6,7 @@ from typing import Iterator
 
 from ..report import Finding, Remedy, Severity
 from ..worker.operators import table
-from ..worker.spec.values import BadId, to_ignore
+from ..worker.spec.values import BadId
 from .values import INDEX, at_step, number
 
 
@@ -28,14 +28,15 @@ def _finding(bad: BadId, step: int | None, severity: Severity, effect: str) -> F
         summary=f"{subject} is given the id {value}{at_step(step)}, for an axis of {bad['limit']:,}",
         evidence=[*_evidence(bad), effect],
         remedies=map(Remedy, _cures(bad)),
-        places=[to_ignore(bad["where"])],
+        places=[bad["place"]["name"]],
     )
 
 
 def _evidence(bad: BadId) -> Iterator[str]:
     yield (
-        f"{bad['where']}: the id at {bad['position']} is {number(bad['value'])}, and the axis has "
-        f"the ids 0 to {bad['limit'] - 1:,}. Outside it are {bad['count']:,} of {bad['total']:,} ids."
+        f"{bad['place']['words']}: the id at {bad['position']} is {number(bad['value'])}, "
+        f"and the axis has the ids 0 to {bad['limit'] - 1:,}. "
+        f"Outside it are {bad['count']:,} of {bad['total']:,} ids."
     )
     if _counts_from_one(bad):
         yield f"None of them is 0, and the largest is {bad['limit']:,}, so they seem to count from 1."

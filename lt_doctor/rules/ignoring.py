@@ -7,6 +7,7 @@ import os
 import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import combinations
 from typing import Iterable, Iterator, NamedTuple
 
 from ..errors import InputError, did_you_mean
@@ -14,6 +15,7 @@ from ..report import Finding, Report
 from .registry import CAUSES
 
 _LINE = re.compile(r"(.+):\d+")
+_MOST_PARTS = 16
 
 
 class IgnorePattern(NamedTuple):
@@ -80,7 +82,10 @@ def _names_of(place: str) -> Iterator[str]:
 
     A file may go without its line. It may have any number of its folders, since a job starts in any of them.
     """
-    for part in filter(None, (place, *place.split(", "))):
+    # A comma may also be part of a path, so each run of the parts counts.
+    parts = place.split(", ", _MOST_PARTS)
+    runs = (", ".join(parts[start:stop]) for start, stop in combinations(range(len(parts) + 1), 2))
+    for part in filter(None, runs):
         yield part
         if line := _LINE.fullmatch(part):
             for name in (part, line[1]):

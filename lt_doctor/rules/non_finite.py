@@ -11,7 +11,7 @@ from ..units import format_shape
 from ..worker.guard_messages import Update
 from ..worker.operators import table
 from ..worker.spec.tensor import Tensor
-from ..worker.spec.values import ValueOrigin, to_ignore
+from ..worker.spec.values import ValueOrigin
 from .values import NON_FINITE, at_step, number
 
 # Gradients that have grown by this much, in more than one step, or weights this large, have diverged.
@@ -123,7 +123,7 @@ def _finding(seen: Seen, severity: Severity, cause: _Cause, outcome: str) -> Fin
         summary=f"{cause.summary}, and {outcome}",
         evidence=cause.evidence,
         remedies=map(Remedy, cause.cures),
-        places=[to_ignore(call["where"]) if call else seen.where],
+        places=[call["place"]["name"] if call else seen.where],
     )
 
 
@@ -189,14 +189,18 @@ def _of_an_origin(seen: Seen, origin: ValueOrigin) -> _Cause:
     spreader = origin.get("spread_by")
     there = f"at {origin['position']}, in {origin['count']:,} of {origin['total']:,} values"
     spread = (
-        [f"{spreader['where']}: {table.subject(spreader['operator'])} makes NaN of it."] if spreader else []
+        [f"{spreader['place']['words']}: {table.subject(spreader['operator'])} makes NaN of it."]
+        if spreader
+        else []
     )
     is_masked = origin.get("is_masked_later") or (spreader and "mul" in spreader["operator"])
     if seen.entering:
         tensor, made_at = seen.entering
         name = f"{tensor.name or 'an array'} of {format_shape(tensor.shape)}"
         given = (
-            f"{call['where']}: {table.subject(call['operator'])} is given " if call else "The step is given "
+            f"{call['place']['words']}: {table.subject(call['operator'])} is given "
+            if call
+            else "The step is given "
         )
         evidence = [f"{given}{name} with {number(origin['value'])} {there}.", *spread]
         evidence += [f"That array was made at {made_at}."] if made_at else []
@@ -207,7 +211,7 @@ def _of_an_origin(seen: Seen, origin: ValueOrigin) -> _Cause:
         of = f" Its input{' there is' if len(origin['operands']) == 1 else 's there are'} {operands}."
         what = f"the gradient of {subject} is" if origin["kind"] == "backward" else f"{subject} gives"
         evidence = [
-            f"{call['where']}: {what} {number(origin['value'])} {there}.{of * bool(operands)}",
+            f"{call['place']['words']}: {what} {number(origin['value'])} {there}.{of * bool(operands)}",
             *spread,
         ]
     evidence += ["The loss is finite, and its gradient is not."] * origin.get("is_hidden", False)

@@ -10,6 +10,7 @@ import socket
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from .spec.compat import Literal, TypedDict
+from .spec.place import Place
 from .spec.step import Source
 from .spec.values import BadId, IdUses
 
@@ -115,7 +116,7 @@ class Message(TypedDict, total=False):
     trained: List[bool]  # which inputs get a gradient
     is_block: bool  # a hybridized block, and not a Module's executor
     flags: List[Tuple[str, str]]
-    built_at: Dict[str, str]  # on a tape: the line that built each of its nodes
+    built_at: Dict[str, Place]  # on a tape: the line that built each of its nodes
     # view
     rows: Optional[Tuple[int, int]]
     shape: List[int]
@@ -151,7 +152,7 @@ class Message(TypedDict, total=False):
     dtype: str
     rounded_at: str
     count: int  # of the large ids that have only the values of that dtype, if that is all the evidence
-    is_used: bool  # as an index, at `where`
+    used_at: Place  # absent until it is used as an index
     # fork, raised, end
     text: str
     exception: Tuple[str, str]  # the type and the text of the one that has ended the process

@@ -33,6 +33,14 @@ def test_a_step_is_saved_whole_and_for_its_owner_alone(record, replay, mxnet):
     assert None not in [step.call(name)["input_gradients"][1] for name in ("Convolution", "Embedding")]
 
 
+@pytest.mark.parametrize("is_relative", [False, pytest.param(True, marks=slow)])
+def test_a_recording_names_no_folder_outside_the_jobs(run, mxnet, tmp_path_factory, is_relative):
+    script = tmp_path_factory.mktemp("Ann Lee, private") / "my train.py"
+    script.write_text("from mxnet import nd\nnd.softmax(nd.ones((8, 32000), dtype='float16')).asnumpy()")
+    run("--record", "step.npz", "--", mxnet("1.9.1"), os.path.relpath(script) if is_relative else script)
+    assert {each["where"] for each in Edited("step.npz").description["calls"]} == {"my train.py:2"}
+
+
 @slow
 @pytest.mark.parametrize("arguments", [(), ("predict",)])
 def test_a_module_is_recorded_whether_or_not_it_trains(record, replay, arguments):

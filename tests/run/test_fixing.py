@@ -120,9 +120,48 @@ def test_a_cure_that_cannot_be_applied_is_not_called_fixed(job):
     assert "fixed" not in ran.finding("precision.accumulation")
 
 
-def test_a_stop_names_the_flag(job):
-    ran = job("1.9.1", 'nd.softmax(nd.random.normal(shape=(2, 30000)).astype("float16"))')
-    assert "--on-error fix" in ran.finding("precision.accumulation")["remedies"][-1]["text"]
+HINTED = {
+    "softmax": 'nd.softmax(nd.random.normal(shape=(2, 30000)).astype("float16"))',
+    "slice_axis": 'nd.slice_axis(nd.sparse.zeros("csr", (4, 2**21)), axis=0, begin=0, end=1)',
+    "selu": """
+x = nd.random.normal(shape=(4, 4))
+x.attach_grad()
+with autograd.record():
+    y = nd.LeakyReLU(x, act_type="selu")
+y.backward()""",
+    "bytes": 'nd.sum(nd.array(numpy.full(300, 200), dtype="uint8")).asnumpy()',
+    "positions": 'nd.argmax(nd.array(numpy.eye(1, 300, 299), dtype="uint8"), axis=1)',
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_fixable"),
+    [
+        ("softmax", True),
+        ("slice_axis", True),
+        ("bytes", False),
+        pytest.param("selu", True, marks=pytest.mark.slow),
+        pytest.param("positions", False, marks=pytest.mark.slow),
+    ],
+)
+def test_a_finding_names_the_flag_only_if_the_flag_fixes_it(job, name, is_fixable):
+    (stopped,) = job("1.9.1", HINTED[name]).report["findings"]
+    (fixed,) = job("1.9.1", HINTED[name], *FIX).report["findings"]
+    assert ("--on-error fix" in stopped["remedies"][-1]["text"], "fixed" in fixed) == (is_fixable, is_fixable)
+
+
+def test_an_imported_symbol_is_fixed_and_exports_as_it_was(job):
+    code = """
+        data = mx.sym.var("data", dtype="float16")
+        mx.sym.softmax(data, name="chances").save("model-symbol.json")
+        net = gluon.SymbolBlock.imports("model-symbol.json", ["data"])
+        net.hybridize()
+        chances = net(nd.random.normal(shape=(2, 30000)).astype("float16")).asnumpy()
+        net.export("again")
+        print(chances.dtype, chances.sum(1, dtype="f8").round(2), "Cast" in open("again-symbol.json").read())
+    """
+    ran = job("1.9.1", code, *FIX)
+    assert (ran.status, ran.stdout) == (0, "float16 [1. 1.] False\n"), ran.stderr
 
 
 @pytest.mark.slow

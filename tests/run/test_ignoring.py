@@ -52,6 +52,28 @@ def test_a_place_is_a_line_a_file_or_a_layer_and_may_be_a_glob(pattern, is_ignor
     assert (len(report.ignored), len(report.findings)) == (is_ignored, not is_ignored)
 
 
+@pytest.mark.parametrize("pattern", ["Lee, Ann/train (1).py", "Lee, Ann/*:16", "train (1).py:16", "dense0"])
+def test_a_path_may_have_commas_and_brackets(pattern):
+    report = Report(findings=(finding("Lee, Ann/train (1).py:16, dense0"),))
+    assert ignoring.set_aside(report, [f"{CAUSE}@{pattern}"]).verdict == "clear"
+
+
+def test_faults_of_values_are_ignored_in_a_file_with_brackets_in_its_name(run, mxnet, tmp_path):
+    code = """
+        import numpy
+        from mxnet import nd
+        nd.take(nd.arange(3), nd.array([7])).asnumpy()
+        nd.take(nd.zeros(2**24 + 4), nd.array(numpy.array([2**24 + 1, 2**24 + 3]))).asnumpy()
+        nd.log(nd.array([-1])).asnumpy()
+    """
+    (tmp_path / "train (1).py").write_text(textwrap.dedent(code))
+    names = ["value.index", "precision.index", "value.non-finite"]
+    ran = run(*(f"--ignore={name}@train (1).py" for name in names), "--", mxnet("1.9.1"), "train (1).py")
+    ran.assert_clear()
+    places = {(each["id"], place) for each in ran.report["ignored"] for place in each["places"]}
+    assert places >= {(name, f"train (1).py:{line}") for line, name in enumerate(names, 4)}
+
+
 def test_a_place_holds_from_any_folder_of_a_project(tmp_path):
     report = Report(findings=(finding("train.py:16"),))
     assert ignoring.set_aside(report, [f"{CAUSE}@{tmp_path.name}/train.py"]).verdict == "clear"

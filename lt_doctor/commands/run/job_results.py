@@ -161,7 +161,7 @@ class JobResults(Results):
         if others and len(first.places) <= _MOST_PLACES:
             also = (
                 ()
-                if not where or any(where in each.split(", ") for each in first.places)
+                if not where or any(f", {where}, " in f", {each}, " for each in first.places)
                 else (f"Also at {where}.",)
             )
             self.findings[at] = replace(

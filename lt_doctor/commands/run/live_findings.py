@@ -15,7 +15,6 @@ from ...units import MIB, format_bytes, format_shape
 from ...worker.guard_messages import Message
 from ...worker.operators import table
 from ...worker.spec.tensor import DTYPES, Shape, Tensor
-from ...worker.spec.values import to_ignore
 
 DENSE_WARNING_BYTES = 16 * MIB  # a smaller dense copy is not worth a word
 _LARGE_RESULT_BYTES = 256 * MIB
@@ -40,7 +39,7 @@ def rounded_ids(message: Message) -> Finding:
         if "given" in message
         else "The rounding was not seen, so it was done before MXNet had them, or by a data iterator."
     )
-    if not message.get("is_used"):
+    if "used_at" not in message:
         return PRECISION_INDEX.finding(
             severity="warning",
             subject="array",
@@ -48,7 +47,7 @@ def rounded_ids(message: Message) -> Finding:
             evidence=[rounding, limit],
             remedies=[Remedy(_KEEP_WHOLE_NUMBERS)],
         )
-    operator = table.subject(message["operator"])
+    operator, place = table.subject(message["operator"]), message["used_at"]
     if "count" in message:
         gaps = f"{message['count']} different ids past that range, and each is a number that {dtype} holds"
         return PRECISION_INDEX.finding(
@@ -57,17 +56,17 @@ def rounded_ids(message: Message) -> Finding:
             summary=f"Ids seem to have been rounded to {dtype}, and cast back to integers",
             evidence=[
                 limit,
-                f"{message['text']}: {operator} was given {gaps}. Smaller ids have no such gaps.",
+                f"{place['words']}: {operator} was given {gaps}. Smaller ids have no such gaps.",
             ],
             remedies=[Remedy(_KEEP_IDS[0])],
-            places=[to_ignore(message["text"])],
+            places=[place["name"]],
         )
     return PRECISION_INDEX.finding(
         subject="array",
         summary=f"Integers that {dtype} has rounded are used as indices",
-        evidence=[f"{message['text']}: {operator} is given {stored} as an index", rounding, limit],
+        evidence=[f"{place['words']}: {operator} is given {stored} as an index", rounding, limit],
         remedies=map(Remedy, _KEEP_IDS),
-        places=[to_ignore(message["text"])],
+        places=[place["name"]],
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import re
 import shutil
 from typing import Any, Callable, Dict, Iterator, cast
 
@@ -231,5 +232,6 @@ def _free_bytes(folder: str) -> int:
 
 
 def _without_folders(where: str) -> str:
-    """A file outside the job's folder is named alone, since its path may tell who its user is."""
-    return " ".join(os.path.basename(word) if os.path.isabs(word) else word for word in where.split(" "))
+    """Return a call's place with no folder outside the job's, since such a path may tell who its user is."""
+    path, rest = re.split(r"(?=:\d+(?:, |$)|$)", where, maxsplit=1)
+    return os.path.basename(path) + rest if path.startswith((os.sep, os.pardir + os.sep)) else where

@@ -10,8 +10,8 @@ from ...engine.session import Session
 from ...report import Finding
 from ...rules import bad_ids, non_finite
 from ...worker.guard_messages import Message
+from ...worker.spec.place import Place, of_a_layer, of_a_line
 from ...worker.spec.step import Step
-from ...worker.spec.values import place_of
 from . import steps
 from .own_values import OwnValues
 
@@ -24,10 +24,9 @@ class _Replayed(NamedTuple):
 
 def findings(session: Session | str, message: Message, values: OwnValues) -> list[Finding]:
     """Return them uncached, since they quote the job's values. `session` may say why there is none."""
-    for said in (each["message"] for each in message["calls"] if "where" in each["message"]):
-        said["where"] = place_of(said["where"], said["library"])
+    places = _name_the_places(message)
     if message["about"] == "bad_id":
-        return _of_an_id(session, message, values)
+        return _of_an_id(session, message, values, places)
     update = message.get("update")
     replayed = (
         _Replayed()  # the step has nothing to show
@@ -37,7 +36,7 @@ def findings(session: Session | str, message: Message, values: OwnValues) -> lis
     origin = replayed.found
     if origin:
         for call in filter(None, (origin.get("call"), origin.get("spread_by"))):
-            call["where"] = _places(message).get(call["where"], call["where"])
+            call["place"] = places.get(call["place"]["name"], call["place"])
     entering = None
     if origin and origin["kind"] == "input":
         tensor = replayed.step.inputs[origin["input"]].tensor
@@ -48,7 +47,9 @@ def findings(session: Session | str, message: Message, values: OwnValues) -> lis
     return list(non_finite.in_a_read(seen, message["value"], message["is_a_loss"]))
 
 
-def _of_an_id(session: Session | str, message: Message, values: OwnValues) -> list[Finding]:
+def _of_an_id(
+    session: Session | str, message: Message, values: OwnValues, places: dict[str, Place]
+) -> list[Finding]:
     step, where = message["step"], message["where"]
     replayed = (
         _Replayed(obstacle="an array that it was computed from has been written into since")
@@ -59,7 +60,7 @@ def _of_an_id(session: Session | str, message: Message, values: OwnValues) -> li
         return [bad_ids.unproven(message["bad_id"], step, replayed.obstacle)]
     if not (found := replayed.found):
         return []
-    found["where"] = _places(message).get(found["where"], found["where"])
+    found["place"] = places.get(found["place"]["name"], found["place"])
     return [bad_ids.proven(found, step, read_at=None if message["has_backward"] else where)]
 
 
@@ -84,11 +85,15 @@ def _replay(
     return _Replayed(reply.value, step=step)
 
 
-def _places(message: Message) -> dict[str, str]:
-    """Return the whole place of each of the step's calls, by the place that a worker knows it by."""
-    places: dict[str, str] = {}
-    for said in (each["message"] for each in message["calls"] if "symbol" in each["message"]):
-        where, built_at = said["where"], said.get("built_at", {})
-        layers = [node["name"] for node in json.loads(said["symbol"])["nodes"]]
-        places.update((f"{where}, {name}", place_of(where, "", name, built_at)) for name in layers)
+def _name_the_places(message: Message) -> dict[str, Place]:
+    """Add a library's line to each call's `where`. Return the whole places, by their names in a worker."""
+    places: dict[str, Place] = {}
+    for said in (each["message"] for each in message["calls"] if "where" in each["message"]):
+        called = of_a_line(said["where"], said["library"])
+        where = said["where"] = called["name"]
+        places[where] = called
+        for layer in (
+            (node["name"] for node in json.loads(said["symbol"])["nodes"]) if "symbol" in said else ()
+        ):
+            places[f"{where}, {layer}"] = of_a_layer(called, layer, said.get("built_at"))
     return places

@@ -1,9 +1,9 @@
 """What a job's look at its own values, and a worker's replay of them, have found."""
 
-import re
-from typing import Any, List, Mapping, Optional, Sequence
+from typing import Any, List, Optional, Sequence
 
 from .compat import Literal, TypedDict
+from .place import Place
 
 
 class IdUse(TypedDict):
@@ -29,7 +29,7 @@ class BadId(TypedDict):
     """The first id of an array that lies outside its axis."""
 
     operator: str
-    where: str
+    place: Place
     value: float
     position: List[int]
     limit: int
@@ -41,7 +41,7 @@ class BadId(TypedDict):
 
 class Placed(TypedDict):
     operator: str
-    where: str
+    place: Place
 
 
 class ValueOrigin(TypedDict, total=False):
@@ -64,18 +64,6 @@ class ValueOrigin(TypedDict, total=False):
     has_bad_statistics: bool
 
 
-def place_of(where: str, library: str, layer: str = "", built_at: Optional[Mapping[str, str]] = None) -> str:
-    """Return a call's place: the line that built its node, that of a library, and the user's."""
-    called = f"{library}, called from {where}" if library and not where.endswith(library) else where
-    built = (built_at or {}).get(layer, called)
-    return f"{called}, {layer}".rstrip(", ") if built == called else f"{built} ({layer}), run from {called}"
-
-
-def to_ignore(place: str) -> str:
-    """Return a place as `--ignore` takes it: its lines and its layer, with nothing but commas between."""
-    return re.sub(r"\)?, (called|run) from | \(", ", ", place)
-
-
 def outside(ids: Any, limits: Sequence[int], ignored: Optional[float]) -> Any:
     """Return which of a NumPy array's ids are outside their axis. MXNet cuts a fraction off."""
     is_inside = ids > -1
@@ -92,7 +80,7 @@ def first_outside(ids: Any, is_outside: Any, limits: Sequence[int], call: Placed
     position = [int(each[0]) for each in (is_past_the_end if is_past_the_end.any() else is_outside).nonzero()]
     return {
         "operator": call["operator"],
-        "where": call["where"],
+        "place": call["place"],
         "value": float(ids[tuple(position)]),
         "position": position,
         "limit": limits[position[0] if len(limits) > 1 else 0],

@@ -7,6 +7,7 @@ import numpy
 
 from ...operators.ids import id_inputs
 from ...spec.call import Call
+from ...spec.place import of_a_line
 from ...spec.step import ENTERING, Step
 from ...spec.values import BadId, first_outside, outside
 from .. import array_files
@@ -28,8 +29,8 @@ def find(step: Step, values_file: str, gpu: Optional[int]) -> Optional[BadId]:
                 ids = numpy.atleast_1d(inputs[slot].asnumpy())
                 is_outside = outside(ids, limits, ignored)
                 if is_bounded and is_outside.any():
-                    where = call.where or ""
-                    bad = first_outside(ids, is_outside, limits, {"operator": call.operator, "where": where})
+                    place = of_a_line(call.where or "")
+                    bad = first_outside(ids, is_outside, limits, {"operator": call.operator, "place": place})
                     found.setdefault(position, bad)
                     if position in changed:
                         others = numpy.where(is_outside, _other_ids(ids, limits), ids).astype(ids.dtype)

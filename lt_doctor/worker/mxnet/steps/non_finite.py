@@ -9,6 +9,7 @@ import numpy
 
 from ...operators import domains, table
 from ...operators.entry import Trait
+from ...spec.place import of_a_line
 from ...spec.step import ENTERING, Source, Step
 from ...spec.values import Placed, ValueOrigin
 from .. import array_files
@@ -206,7 +207,7 @@ def _is_zero(text: Optional[str]) -> bool:
 
 
 def _placed(made: Made) -> Placed:
-    return {"operator": made.call.operator, "where": made.call.where or ""}
+    return {"operator": made.call.operator, "place": of_a_line(made.call.where or "")}
 
 
 def _values(array: Any) -> Any:

@@ -5,6 +5,7 @@ import json
 import sys
 from typing import Any, Callable, Dict
 
+from ...spec.place import Place
 from .watcher import Watcher
 
 _MOST_NODES = 50_000
@@ -50,13 +51,13 @@ def follow_tracing(watcher: Watcher, is_tracing: bool) -> None:
         _note(watcher, graph["nodes"][head[0]]["name"], place)
 
 
-def lines_of(watcher: Watcher, symbol: str) -> Dict[str, str]:
+def lines_of(watcher: Watcher, symbol: str) -> Dict[str, Place]:
     """Return those of a graph's nodes now, since a later graph may use their names again."""
     names = (node["name"] for node in json.loads(symbol)["nodes"] if node["op"] != "null")
     return {name: watcher.built_at[name] for name in names if name in watcher.built_at}
 
 
-def _note(watcher: Watcher, name: str, place: str) -> None:
+def _note(watcher: Watcher, name: str, place: Place) -> None:
     if len(watcher.built_at) >= _MOST_NODES:
         watcher.built_at.clear()
-    watcher.built_at[name] = sys.intern(place)
+    watcher.built_at[name] = place

@@ -3,9 +3,10 @@
 import sys
 from typing import Any, Dict, Hashable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from ...spec.place import Place, of_a_layer, of_a_line
 from ...spec.step import Source
 from ...spec.tensor import DTYPES
-from ...spec.values import BadId, IdUse, first_outside, outside, place_of
+from ...spec.values import BadId, IdUse, first_outside, outside
 from ..compat import load_symbol
 from . import questions, rounding
 from .lines import users_line
@@ -46,8 +47,8 @@ def before_a_call(watcher: Watcher, site: Site, inputs: Sequence[Any]) -> None:
         if not message and may_be_cast and rounding.is_past_float32(use):
             message = rounding.by_their_gaps(ids.gaps, own)
         if message:
-            message["where"], message["is_used"] = site.maker.where, True
-            message["operator"], message["text"] = use["operator"], _place(site, use)
+            message["where"], message["operator"] = site.maker.where, use["operator"]
+            message["used_at"] = _place(site, use)
             watcher.ask(message)
             ids.is_rounding_told = "count" not in message
             return
@@ -155,8 +156,8 @@ def _look(lookup: Lookup) -> None:
         with numpy.errstate(all="ignore"):
             is_outside = outside(values, limits, use["ignored"])
         if is_outside.any():
-            where = _place(lookup.site, use)
-            first = first_outside(values, is_outside, limits, {"operator": use["operator"], "where": where})
+            place = _place(lookup.site, use)
+            first = first_outside(values, is_outside, limits, {"operator": use["operator"], "place": place})
             found = lookup.found = lookup.found or _Found(first, set())
             found.values.update(numpy.unique(values[is_outside])[:_MOST_VALUES].tolist())
 
@@ -188,8 +189,8 @@ def _float_dtype(use: IdUse, inputs: Sequence[Any]) -> str:
     return rounding.cast_from(inputs[use["slot"]])
 
 
-def _place(site: Site, use: IdUse) -> str:
-    return place_of(site.maker.where, site.library, use["layer"], site.built_at)
+def _place(site: Site, use: IdUse) -> Place:
+    return of_a_layer(of_a_line(site.maker.where, site.library), use["layer"], site.built_at)
 
 
 def _base(array: Any) -> Any:

@@ -64,7 +64,7 @@ def check_copy(watcher: "Watcher", source: Any, target: Any, line: Line) -> None
         if not changed.size:
             return
         rounded = Rounded(
-            dtype, changed, changed.astype(dtype).astype("float64"), watcher.place(sys._getframe())
+            dtype, changed, changed.astype(dtype).astype("float64"), watcher.place(sys._getframe())["words"]
         )
     is_new = watcher.rounded.pop(line, None) is None
     if len(watcher.rounded) >= _MOST_LINES:

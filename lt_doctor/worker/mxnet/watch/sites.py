@@ -3,6 +3,7 @@
 import collections
 from typing import Any, Callable, Dict, Hashable, List, Optional, Sequence, Set, Tuple
 
+from ...spec.place import Place
 from ...spec.values import IdUses
 from .labels import Maker, Ticket
 
@@ -77,7 +78,7 @@ class Site:
         self.statistics: Sequence[int] = ()  # the slots of the running statistics that it moves
         self.makes_integers = False  # by a cast or a copy
         self.library = ""
-        self.built_at: Optional[Dict[str, str]] = None  # of a graph: the line that built each node
+        self.built_at: Optional[Dict[str, Place]] = None  # of a graph: the line that built each node
         self.is_marked = True  # not where the data decides their shapes: to ask would be to wait
         self.narrows_integers = False
         self.writes = False  # it is a packed function whose last argument is its `out`

@@ -27,7 +27,7 @@ from typing import (
 from ... import guard_messages, journal
 from ...guard_messages import Answer, Message
 from ...journal import CALLS, NEWEST_AT, SLOT_BYTES
-from ...spec.values import place_of
+from ...spec.place import Place, of_a_line
 from .. import array_files
 from . import fixing, labels, lines, settings, signals
 from .backlog import Backlog
@@ -79,7 +79,7 @@ class Watcher:
         self.rounded: Dict[Line, Any] = {}  # what rounding.py has seen at each line
         self.gradients, self.backlog = GradientWatch(), Backlog()
         self.bad_reads: Dict[Line, int] = {}  # how often each line has read NaN or an infinity
-        self.built_at: Dict[str, str] = {}  # the line that built a graph's node, by the node's name
+        self.built_at: Dict[str, Place] = {}  # the line that built a graph's node, by the node's name
         self.grad_reqs: Dict[int, str] = {}  # by the address of a handle, where it is not "write"
         # Each hears of a question, its arrays and its answer, before the job is stopped for that.
         self.listeners: List[Callable[[Message, Sequence[Any], Answer], None]] = []
@@ -160,9 +160,8 @@ class Watcher:
     def where(self, line: Line) -> str:
         return lines.as_text(line, self._home)
 
-    def place(self, frame: Any) -> str:
-        """Return the user's line, after that of the library which it has called, if there is one."""
-        return place_of(self.where(lines.users_line(frame)), lines.library_line(frame))
+    def place(self, frame: Any) -> Place:
+        return of_a_line(self.where(lines.users_line(frame)), lines.library_line(frame))
 
     def use_settings(self, now: Dict[str, str]) -> None:
         """Follow a change of the settings, under which each call is new."""
