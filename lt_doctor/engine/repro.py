@@ -31,7 +31,8 @@ def marked(shape, dtype, fill, marks):
 def array(shape, dtype, fill, marks):
     values = marked(shape, dtype, fill, marks)
     return {wrap}'''
-_WRAP = 'nd.from_numpy(values) if hasattr(nd, "from_numpy") else nd.array(values, dtype=dtype)'
+_COPY = "nd.array(values, dtype=dtype)"
+_WRAP = f'nd.from_numpy(values) if hasattr(nd, "from_numpy") else {_COPY}'
 _CHECK = """\
 def check(name, result, right):
     for index, allowed in right.items():
@@ -49,28 +50,29 @@ def write(session: Session, trial: Trial, result: ProbeResult | None, save: Call
 
     Only a rehearsal's script takes a working MXNet, and the `result` that it gave there.
     """
+    gpu = session.options.gpu
     if not trial.is_rehearsed:
-        save(script(trial.probe, trial.size))
+        save(script(trial.probe, trial.size, gpu))
     elif result is None:
         session.mark_incomplete("The script was not written, since that takes a working MXNet.")
     else:
         call = rehearsal.call_of(session.pool, trial) or trial.probe.call_at(trial.size)
         judged = result.outcome not in ("crashed", "raised", "refused")
-        reply = session.pool.ask("rehearsal.script.write", {"call": call, "judged": judged})
+        reply = session.pool.ask("rehearsal.script.write", {"call": call, "judged": judged, "gpu": gpu})
         if reply.status == "returned":
             save(reply.value)
         else:
             session.mark_incomplete(f"The script could not be written: {reply.error}.")
 
 
-def script(probe: Probe, size: int | None = None) -> str:
+def script(probe: Probe, size: int | None = None, gpu: int | None = None) -> str:
     """Return the script of a closed-form probe or a scenario."""
     case, needs = solve(probe, size or probe.size), cost.of(probe, size)
     sizes = f"r, c = {case.r:_}, {case.c:_}"
     if isinstance(case, Solution):
-        as_np = case.call.spelling.numpy_mode
+        as_np, wrap = case.call.spelling.numpy_mode, _WRAP if gpu is None else _COPY
         sections = [
-            _MARKED.format(wrap=f"({_WRAP}).as_np_ndarray()" if as_np else _WRAP),
+            _MARKED.format(wrap=f"({wrap}).as_np_ndarray()" if as_np else wrap),
             _CHECK.format(classic=".reshape(result.shape or (1,)).as_nd_ndarray()" if as_np else ""),
             "\n".join([sizes, *_steps(case, needs.has_giant_input)]),
         ]
@@ -79,7 +81,7 @@ def script(probe: Probe, size: int | None = None) -> str:
     about = f": {probe.about}" if needs == cost.of(probe) else ""  # it speaks of the probe's own size
     runs_on = f"{format_shape(needs.shape)} {probe.arrays.dtype}, which is {needs.elements:,} elements"
     tools = [getattr(instruments, name) for name in case.call.spelling.tools]
-    return assemble(case.call, probe.id + about, runs_on, needs.real_bytes, tools, sections)
+    return assemble(case.call, probe.id + about, runs_on, needs.real_bytes, tools, sections, gpu)
 
 
 def _steps(case: Solution, has_giant_input: bool) -> list[str]:

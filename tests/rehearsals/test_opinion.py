@@ -96,7 +96,9 @@ def test_the_script_of_a_fault_that_only_numpy_shows_fails(session, mxnet):
         "np.std(axis=1) 8x9 train": "x.grad along a direction",
     }
     scripts = [
-        old.pool.ask("rehearsal.script.write", {"call": completed(old, text), "judged": True}).value
+        old.pool.ask(
+            "rehearsal.script.write", {"call": completed(old, text), "judged": True, "gpu": None}
+        ).value
         for text in expected
     ]
     each = f"for script in {scripts!r}:\n try: exec(script, {{}})\n except SystemExit as end: print(end)"
@@ -121,7 +123,7 @@ def test_draws_are_set_against_their_distribution(mxnet):
 @pytest.mark.slow
 def test_the_script_of_a_long_sum_with_no_float64_kernel_fails(session, mxnet):
     old = session(OLD)
-    request = {"call": completed(old, "InstanceNorm 1x1x4320x7680"), "judged": True}
+    request = {"call": completed(old, "InstanceNorm 1x1x4320x7680"), "judged": True, "gpu": None}
     script = old.pool.ask("rehearsal.script.write", request).value
     done = subprocess.run([mxnet(OLD), "-"], input=script, capture_output=True, text=True)
     assert done.returncode == 1 and done.stderr.startswith("result 0"), done.stderr

@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from lt_doctor.commands.preflight.typed_call import parse
+from lt_doctor.engine import repro
 from lt_doctor.errors import InputError
+from lt_doctor.worker.operators.catalogue import PROBES
 
 from .conftest import completed
 
@@ -79,7 +81,7 @@ def test_a_failing_call_gets_its_limit_and_a_script_that_fails_until_it_is_cured
 def test_the_script_of_a_gradient_that_is_wrong_in_every_dtype_fails(session, mxnet):
     old = session("1.9.1")
     call = completed(old, "np.rot90(k=1, axes=(0, 1)) 6x8 train")
-    script = old.pool.ask("rehearsal.script.write", {"call": call, "judged": True}).value
+    script = old.pool.ask("rehearsal.script.write", {"call": call, "judged": True, "gpu": None}).value
     done = subprocess.run([mxnet("1.9.1"), "-"], input=script, capture_output=True, text=True)
     assert done.returncode == 1 and "off the slope of the forward pass" in done.stderr
 
@@ -92,12 +94,30 @@ def test_scripts_of_healthy_calls_of_every_kind_find_nothing(session, mxnet):
         "gather_nd 5x6 2x4:int32 train",
         "Dropout 40x40 train",
         "dot 40x50:csr 50x3",
+        "contrib.interleaved_matmul_selfatt_qk(heads=2) 3x2x12 train",
+        "Embedding(input_dim=9, output_dim=4, sparse_grad=True) 5 train",
+        "_random_normal_like 40x40",
         "np.argmax(axis=1) 8x500:float16",
+        "cumsum(dtype=int32) 3x5",
+        "_npx__image_flip_top_bottom 6x8x3",
     )
     old = session("1.9.1")
     scripts = [
-        old.pool.ask("rehearsal.script.write", {"call": completed(old, t), "judged": True}).value
+        old.pool.ask("rehearsal.script.write", {"call": completed(old, t), "judged": True, "gpu": None}).value
         for t in texts
     ]
     done = subprocess.run([mxnet("1.9.1"), "-"], input="\n".join(scripts), capture_output=True, text=True)
     assert done.stdout.count("The fault is not here.") == len(texts), done.stderr
+
+
+def test_a_script_runs_on_the_device_that_was_asked_for(session, mxnet):
+    """A second CPU context stands in for a GPU."""
+    old = session("1.9.1")
+    request = {"call": completed(old, "softmax 8x10"), "judged": False, "gpu": 3}
+    rehearsed = old.pool.ask("rehearsal.script.write", request).value
+    closed_form = repro.script(PROBES["argmax.precision"], 2**10, gpu=3)
+    shows = "\nprint(array((2,), 'float32', 0, {}).context, y.context)"
+    for script, right in ((rehearsed + "print(nd.ones(1).context)", 1), (closed_form + shows, 2)):
+        text = script.replace("mx.gpu(3)", "mx.cpu(3)")
+        done = subprocess.run([mxnet("1.9.1"), "-"], input=text, capture_output=True, text=True)
+        assert done.stdout.count("cpu(3)") == right, done.stderr

@@ -18,6 +18,7 @@ from ..shapes.inference import NodeInference, RejectedError, UnknownOperatorErro
 
 # An operator's prefix, and the module of mx.nd that has its function.
 _MODULES = {f"_{name}_": name for name in ("contrib", "linalg", "image", "sparse")}
+_MODULES.update({f"_npx__{name}_": f"numpy_extension.{name}" for name in ("image", "random")})
 _MODULES.update(_npi_="numpy._internal", _np_="numpy._op", _npx_="numpy_extension")
 
 _ALWAYS_NUMPY_SHAPES = bool(getattr(mx, "is_np_shape", bool)())  # as the import has left them
@@ -78,6 +79,8 @@ def input_names(call: Call) -> List[str]:
 
 def function(operator: str) -> Tuple[str, bool]:
     """Return the Python name of an operator's function, and whether that takes mx.np's arrays."""
+    if operator.startswith("_random_") and operator.endswith("_like"):  # the other samplers are internal
+        return f"nd.random.{operator[len('_random_') :]}", False
     for prefix, module in _MODULES.items():
         if operator.startswith(prefix):
             return f"nd.{module}.{operator[len(prefix) :]}", prefix.startswith("_np")

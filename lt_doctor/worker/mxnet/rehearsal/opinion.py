@@ -69,9 +69,9 @@ def judge(
     }
 
 
-def witness(call: Call, data_set: DataSet) -> Optional[Witness]:
+def witness(call: Call, data_set: DataSet, gpu: Optional[int]) -> Optional[Witness]:
     """Return what shows that the call is not its formula, or None if nothing does. All its samples count."""
-    with Stage(call, data_set, Placement()) as stage, contextlib.suppress(_NoVerdictError):
+    with Stage(call, data_set, Placement(gpu)) as stage, contextlib.suppress(_NoVerdictError):
         opinion = _Opinion(stage, stage.run_as(call, whole=True), None)
         return opinion.witness if "wrong" in opinion.verdict() else None
     return None

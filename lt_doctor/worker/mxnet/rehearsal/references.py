@@ -133,7 +133,9 @@ def _widened(call: Call, dtype: str, all_of_it: bool) -> Call:
         or table.has(call.operator, Trait.RETURNS_FLOAT32)
     )
     if has_dtype and is_chosen and all_of_it:
-        attributes["dtype"] = dtype
+        # A call that is asked for integers of floats cuts their fractions off, and so must its twin.
+        cuts_off = "int" in attributes.get("dtype", "") and DTYPES[_data_dtype(call)].is_float
+        attributes["dtype"] = "int64" if cuts_off else dtype
     attributes.update(
         (key, text) for key, text in with_its_scalars_rounded(call).attributes.items() if key in _SCALARS
     )

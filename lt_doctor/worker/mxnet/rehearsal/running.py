@@ -16,7 +16,7 @@ from ...spec.call import Call
 from ...spec.cure import Cast
 from ...spec.oracle import POISON
 from ...spec.tensor import Tensor
-from .. import arrays
+from .. import array_files, arrays
 from ..arrays import REAL, Contents, Memory
 from . import c_api, inputs
 
@@ -292,12 +292,11 @@ def _spread(count: int, length: int) -> Any:
 
 
 def _sparse(tensor: Tensor, values: Any, places: Any, context: Any) -> Any:
-    options = {"shape": tensor.shape, "dtype": tensor.dtype, "ctx": context}
     if tensor.storage == "row_sparse":
-        return mx.nd.sparse.row_sparse_array((values, places), **options)
+        return array_files.as_ndarray(tensor, (values, places), context)
     rows, columns = tensor.shape
     starts = numpy.searchsorted(places // columns, numpy.arange(rows + 1))
-    return mx.nd.sparse.csr_matrix((values, places % columns, starts), **options)
+    return array_files.as_ndarray(tensor, (values, places % columns, starts), context)
 
 
 def _read_gradient(tensor: Tensor, array: Any, whole: bool) -> Values:

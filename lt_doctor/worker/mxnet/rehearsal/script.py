@@ -1,39 +1,24 @@
 """The body of a rehearsal's repro script. A worker writes it, since it depends on this MXNet's kernels."""
 
-from typing import Any, Dict, List, Optional
+from typing import Any, List, NamedTuple, Optional
 
 import numpy
 
 from ...judge import compare, data, directions, slopes
 from ...judge.data import Recipe
 from ...operators import domains, sampling, small, table
-from ...spec.call import Call, literal
-from ...spec.script import assemble
+from ...spec.call import Call
+from ...spec.script import MXNET_BYTES, assemble, run_arguments, run_function, shapes_of
 from ...spec.tensor import DTYPES, Tensor
 from . import gradients, inputs, opinion, references, resizing
 from .requests import named
 from .running import Placement, Stage
 
-_TOOLS = """\
+_FILLED = """\
 def filled(shape, dtype, period, marks):
     values = numpy.resize(period.astype(dtype), int(numpy.prod(shape, dtype="int64")))
     values[list(marks)] = list(marks.values())
-    return values.reshape(shape)
-
-
-def run(values, heads, dtypes, **attributes):
-    \"\"\"The outputs, and then the gradients.\"\"\"
-    arrays = [nd.array(each, dtype=dtype){as_numpy} for each, dtype in zip(values, dtypes)]{sparse}
-    for slot in TRAINED:
-        arrays[slot].attach_grad()
-    with autograd.{mode}:
-        outputs = {function}(*arrays, **attributes)
-    outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
-    if heads:
-        heads = {{at: nd.array(head, dtype=outputs[at].dtype) for at, head in heads.items()}}
-        autograd.backward([outputs[at] for at in heads], list(heads.values()))
-        outputs += [arrays[slot].grad for slot in TRAINED]
-    return [each.asnumpy() for each in outputs{and_inputs}]"""
+    return values.reshape(shape)"""
 _CHECK = """\
 def check(name, got, right, terms, exact):
     \"\"\"Wrong is over 1% off. A sum that cancels is judged against the size of its terms.\"\"\"
@@ -50,44 +35,60 @@ _LOOP = """\
 terms = {{}}
 for data in (positive, centred):
     values, heads = data()
-    got = run(values, heads, {dtypes}{attributes})"""
+    got = run(values, heads, {arguments})"""
 _JUDGE = """\
+    right = run(values, heads, {arguments})
     for at, (name, exact) in enumerate({parts}):
         if right[at] is not None:
             terms[at] = check(name, got[at], right[at], terms.get(at, 0), exact) / 4"""
 _SLOPE = """\
 def forward(values, heads=None):
-    return run(values, heads, {dtypes}{attributes})
+    return run(values, heads, {arguments})
 
 
-values = [jittered(each, at) if at in TRAINED else each for at, each in enumerate(data()[0])]
+values = [jittered(each, at) if at in {trained} else each for at, each in enumerate(data()[0])]
 heads = random_heads(forward(values), {counted})
-gradient = forward(values, dict(enumerate(heads)))[len(heads) + TRAINED.index({slot})]
+gradient = forward(values, dict(enumerate(heads)))[len(heads) + {trained}.index({slot})]
 error = slope_error(forward, values, heads, {slot}, gradient)
 if error:
     sys.exit(f"{name}.grad is {{error:.0%}} off the slope of the forward pass")"""
 _WITNESS = """\
 values, heads = data()
-got = run(values, heads, {dtypes}{attributes})[{part}].astype("float64")
+got = run(values, heads, {arguments})[{part}].astype("float64")
 # `right` is what the operator's formula gives in NumPy, in float64.
 got, right = {number}, {right!r}
 if not abs(got - right) < {allowed:.3g}:
     sys.exit(f"{title}: expected {{right:.9g}}, got {{got:.9g}}")"""
 _TINY_ELEMENTS = 2**14
-_MXNET_BYTES = 300 * 2**20
 _SETS = {"positive": inputs.POSITIVE, "centred": inputs.CENTRED}
 
 
-def write(call: Call, judged: bool) -> str:
+class _Body(NamedTuple):
+    """The part of a script that makes the data, and judges the result."""
+
+    call: Call
+    carried: List[Any]  # the functions that it calls
+    sections: List[str]
+    copies: int  # how many of each tensor it holds at most
+    reads_inputs: bool = False  # after the call
+
+
+def write(call: Call, judged: bool, gpu: Optional[int]) -> str:
     """Return the script. Without `judged` it only makes the call, which is enough for an error or a crash."""
-    call = named(call)
-    slope_mismatch = gradients.slope_mismatch(call) if judged else None
-    if slope_mismatch:
-        return _against_the_slope(slope_mismatch)
-    return (_against_its_formula(call) if judged else None) or _against_a_reference(call, judged)
+    call, body = named(call), None
+    if judged:
+        slope_mismatch = gradients.slope_mismatch(call)
+        body = _against_the_slope(slope_mismatch) if slope_mismatch else _against_its_formula(call, gpu)
+    call, carried, sections, copies, reads_inputs = body or _against_a_reference(call, judged)
+    storages = {slot: domains.gradient_storage(call, slot) for slot in inputs.trained_slots(call)}
+    run = run_function(call, storages, call.train and not call.predicts, reads_inputs)
+    tensors = (*call.inputs, *(resizing.outputs_of(call) or ()))
+    needs_bytes = MXNET_BYTES + sum(each.dense_bytes for each in tensors) * (2 if storages else 1) * copies
+    title = call.operator + " in training" * call.train
+    return assemble(call, title, shapes_of(call), needs_bytes, carried, [_FILLED, run, *sections], gpu)
 
 
-def _against_its_formula(call: Call) -> Optional[str]:
+def _against_its_formula(call: Call, gpu: Optional[int]) -> Optional[_Body]:
     """Return the script of a fault that NumPy shows: when the call is tiny if it can, or at its own shape."""
     if table.lookup(call.operator).is_random(call) or any(each.storage != "default" for each in call.inputs):
         return None
@@ -98,17 +99,17 @@ def _against_its_formula(call: Call) -> Optional[str]:
             continue
         for data_set in _SETS.values():
             with numpy.errstate(all="ignore"):
-                witness = opinion.witness(each, data_set) if references.runs(each, data_set) else None
+                witness = opinion.witness(each, data_set, gpu) if references.runs(each, data_set) else None
             if witness:
                 return _with_a_witness(each, data_set, witness)
-    return _at_its_worst_place(call) if references.has_formulas(call) else None
+    return _at_its_worst_place(call, gpu) if references.has_formulas(call) else None
 
 
-def _at_its_worst_place(call: Call) -> str:
+def _at_its_worst_place(call: Call, gpu: Optional[int]) -> _Body:
     """Return the script of a call that has no float64 kernel to be set against."""
     found = []
     for data_set in _SETS.values():
-        with Stage(call, data_set, Placement()) as stage, numpy.errstate(all="ignore"):
+        with Stage(call, data_set, Placement(gpu)) as stage, numpy.errstate(all="ignore"):
             got = stage.run_as(call)
             for at, (part, right) in enumerate(zip(got.parts, references.by_formula(stage, got).values)):
                 error, is_wrong, worst, _, size = compare.compare(part.values, right, part.tensor.dtype)
@@ -119,7 +120,7 @@ def _at_its_worst_place(call: Call) -> str:
     return _with_a_witness(call, *max(found, key=lambda each: each[0])[1:])
 
 
-def _with_a_witness(call: Call, data_set: inputs.DataSet, witness: opinion.Witness) -> str:
+def _with_a_witness(call: Call, data_set: inputs.DataSet, witness: opinion.Witness) -> _Body:
     used: List[Any] = [data.normal]
     values = _data("data", call, resizing.outputs_of(call) or [], data_set, used)
     kind, at, place, got, right = witness
@@ -132,69 +133,43 @@ def _with_a_witness(call: Call, data_set: inputs.DataSet, witness: opinion.Witne
         number = f"(got * direction(values[{at}], {place})).sum()"
         used.append(directions.direction)
     steps = _WITNESS.format(
-        dtypes=[each.dtype for each in call.inputs],
-        attributes=_keywords(call),
+        arguments=run_arguments(call),
         part=part,
         number=number,
         right=float(right),
         allowed=abs(got - right) / 2 if numpy.isfinite(got) else 1 + abs(right),
         title=title,
     )
-    return _assembled(call, used, [values, steps], copies=4, and_inputs=kind == "input")
+    return _Body(call, used, [values, steps], copies=4, reads_inputs=kind == "input")
 
 
-def _against_the_slope(slope_mismatch: gradients.SlopeMismatch) -> str:
+def _against_the_slope(slope_mismatch: gradients.SlopeMismatch) -> _Body:
     twin, used = slope_mismatch.twin, [data.normal, slopes.jittered, slopes.random_heads, slopes.slope_error]
     values = _data("data", twin, [], slope_mismatch.data_set, used)
     steps = _SLOPE.format(
-        dtypes=[each.dtype for each in twin.inputs],
-        attributes=_keywords(twin),
+        arguments=run_arguments(twin),
+        trained=inputs.trained_slots(twin),
         counted=gradients.counted_outputs(twin),
         slot=slope_mismatch.slot,
         name=twin.inputs[slope_mismatch.slot].name,
     )
-    return _assembled(twin, used, [values, steps], copies=8)
+    return _Body(twin, used, [values, steps], copies=8)
 
 
-def _against_a_reference(call: Call, judged: bool) -> str:
+def _against_a_reference(call: Call, judged: bool) -> _Body:
     outputs, trained = resizing.outputs_of(call) or [], inputs.trained_slots(call)
     used: List[Any] = [data.normal]
     sets = [_data(name, call, outputs, each, used) for name, each in _SETS.items()]
-    reference = (
-        _reference(call) if judged and outputs and not table.lookup(call.operator).is_random(call) else ""
-    )
-    loop = _LOOP.format(dtypes=[each.dtype for each in call.inputs], attributes=_keywords(call))
-    if not reference:
-        return _assembled(call, used, [*sets, loop], copies=2)
+    has_a_reference = judged and outputs and not table.lookup(call.operator).is_random(call)
+    twin = references.wide_twin(call) if has_a_reference else None
+    loop = _LOOP.format(arguments=run_arguments(call))
+    if twin is None:
+        return _Body(call, used, [*sets, loop], copies=2)
     parts = [(each.name, _exactness(call, each, at)) for at, each in enumerate(outputs)]
     has_heads = any(DTYPES[each.dtype].is_float for each in outputs)
     parts += [(f"{call.inputs[slot].name}.grad", 0) for slot in trained if has_heads]
-    steps = "\n".join([loop, reference, _JUDGE.format(parts=parts)])
-    return _assembled(call, used, [_CHECK, *sets, steps], copies=8)
-
-
-def _assembled(call: Call, used: List[Any], body: List[str], copies: int, and_inputs: bool = False) -> str:
-    """Return a script that carries the `used` functions, and holds `copies` of each tensor at most."""
-    outputs, trained = resizing.outputs_of(call) or [], inputs.trained_slots(call)
-    numpy_mode = call.spelling.numpy_mode
-    sparse = "".join(
-        f"\n    arrays[{slot}] = arrays[{slot}].tostype({each.storage!r})"
-        for slot, each in enumerate(call.inputs)
-        if each.storage != "default"
-    )
-    tools = _TOOLS.format(
-        function=call.spelling.function,
-        mode=f"record({'train_mode=False' * call.predicts})" if call.train else "pause()",
-        as_numpy=".as_np_ndarray()" * numpy_mode,
-        sparse=sparse,
-        and_inputs=" + arrays" * and_inputs,
-    )
-    shapes = ", ".join(f"{each.shape} {each.dtype}" for each in call.inputs)
-    tensor_bytes = sum(each.dense_bytes for each in (*call.inputs, *outputs)) * (2 if trained else 1)
-    title, needs_bytes = call.operator + " in training" * call.train, _MXNET_BYTES + tensor_bytes * copies
-    return assemble(
-        call, title, shapes or "no input", needs_bytes, used, [f"TRAINED = {trained}", tools, *body]
-    )
+    steps = "\n".join([loop, _JUDGE.format(arguments=run_arguments(twin), parts=parts)])
+    return _Body(call, used, [_CHECK, *sets, steps], copies=8)
 
 
 def _data(name: str, call: Call, outputs: List[Tensor], data_set: inputs.DataSet, used: List[Any]) -> str:
@@ -217,18 +192,6 @@ def _data(name: str, call: Call, outputs: List[Tensor], data_set: inputs.DataSet
     return "\n".join([*lines, "    ]", f"    return values, {{{', '.join(heads)}}}"])
 
 
-def _reference(call: Call) -> str:
-    twin = references.wide_twin(call)
-    if twin is None:
-        return ""
-    return f"    right = run(values, heads, {[each.dtype for each in twin.inputs]}{_keywords(twin)})"
-
-
 def _exactness(call: Call, output: Tensor, at: int) -> int:
     """Return what a position or an integer has to be off by less than, or 0 for a float."""
     return int(domains.returns_positions(call, at) or not DTYPES[output.dtype].is_float)
-
-
-def _keywords(call: Call) -> str:
-    plain: Dict[str, str] = {key: value for key, value in call.attributes.items() if key.isidentifier()}
-    return "".join(f", {key}={literal(value)}" for key, value in plain.items())

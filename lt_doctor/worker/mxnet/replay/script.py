@@ -8,6 +8,7 @@ import numpy
 
 from ...operators import domains
 from ...spec.recording import ResultDifference
+from ...spec.script import MXNET_BYTES, assemble, run_arguments, run_function, shapes_of
 from ...spec.tensor import DTYPES
 from ..rehearsal import c_api
 from ..steps import interpreter
@@ -17,42 +18,18 @@ from .distance import distance
 from .one_call import Given
 from .referee import Referee
 
-_SCRIPT = '''\
-"""One call of {operator}, on the values that it had in a job. They are at the end of this file.
-
-Exits non-zero while the fault is there. Written by `lt-doctor replay --repro`.
-"""
-
-import base64
-import io
-import sys
-
-import mxnet as mx
-import numpy
-from mxnet import autograd, nd
-
-
+_MAIN = """\
 def main(arrays):{numpy_shapes}
-    inputs = [arrays["input%d" % slot] for slot in range({count})]
-    inputs = [nd.array(each, mx.{context}, each.dtype){as_numpy} for each in inputs]{sparse}{attached}
-    with autograd.{mode}(train_mode={train_mode}):
-        outputs = {function}(*inputs, **{attributes!r})
-    outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]{backward}
-    nd.waitall(){check}
-    print("The fault is not here.")
+    values = [arrays["input%d" % slot] for slot in range({count})]
+    heads = {{{heads}}}
+    results = run(values, heads, {arguments}){check}
 
 
-ARRAYS = b"""
-{arrays}"""
-
-main(numpy.load(io.BytesIO(base64.b64decode(ARRAYS))))
-'''
-_BACKWARD = """
-    heads = [arrays["head%d" % at] for at in {outputs}]
-    heads = [nd.array(each, mx.{context}, each.dtype) for each in heads]
-    autograd.backward([outputs[at] for at in {outputs}], heads, train_mode={train_mode})"""
+ARRAYS = b\"\"\"
+{arrays}\"\"\"
+main(numpy.load(io.BytesIO(base64.b64decode(ARRAYS))))"""
 _CHECK = """
-    got, right = {result}.asnumpy(), arrays["right"]
+    got, right = results[{part}], arrays["right"]
     if got.size != right.size or got.dtype != {dtype!r}:
         sys.exit("Expected %s {dtype}, got %s %s" % (right.shape, got.shape, got.dtype))
     got, right = got.astype("float64").ravel(), right.astype("float64").ravel()
@@ -61,7 +38,8 @@ _CHECK = """
     if not error <= {tolerance:.3g}:
         at = numpy.argmax(numpy.abs(off))
         sys.exit("The result is %.1f%% off: expected %.9g, got %.9g" % (100 * error, right[at], got[at]))"""
-_RESULTS = {"output": "outputs[{}]", "gradient": "inputs[{}].grad", "update": "inputs[{}]"}
+_TITLE = "One call of {}, on the values that it had in a job. They are at the end of this file"
+_COPIES = 8  # of each array: as text, unpacked, in MXNet and in float64
 _MOST_TOLERANCE = 0.01
 
 
@@ -78,39 +56,24 @@ def write(
         return None
     function, takes_numpy = c_api.function(call.operator)
     has_numpy_shapes = call.spelling.numpy_mode or takes_numpy or not all(x.shape for x in call.inputs)
-    context = "cpu()" if gpu is None else f"gpu({gpu})"
-    backward = _BACKWARD.format(outputs=list(given.heads), context=context, train_mode=call.train)
-    if not given.heads:
-        backward = "\n    outputs[0].backward()" * bool(stored["failure"] and stored["trained_inputs"])
+    heads = [f'{at}: arrays["head{at}"]' for at in given.heads]
+    if stored["failure"] and stored["trained_inputs"]:  # it was given none, so it starts from ones
+        heads = ["0: 1"]
     file = io.BytesIO()
     numpy.savez_compressed(file, **arrays)
-    return _SCRIPT.format(
-        operator=call.operator,
+    main = _MAIN.format(
         numpy_shapes="\n    mx.set_np_shape(True)" * has_numpy_shapes,
         count=len(call.inputs),
-        context=context,
-        as_numpy=".as_np_ndarray()" * takes_numpy,
-        sparse="".join(
-            f"\n    inputs[{slot}] = inputs[{slot}].tostype({each.storage!r})"
-            for slot, each in enumerate(call.inputs)
-            if each.storage != "default"
-        ),
-        attached="".join(
-            f"\n    inputs[{slot}].attach_grad({_storage(given, slot)})" for slot in stored["trained_inputs"]
-        ),
-        mode="record" if stored["trained_inputs"] else "pause",
-        train_mode=call.train,
-        function=function,
-        attributes=call.attributes,
-        backward=backward,
+        heads=", ".join(heads),
+        arguments=run_arguments(call),
         check=check,
         arrays=base64.encodebytes(file.getvalue()).decode(),
     )
-
-
-def _storage(given: Given, slot: int) -> str:
-    storage = domains.gradient_storage(given.call, slot)
-    return "" if storage == "default" else f"stype={storage!r}"
+    call = call.spelled(function=function, numpy_mode=takes_numpy)
+    storages = {slot: domains.gradient_storage(call, slot) for slot in stored["trained_inputs"]}
+    run = run_function(call, storages, call.train, and_inputs=True)
+    needs_bytes = MXNET_BYTES + _COPIES * sum(each.nbytes for each in arrays.values())
+    return assemble(call, _TITLE.format(call.operator), shapes_of(call), needs_bytes, (), [run, main], gpu)
 
 
 def _check(
@@ -133,6 +96,8 @@ def _check(
     error = distance(wrong, right).error if wrong.size == right.size else 1
     arrays["right"] = right
     tolerance = min(_MOST_TOLERANCE, error / 4) if DTYPES[recorded.dtype.name].is_float else 0
-    return _CHECK.format(
-        result=_RESULTS[place[0]].format(place[1]), dtype=recorded.dtype.name, tolerance=tolerance
-    )
+    part, at = place
+    if part != "output":  # `run` returns the gradients and the inputs last
+        trained = given.stored["trained_inputs"]
+        at = (at if part == "update" else trained.index(at) - len(trained)) - len(given.inputs)
+    return _CHECK.format(part=at, dtype=recorded.dtype.name, tolerance=tolerance)
