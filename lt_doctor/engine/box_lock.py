@@ -32,7 +32,7 @@ class BoxLock:
 
     @contextlib.contextmanager
     def turn(self, stop: Callable[[], bool] = lambda: False) -> Iterator[bool]:
-        """Yields False if the wait ran out. A box that has no such lock is no reason to stop."""
+        """Hold the lock, or yield False if the wait ran out. A box with no such lock counts as free."""
         with contextlib.ExitStack() as stack:
             has_turn = True
             if sys.platform != "win32":

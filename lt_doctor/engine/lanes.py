@@ -36,9 +36,10 @@ class _CrowdedError(Exception):
 
 
 class Lanes:
-    """Runs probes in lanes, each a thread with its own workers.
+    """A run of probes in lanes, each a thread with its own workers.
 
-    `measured` has an entry for each probe at every moment, so an interrupted run keeps what it has."""
+    `measured` has an entry for each probe at every moment, so an interrupted run keeps what it has.
+    """
 
     def __init__(
         self,
@@ -123,7 +124,7 @@ class Lanes:
             self._alone([*opening, *tasks], with_spare=has_room)
             return
         self._alone(opening)
-        queue = schedule.Queue(tasks, lanes, pool_bytes, runs_to_the_end=self._deadline is None)
+        queue = schedule.TaskQueue(tasks, lanes, pool_bytes, runs_to_the_end=self._deadline is None)
         self._in_lanes(lanes, queue)
         self._alone(schedule.by_promise(queue.for_later, self._facts, reference))
 
@@ -145,7 +146,7 @@ class Lanes:
             while left:
                 self._do(lane, left.pop(0))
 
-    def _in_lanes(self, lanes: int, queue: schedule.Queue) -> None:
+    def _in_lanes(self, lanes: int, queue: schedule.TaskQueue) -> None:
         """Run the queue. This thread is one of the lanes, and the one that an interrupt comes to."""
         failures: list[Exception] = []
 
@@ -172,7 +173,7 @@ class Lanes:
         if failures:
             raise failures[0]
 
-    def _beside_others(self, queue: schedule.Queue) -> None:
+    def _beside_others(self, queue: schedule.TaskQueue) -> None:
         """Work as one lane. What fits no share is put off, and later has the whole budget."""
         with self._lane() as lane:
             while queue.waiting and not self._must_stop():

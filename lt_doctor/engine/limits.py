@@ -16,7 +16,7 @@ _LIKELY = sorted(2**power + step for power in (24, 25, 31, 32) for step in (-2, 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
-class _NoVerdictError(Exception):
+class _SearchStoppedError(Exception):
     pass
 
 
@@ -29,7 +29,7 @@ def search(bad: int, passes: Passes, exact: Callable[[int], int]) -> Limit:
         if size not in seen:
             verdict = passes(size, {})
             if verdict is None:
-                raise _NoVerdictError(f"the search stopped at {size:,} elements, which gave no verdict")
+                raise _SearchStoppedError(f"the search stopped at {size:,} elements, which gave no verdict")
             seen[size] = verdict
         return seen[size]
 
@@ -43,7 +43,7 @@ def search(bad: int, passes: Passes, exact: Callable[[int], int]) -> Limit:
         below = [exact(max(SMALLEST_SIZE, good * 2 // 3))]
         above = [exact(size) for size in (2 * bad, (bad + failing) // 2) if bad < exact(size) < failing]
         odd = [size for size in (*below, *above) if works(size) != (size <= good)]
-    except _NoVerdictError as stopped:
+    except _SearchStoppedError as stopped:
         return Limit(good, bad, str(stopped))
     notes = [f"not monotonic: it {'passes' if seen[n] else 'fails'} at {n:,} elements" for n in odd]
     if passes(good, _ONE_THREAD) is False:

@@ -15,7 +15,7 @@ from ..report.facts import Memory
 from ..units import GIB, MIB
 from . import verdicts
 from .options import RunOptions
-from .settings_replay import Changes, Replay
+from .settings_replay import Changes, SettingsReplay
 
 UNLIMITED = sys.maxsize
 _IMPORT_SECONDS = 120
@@ -38,7 +38,7 @@ class Allowance(NamedTuple):
 
 
 class WorkerPool:
-    """It has one worker at work, and perhaps a spare. Use it from one thread, since they die with that."""
+    """One worker at work, and perhaps a spare. Use the pool from one thread, since they die with that."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class WorkerPool:
         facts: Facts,
         allowance: Allowance,
         *,
-        replay: Replay | None = None,
+        replay: SettingsReplay | None = None,
         stop: Callable[[], bool] = lambda: False,
         wants_spare: Callable[[], bool] = lambda: False,
     ) -> None:
@@ -56,7 +56,7 @@ class WorkerPool:
         self.unfolded_bytes = 0  # the present call's results, if they cannot be folded
         self.is_fresh = True  # no call has been made in the worker that takes the next request
         self._patient, self._stop, self._wants_spare = patient, stop, wants_spare
-        self._replay = replay or Replay.empty()
+        self._replay = replay or SettingsReplay.empty()
         self._fatal_calls: set[int] = set()  # the positions of the replay's calls that have ended a worker
         self._worker: Worker | None = None
         self._spare: Worker | None = None
@@ -189,7 +189,7 @@ def free_memory(kind: Literal["physical_bytes", "usable_bytes"]) -> int | None:
 
 @functools.lru_cache(maxsize=1)
 def _reading(moment: float) -> Memory:
-    """A reading takes longer than a small call, so one serves for a moment, or until a worker ends."""
+    """Return the memory facts. Reading takes longer than a small call, so one serves for a moment."""
     return memory.collect()
 
 

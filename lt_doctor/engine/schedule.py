@@ -106,8 +106,8 @@ def _cores(facts: Facts) -> int:
     return min(threads, int(cpu.get("quota") or threads))
 
 
-class Queue:
-    """Hands tasks to several lanes, so that their shares of memory together stay within the pool."""
+class TaskQueue:
+    """The tasks of several lanes, handed out so that their shares of memory stay within the pool."""
 
     def __init__(
         self, ordered: Sequence[Task], lanes: int, pool_bytes: int, *, runs_to_the_end: bool = True

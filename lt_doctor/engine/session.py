@@ -24,7 +24,7 @@ from .lanes import Lanes
 from .options import Policy, Progress, RunOptions
 from .pool import Allowance, WorkerPool
 from .results import Results
-from .settings_replay import Replay
+from .settings_replay import SettingsReplay
 from .trial import Trial
 
 T = TypeVar("T")
@@ -36,12 +36,15 @@ _MOST_SIZINGS = 4
 class Neighbour(NamedTuple):
     """A job that runs beside the session, and may need the GPU meanwhile."""
 
-    replay: Replay | None = None  # what gives a worker its settings, if they are not this process's
+    replay: SettingsReplay | None = None  # what gives a worker its settings, if they are not this process's
     share_of_the_room: float = 1  # of the free memory, for a worker
 
 
 class Session(Results):
-    """Use it as `with session.steps(): session.examine(); session.run(trials)`, and then take its report."""
+    """The examination of one install.
+
+    Use it as `with session.steps(): session.examine(); session.run(trials)`, and then take its report.
+    """
 
     def __init__(
         self,
@@ -57,7 +60,7 @@ class Session(Results):
         self.patient, self.options, self.progress = patient, options, progress
         self.lock = BoxLock(options.lock_timeout, say)
         self._outlives_interrupt, self._neighbour = outlives_interrupt, neighbour
-        self._replay = (neighbour and neighbour.replay) or Replay.empty()
+        self._replay = (neighbour and neighbour.replay) or SettingsReplay.empty()
         self._replay_key = self._replay.cache_key()
         self._records: CachedFacts | None = None
         self._known: dict[str, ProbeResult] = {}

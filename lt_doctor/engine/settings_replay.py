@@ -22,7 +22,7 @@ class EarlierCall(NamedTuple):
     on_gpu: bool
 
 
-class Replay(NamedTuple):
+class SettingsReplay(NamedTuple):
     """The MXNET_ variables at the import, the calls made since, and what was changed after the last."""
 
     at_import: Mapping[str, str]
@@ -31,7 +31,7 @@ class Replay(NamedTuple):
     devices: Changes  # the variables by which CUDA chooses and numbers the GPUs
 
     @classmethod
-    def empty(cls) -> Replay:
+    def empty(cls) -> SettingsReplay:
         """Return the replay that leaves a worker with this process's environment."""
         return cls(mxnet_settings(os.environ), (), {}, {})
 

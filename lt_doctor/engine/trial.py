@@ -84,7 +84,7 @@ class Trial:
 
     @property
     def patience_seconds(self) -> float:
-        """A busy box with one core is some ten times slower than the catalogue says."""
+        """How long a probe may take. A busy box is some ten times slower than the catalogue says."""
         return (
             0
             if self.is_users_call

@@ -43,7 +43,7 @@ class _Survey(RestartingWorker):
 
 
 def collect(patient: Patient, has_imported: bool = False) -> Facts:
-    """`has_imported` says that a job has just shown that the import works, so that a quick one will do."""
+    """Return the install's facts. With `has_imported`, a job has shown the import, so a quick one will do."""
     timeout = _import_timeout()
     with contextlib.closing(_Survey(patient, timeout)) as survey:
         python: Python = {"version": None, "executable": patient.python}

@@ -153,7 +153,7 @@ def _of_an_update(seen: Seen, update: Update) -> _Cause:
 
 
 def _diverged(seen: Seen, signs: list[str], first: _Cause | None) -> _Cause:
-    """`first` is the call in which it came to light."""
+    """Return divergence as the cause. `first` is the call in which it came to light."""
     has_a_cure = first and seen.origin and not seen.origin["is_overflow"]
     return _Cause(
         "divergence",

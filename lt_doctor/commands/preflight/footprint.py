@@ -11,7 +11,7 @@ from typing import Iterator, NamedTuple
 
 from ...units import MIB
 from ...worker.operators import small, table
-from ...worker.operators.entry import Memory
+from ...worker.operators.entry import ExtraMemory
 from ...worker.spec.sizing import SizedCall, Sizing
 from ...worker.spec.tensor import Tensor
 from .optimizers import Optimizer
@@ -110,7 +110,7 @@ def _stored_bytes(tensor: Tensor) -> int:
     return values * (tensor.dense_bytes // tensor.elements + _INDEX_BYTES) + row_starts * _INDEX_BYTES
 
 
-def _memory(node: SizedCall) -> Memory:
+def _memory(node: SizedCall) -> ExtraMemory:
     return table.lookup(node.operator).memory
 
 

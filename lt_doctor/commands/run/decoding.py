@@ -22,7 +22,7 @@ def tensor_of(array: Array, name: str = "") -> Tensor:
 
 
 def gpu_of(message: Message) -> int | None:
-    """The device that computes it."""
+    """Return the index of the GPU that computes the message's call, or None for the CPU."""
     for array in message.get("inputs", ()):
         if array["gpu"] is not None:
             return array["gpu"]
@@ -36,7 +36,10 @@ def touches_a_gpu(message: Message) -> bool:
 
 
 def computes(message: Message) -> bool:
-    """A Custom operator is the job's own Python, whose calls are seen. Sparse zeros hold nothing."""
+    """Return whether the call is worth a rehearsal.
+
+    A Custom operator is the job's own Python, whose calls are seen. Sparse zeros hold nothing.
+    """
     out = message.get("out")
     is_sparse_zeros = not message["inputs"] and out is not None and out["storage"] != "default"
     return message["operator"] != "Custom" and not is_sparse_zeros
@@ -97,7 +100,7 @@ def call_of(message: Message) -> Call:
 
 
 def in_its_mode(call: Call, message: Message) -> Call:
-    """A rehearsal trains or does not. A job may also record without training, or train without recording."""
+    """Return the call in the job's mode, which may record without training, or train without recording."""
     if call.train and not message["train_mode"] and not table.has(call.operator, Trait.KNOWS_MODE):
         call = call._replace(predicts=True)
     if not table.has(call.operator, Trait.RUNNING_STATISTICS) or message["train"] == message["train_mode"]:
@@ -127,7 +130,7 @@ def graph_of(message: Message) -> Graph:
 
 
 def as_graph(call: Call) -> Graph:
-    """A graph of this one call, which shows what it does with sparse inputs."""
+    """Return a graph of this one call, which shows what it does with sparse inputs."""
     inputs = tuple(
         each._replace(name=f"input {at}", batch_axis=None) for at, each in enumerate(call.inputs, 1)
     )

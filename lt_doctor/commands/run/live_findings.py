@@ -71,7 +71,7 @@ def rounded_ids(message: Message) -> Finding:
 
 
 def misfit_head_gradient(message: Message) -> Finding:
-    """MXNet does not check its size: it reads past the end of a short one, and uses part of a long one."""
+    """Return the finding for a head gradient of another size than its result, which MXNet does not check."""
     head, gradient = (Tensor(shape=tuple(each["shape"]), dtype=each["dtype"]) for each in message["inputs"])
     is_short = gradient.dense_bytes < head.dense_bytes
     sizes = [f"{format_shape(each.shape)} {each.dtype}" for each in (gradient, head)]
@@ -96,7 +96,7 @@ def misfit_head_gradient(message: Message) -> Finding:
 
 
 def fork_after_gpu(message: Message) -> Finding:
-    """A warning: a child that keeps to the CPU, as most DataLoader workers do, comes to no harm."""
+    """Return only a warning, since a child that keeps to the CPU, as most DataLoader workers do, is safe."""
     evidence = [f"{message['where']}: the process forks", f"{message['text']}: it first used the GPU"]
     return FORK.finding(severity="warning", basis="observed", evidence=evidence)
 
@@ -131,7 +131,7 @@ def densified(operator: str, tensor: Tensor, where: str) -> Iterator[Finding]:
 
 
 def too_large_a_result(call: Message, largest: Shape) -> Iterator[Finding]:
-    """One that would not fit even if the job freed all that it holds, as its queue may be about to."""
+    """Yield an error if the result would not fit even once the job had freed all that it holds."""
     inputs = call["inputs"]
     if call.get("out") or any(
         each["storage"] != "default" or each["shape"] == list(largest) for each in inputs
@@ -164,6 +164,6 @@ def too_large_to_hold(tensor: Tensor, doing: str, copies: int = 1, freed_bytes: 
 
 
 def _usable_bytes() -> tuple[int, str]:
-    """With swap: a job that would only be slow is not stopped."""
+    """Return the free memory and what binds it. Swap counts, so that a job is not stopped for being slow."""
     now = memory.collect()
     return (now["usable_bytes"] or 0) + (now["swap_free_bytes"] or 0), now["bound_by"]

@@ -57,7 +57,10 @@ def _unless_undifferentiated(verdicts: Verdicts, measured: Measured) -> Measured
 
 
 def _of_empty(verdicts: Verdicts, call: Call) -> list[Finding]:
-    """Without NumPy's shapes, MXNet takes a length of 0 for an unknown one, and may read past the end."""
+    """Return the finding for a call that crashes on an empty input.
+
+    Without NumPy's shapes, MXNet takes a length of 0 for an unknown one, and may read past the end.
+    """
     if verdicts.message["numpy"] or all(tensor.elements for tensor in call.inputs):
         return []
     result = engine_steps.measure(verdicts.session, steps.of_call(verdicts.message), compares=False).result

@@ -29,8 +29,8 @@ class Killer(NamedTuple):
     finding: Finding | None = None
 
 
-class Counter:
-    """Keeps counts from 10 to 20 seconds ago: a victim of yesterday says nothing about this death."""
+class RecentCounts:
+    """The counts of 10 to 20 seconds ago. A victim of yesterday says nothing about this death."""
 
     def __init__(self) -> None:
         self._counts = deque([count()], maxlen=2)

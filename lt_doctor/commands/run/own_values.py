@@ -21,7 +21,7 @@ class ValuesNeededError(Exception):
 
 
 class OwnValues:
-    """Its files are in the guard's private folder, and last only until the job has its answer."""
+    """The values of a message's arrays, in private files that last only until the job has its answer."""
 
     def __init__(self, message: Message, guards_folder: str | None) -> None:
         """Without a folder, the job is not waiting for an answer, and cannot be asked."""

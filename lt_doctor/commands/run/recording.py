@@ -34,7 +34,7 @@ _PATIENCE_SECONDS = 900
 _RANKS = {"forward": 1, "training": 2, "fault": 3, "rest_of_the_fault": 4}
 
 
-class _RefusedError(Exception):
+class _NotRecordableError(Exception):
     """The message says why the step cannot be recorded."""
 
 
@@ -61,7 +61,7 @@ class Recorder:
             if "values_file" not in message:
                 return self._consider(message, kind)
             if not message["values_file"]:
-                raise _RefusedError("its arrays could not be saved")
+                raise _NotRecordableError("its arrays could not be saved")
             self._drop_the_waiting()
             self._waiting = message
             if kind != "forward":
@@ -103,13 +103,13 @@ class Recorder:
             room_bytes = _free_bytes(self._folder)
         if total_bytes > room_bytes:
             sizes = f"about {format_bytes(total_bytes)}, and there is room for {format_bytes(room_bytes)}"
-            raise _RefusedError(f"it is too large: its arrays take {sizes}. Try a smaller batch")
+            raise _NotRecordableError(f"it is too large: its arrays take {sizes}. Try a smaller batch")
         return {"values_file": os.path.join(self._folder, f"step-{os.urandom(6).hex()}.npz")}
 
     def _session(self, message: Message) -> Session:
         session = self._sessions.of(message, decoding.gpu_of(message))
         if isinstance(session, str):
-            raise _RefusedError(session)
+            raise _NotRecordableError(session)
         return session
 
     def _room_bytes(self, session: Session) -> int:
@@ -150,7 +150,9 @@ class Recorder:
             pool.use({}, _PATIENCE_SECONDS)
             reply = pool.ask("replay.capture.capture", request, cap_bytes=pool.room_bytes(folded=False))
             if reply.status == "returned" and reply.value is None:
-                raise _RefusedError(f"it is too large: its arrays take more than {format_bytes(room_bytes)}")
+                raise _NotRecordableError(
+                    f"it is too large: its arrays take more than {format_bytes(room_bytes)}"
+                )
             if reply.status == "returned":
                 return cast(Dict[str, Any], reply.value)
             verdict, position = verdicts.verdict(reply), cast(Dict[str, Any], reply.notes).get("position")
@@ -158,7 +160,7 @@ class Recorder:
                 break
             pool.retire()
             request["failure"] = [position, verdict.detail[:_MOST_CHARACTERS]]
-        raise _RefusedError(f"a worker could not make it call by call ({verdict.detail.rstrip('.')})")
+        raise _NotRecordableError(f"a worker could not make it call by call ({verdict.detail.rstrip('.')})")
 
     def _described(
         self, session: Session, message: Message, made: dict[str, Any], is_a_fault: bool
@@ -206,7 +208,7 @@ class Recorder:
         try:
             yield
             return
-        except (_RefusedError, steps.NotAStepError, InputError) as error:
+        except (_NotRecordableError, steps.NotAStepError, InputError) as error:
             reason = str(error).rstrip(".")
         except OSError as error:
             reason = f"{self._path} could not be written ({error.strerror})"

@@ -11,7 +11,7 @@ from .verdicts import Verdicts, is_rejected, raises
 
 
 class Rehearsing:
-    """Rehearses one message. What is measured, and what is left unjudged, goes into the results."""
+    """The rehearsals of one message. What is measured, and what is left unjudged, goes into the results."""
 
     def __init__(self, verdicts: Verdicts) -> None:
         self.session, self.message, self._verdicts = verdicts.session, verdicts.message, verdicts

@@ -72,7 +72,7 @@ class News(NamedTuple):
     going_on: str = ""  # a sentence that says why the job is not stopped for them
 
 
-class _Fault(NamedTuple):
+class _PendingStop(NamedTuple):
     """Errors for which a process has been asked to stop."""
 
     errors: list[Finding]
@@ -97,7 +97,7 @@ class GuardServer:
         self.processes: dict[int, Process] = {}
         self.stopped_at: str | None = None
         self.work_to_lose = WorkToLose(folder, is_in_process=on_stopping is None)
-        self._faults: dict[int, _Fault] = {}
+        self._faults: dict[int, _PendingStop] = {}
         self._numbers = itertools.count(guard_messages.LAST_STEP + 1)
         self._not_stopped_for: set[int] = set()
         self._is_finishing = False
@@ -287,7 +287,7 @@ class GuardServer:
         errors = [each for each, _ in placed if self.results.has_error([each])]
         if errors and self._options.stops:
             answer["fault"] = number = next(self._numbers)
-            self._faults[number] = _Fault(errors, where, answer.get("call", message), news)
+            self._faults[number] = _PendingStop(errors, where, answer.get("call", message), news)
             self._not_stopped_for.add(number)
             self._faults.pop(number - _MOST_FAULTS, None)
             return {**answer, "stop": "now" if any(map(self.results.is_fatal, errors)) else "when_safe"}

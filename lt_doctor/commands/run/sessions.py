@@ -10,7 +10,7 @@ from typing import Callable, Hashable, TypeVar
 from ...engine.options import RunOptions
 from ...engine.pool import UNLIMITED, free_memory
 from ...engine.session import Neighbour, Session
-from ...engine.settings_replay import Replay
+from ...engine.settings_replay import SettingsReplay
 from ...patient.environment import without_the_guard
 from ...patient.locate import Patient
 from ...units import MIB
@@ -33,7 +33,7 @@ _OWN_HISTORIES: dict[int, SettingsHistory] = {}
 
 
 class Sessions:
-    """Use it from one thread, since workers die with the thread that started them."""
+    """A job's sessions. Use them from one thread, since workers die with the thread that started them."""
 
     def __init__(
         self, options: RunOptions, results: JobResults, say: Callable[[str], None], folder: str | None
@@ -82,7 +82,7 @@ class Sessions:
             self._working.pop().pool.retire()
 
     def _session(
-        self, start: Message, settings: dict[str, str], replay: Replay, gpu: int | None
+        self, start: Message, settings: dict[str, str], replay: SettingsReplay, gpu: int | None
     ) -> Session | str:
         if _room_bytes() < _LEAST_ROOM_BYTES:
             return "there is no room for a worker beside the job"
@@ -106,7 +106,7 @@ class Sessions:
             return f"gpu:{gpu} cannot be used in a worker"
         return session.why_no_worker_on_the_gpu or session
 
-    def _examine(self, patient: Patient, gpu: int | None, replay: Replay) -> Session:
+    def _examine(self, patient: Patient, gpu: int | None, replay: SettingsReplay) -> Session:
         options = replace(self._options, gpu=gpu)
         session = Session(patient, options, say=self._say, neighbour=Neighbour(replay, _SHARE_OF_THE_ROOM))
         facts = session.examine(cached=True, errors_only=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Callable, Hashable, Iterable, Mapping, NamedTuple
 
-from ...engine.settings_replay import Changes, EarlierCall, Replay, changes, mxnet_settings
+from ...engine.settings_replay import Changes, EarlierCall, SettingsReplay, changes, mxnet_settings
 from ...worker.guard_messages import Message
 from ...worker.spec.call import Call
 from . import decoding
@@ -56,7 +56,7 @@ class SettingsHistory:
         if message is self._latest:
             self._latest, (self._first_uses, self._devices) = {}, self._before_the_latest
 
-    def replay(self, message: Message) -> Replay:
+    def replay(self, message: Message) -> SettingsReplay:
         """Return what brings a worker to the state in which the process makes this call."""
         present = mxnet_settings(message["settings"])
         uses = list(self._first_uses.values())
@@ -68,7 +68,7 @@ class SettingsHistory:
             calls.append(EarlierCall(changes(settings, use.settings), use.call, use.on_gpu))
             settings = use.settings
         devices = {} if decoding.gpu_of(message) is None else self._devices_for(message)
-        return Replay(self._at_import, tuple(calls), changes(settings, present), devices)
+        return SettingsReplay(self._at_import, tuple(calls), changes(settings, present), devices)
 
     def _devices_for(self, message: Message) -> Changes:
         """Return CUDA's variables, which it reads once, when the process first uses a GPU."""

@@ -22,7 +22,7 @@ _WRITING_SECONDS = 5.0  # a file that has not changed for this long is a log, an
 
 
 class WorkToLose:
-    """Tells why a job must not be stopped for wrong numbers."""
+    """The rule that says when a job must not be stopped for wrong numbers, and why."""
 
     def __init__(self, folder: str, is_in_process: bool) -> None:
         self._folder = os.path.realpath(folder)
@@ -49,7 +49,7 @@ class WorkToLose:
 
 
 class Shutdown:
-    """Ends the rest of a job, one of whose Pythons is leaving by itself. It kills nothing."""
+    """The end of the rest of a job, one of whose Pythons is leaving by itself. It kills nothing."""
 
     def __init__(self, job_pid: int, leaving: int, work: WorkToLose) -> None:
         import psutil  # here, since most jobs end by themselves

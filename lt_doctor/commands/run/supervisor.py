@@ -45,7 +45,7 @@ class Supervisor:
         say: Callable[[str], None],
     ):
         self._job, self._options, self._say = job, options, say
-        self._history, self._counter = MemoryHistory(folder), oom_killer.Counter()
+        self._history, self._counter = MemoryHistory(folder), oom_killer.RecentCounts()
         self._unseen = UnseenProcesses(job.pid, folder)
         self._stop: Shutdown | None = None
         self._ended = threading.Event()

@@ -28,7 +28,7 @@ _TINY_ELEMENTS = 2**21
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Judges the calls of one message. What is measured, and what is left unjudged, goes into the results."""
+    """The verdicts on one message's calls. What is measured, or left unjudged, goes into the results."""
 
     session: Session
     results: JobResults

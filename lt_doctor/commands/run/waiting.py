@@ -13,7 +13,7 @@ _SAME_WAIT_SECONDS = 1.0  # after more work than this between two questions, the
 
 
 class WaitNotices:
-    """Adds up a job's waits, since a first step has hundreds of short ones in a row."""
+    """The notices that a job waits. They add its waits up, since a first step has hundreds of short ones."""
 
     def __init__(self, say: Callable[[str], None], clock: Callable[[], float] = time.monotonic) -> None:
         self._say, self._clock = say, clock

@@ -32,7 +32,7 @@ def poison(dtype: str) -> Any:
     return numpy.array([POISON]).astype(dtype)
 
 
-class Memory:
+class ArrayMemory:
     """The memory of some arrays. They are filled directly: no operator has a part in setting up its own test.
 
     As a context manager it keeps that memory after an error, since a kernel may still be running.
@@ -43,7 +43,7 @@ class Memory:
         self._mappings: List[FoldedMapping] = []
         self._folded_over: List[Any] = []  # MXNet must not free these while they are folded
 
-    def __enter__(self) -> "Memory":
+    def __enter__(self) -> "ArrayMemory":
         return self
 
     def __exit__(self, error: object, *_: object) -> None:

@@ -18,7 +18,7 @@ from ..spec.oracle import POISON, flatten
 from ..spec.solution import Input, Script, Solution, Target
 from ..spec.tensor import DTYPES, Shape, element_count
 from . import arrays
-from .arrays import REAL, Contents, Memory
+from .arrays import REAL, ArrayMemory, Contents
 from .rehearsal.references import forget_errors
 
 # The control has hundreds of aliases of a tile, as the large case has thousands.
@@ -37,7 +37,7 @@ def run(
     first, *rest = (case.call.spelling.function or "mx").split(".")
     if functools.reduce(lambda parent, name: getattr(parent, name, None), rest, names[first]) is None:
         return {"absent": f"this MXNet has no {case.call.spelling.function}"}
-    memory = Memory(gpu)
+    memory = ArrayMemory(gpu)
     tile_bytes = REAL if not folded else _CONTROL_TILE_BYTES if is_control else HUGE_PAGE
     try:
         with memory.context:
@@ -69,7 +69,7 @@ def _run_scenario(script: Script, names: Dict[str, Any]) -> Observed:
 class _Run:
     """One run of a closed-form probe. `names` are those that its call's code sees."""
 
-    def __init__(self, case: Solution, memory: Memory, tile_bytes: int, names: Dict[str, Any]) -> None:
+    def __init__(self, case: Solution, memory: ArrayMemory, tile_bytes: int, names: Dict[str, Any]) -> None:
         self._case, self._memory, self._tile_bytes, self._names = case, memory, tile_bytes, names
         self._call = case.cast.widened(case.call) if case.cast else case.call
         self._wide: Dict[str, str] = {}  # the dtype of each array that a cure makes wider
@@ -122,7 +122,7 @@ class _Run:
         arrays.meet_the_size_guard(given.shape, given.dtype)
         if name not in self._wide:
             return self._memory.array(given.shape, contents)
-        with Memory(self._memory.gpu) as scratch:
+        with ArrayMemory(self._memory.gpu) as scratch:
             return self._memory.cast(scratch.array(given.shape, contents), self._wide[name], contents)
 
     def _poisoned(self, target: Target, dtype: str) -> Contents:
@@ -158,7 +158,7 @@ class _Run:
         array, target = self._names[name], self._case.targets[name]
         if name not in self._wide:
             return _worst_value(name, array, target)
-        with Memory(self._memory.gpu) as scratch:
+        with ArrayMemory(self._memory.gpu) as scratch:
             return _worst_value(
                 name, scratch.cast(array, target.dtype, self._poisoned(target, target.dtype)), target
             )

@@ -120,7 +120,7 @@ class Shrinking(NamedTuple):
     split_axes: Tuple[int, ...] = ()  # of each input, if there is only one way to cut a call into pieces
 
 
-class Memory(NamedTuple):
+class ExtraMemory(NamedTuple):
     """What an operator holds beyond what a graph shows, for a pre-flight's estimate."""
 
     keeps_input: bool = False  # for the backward pass
@@ -179,7 +179,7 @@ class Operator(NamedTuple):
     inference: Inference = Inference()
     weights: Weights = Weights()
     shrinking: Shrinking = Shrinking()
-    memory: Memory = Memory()
+    memory: ExtraMemory = ExtraMemory()
     gradients: Optional[BackwardFormula] = None
     misfit: Optional[Misfit] = None
     cures: Cures = Cures()

@@ -6,7 +6,7 @@ from .compat import Literal, TypedDict
 
 
 class Observed(TypedDict, total=False):
-    """Of one run of a probe. Empty if all is right; else one of these, with its detail."""
+    """What one run of a probe has shown. It is empty if all is right, and else has one of these keys."""
 
     wrong: str
     absent: str  # this build has no such API
@@ -116,7 +116,7 @@ class ImportFailure(TypedDict, total=False):
 
 
 class Mapped(TypedDict):
-    """Of a process in which MXNet is at work, and holds no data."""
+    """The memory of a process in which MXNet is at work, and holds no data."""
 
     address_space_bytes: int
     private_bytes: int
@@ -180,7 +180,7 @@ class Cuda(TypedDict, total=False):
 
 
 class NvrtcTrial(TypedDict, total=False):
-    """Of compiling a kernel for one GPU as MXNet would, and loading it there."""
+    """The outcome of compiling a kernel for one GPU as MXNet would, and of loading it there."""
 
     gpu: int
     target: str  # "compute_86" for PTX, "sm_86" for machine code
@@ -207,7 +207,7 @@ class Driver(TypedDict, total=False):
 
 
 class Notes(TypedDict, total=False):
-    """Sent at once, in case the process does not live to answer."""
+    """What a worker says at once, in case it does not live to answer."""
 
     # By a probe.
     detail: str

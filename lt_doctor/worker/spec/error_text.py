@@ -6,7 +6,7 @@ _MOST_CHARACTERS = 500
 
 
 def short_error(error: object) -> str:
-    """An error of MXNet's on one line, without its time, source file and stack."""
+    """Return an error of MXNet's on one line, without its time, source file and stack."""
     text = re.sub(r"^(MXNetError|Exception): ", "", str(error)).split("Stack trace")[0]
     stack = r"(\w+: )?Traceback|\s+(File |\[bt\])"
     lines = [line for line in text.splitlines() if not re.match(stack, line)]

@@ -20,7 +20,7 @@ class SavedInputs(NamedTuple):
 
 
 class Judged(TypedDict, total=False):
-    """With none of the first five, the call is right."""
+    """A worker's answer about a call. With none of the first five keys, the call is right."""
 
     wrong: str
     unjudged: str  # why there is no verdict

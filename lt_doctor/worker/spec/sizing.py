@@ -84,12 +84,12 @@ def batch_of(inputs: Sequence[Tensor]) -> Optional[int]:
 
 
 def busiest_share(batch: int, shares: Sequence[float]) -> int:
-    """The most samples that one context gets."""
+    """Return the most samples that one context gets."""
     return batch if len(shares) == 1 else math.ceil(batch * max(shares) / sum(shares))
 
 
 def resized(tensor: Tensor, batch: int, declared_batch: int) -> Tensor:
-    """An input at another batch. In proportion, for a label that has several rows a sample."""
+    """Return an input at another batch. It changes in proportion: a label may have several rows a sample."""
     axis = tensor.batch_axis
     if axis is None:
         return tensor

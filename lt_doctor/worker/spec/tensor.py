@@ -77,7 +77,7 @@ class Tensor(NamedTuple):
 
 
 def element_count(shape: Iterable[int]) -> int:
-    """For a Python that has no math.prod."""
+    """Return the product of the lengths, on a Python that has no math.prod too."""
     count = 1
     for length in shape:
         count *= length

@@ -78,6 +78,6 @@ def _call_order(name: str) -> tuple[bool, int]:
     return graph.is_label(name), int(number) if number.isdecimal() and len(number) < 9 else 0
 
 
-def _as_declared(variable: graph.Node, shape: Shape) -> Tensor:
+def _as_declared(variable: graph.SymbolNode, shape: Shape) -> Tensor:
     dtype = graph.declared_dtype(variable) or "float32"
     return Tensor(variable.name, shape, dtype, graph.declared_storage(variable))

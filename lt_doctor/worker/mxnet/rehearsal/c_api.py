@@ -13,7 +13,7 @@ from ...operators.entry import Trait
 from ...spec.call import Call
 from ...spec.error_text import short_error
 from ...spec.tensor import Tensor
-from ..shapes.graph import Node, is_known
+from ..shapes.graph import SymbolNode, is_known
 from ..shapes.inference import NodeInference, RejectedError, UnknownOperatorError
 
 # An operator's prefix, and the module of mx.nd that has its function.
@@ -130,7 +130,7 @@ def _infer(
     numpy_shapes: bool,
 ) -> Tuple[List[Tensor], Optional[List[Tensor]]]:
     call, inference = Call(operator, dict(attributes), tensors), _inference(numpy_shapes)
-    node = Node("call", call.operator, call.attributes, [(0, 0)] * len(call.inputs), [], {})
+    node = SymbolNode("call", call.operator, call.attributes, [(0, 0)] * len(call.inputs), [], {})
     given = [None if slot in left_out else tensor.shape for slot, tensor in enumerate(call.inputs)]
     try:
         needed, shapes = inference.shapes(node, given)

@@ -44,7 +44,10 @@ def of_the_job(call: Call, values: Sequence[Any]) -> DataSet:
 
 
 def _is_telling(call: Call, slot: int, values: Any) -> bool:
-    """A constant, such as a new bias, hides faults. NaN, and an id out of range, have no right result."""
+    """Return whether these values of an input can show a fault of the kernel.
+
+    A constant, such as a new bias, hides faults. NaN, and an id out of range, have no right result.
+    """
     if call.inputs[slot].storage != "default" or not values.size:
         return False
     least, most, domain = float(values.min()), float(values.max()), domains.domain(call, slot)

@@ -33,7 +33,7 @@ class UnjudgedError(Exception):
     """There is no verdict on a call, and the message says why."""
 
 
-class _Found(NamedTuple):
+class _ComparedPart(NamedTuple):
     comparison: Comparison
     at: int  # which part of the result
 
@@ -120,7 +120,9 @@ class Judge:
                 not is_exact and comparison.error <= _FAR_WORSE * usual and comparison.error < _HOPELESS
             )
             if comparison.is_wrong and not is_rounding:
-                self._record_wrong(data_set, got.parts[at], right.values[at], _Found(comparison, at), got)
+                self._record_wrong(
+                    data_set, got.parts[at], right.values[at], _ComparedPart(comparison, at), got
+                )
                 self.answer["at_any_size"] = usual > (0 if is_exact else _HOPELESS)
                 return
             self.answer["error"] = max(self.answer["error"], comparison.error)
@@ -165,15 +167,15 @@ class Judge:
             return right
         raise UnjudgedError(failure)
 
-    def _compare(self, stage: Stage, got: Result, right: ReferenceValues) -> List[_Found]:
-        found: List[_Found] = []
+    def _compare(self, stage: Stage, got: Result, right: ReferenceValues) -> List[_ComparedPart]:
+        found: List[_ComparedPart] = []
         has_other_outputs = False  # than the reference, rightly. Its gradients then follow from those.
         for at, (part, values) in enumerate(zip(got.parts, right.values)):
             if part.is_gradient and has_other_outputs:
                 continue
             if len(values) != len(part.values):
                 if self._maker:
-                    return [_Found(Comparison(float("inf"), True, 0, 1, 0), at)]
+                    return [_ComparedPart(Comparison(float("inf"), True, 0, 1, 0), at)]
                 raise UnjudgedError("the shape of its result depends on the dtype")
             is_position = not part.is_gradient and positions.are_whole_numbers(
                 stage, at, part.tensor.dtype, values
@@ -200,7 +202,7 @@ class Judge:
                 )
             has_other_outputs |= bool((numpy.isfinite(values) & ~compare.in_range(values, dtype)).any())
             has_other_outputs |= not stage.data_set.is_positive and compare.underflows(comparison.size, dtype)
-            found.append(_Found(comparison, at))
+            found.append(_ComparedPart(comparison, at))
         return found
 
     def _is_exact(self, got: Result, at: int) -> bool:
@@ -267,7 +269,9 @@ class Judge:
             references.forget_errors()
         return worst
 
-    def _record_wrong(self, data_set: DataSet, part: Values, right: Any, found: _Found, got: Result) -> None:
+    def _record_wrong(
+        self, data_set: DataSet, part: Values, right: Any, found: _ComparedPart, got: Result
+    ) -> None:
         comparison = found.comparison
         if len(right) != len(part.values):
             self.answer.update({"wrong": "the result has another shape", "symptom": "value"})

@@ -17,7 +17,7 @@ from ...spec.cure import Cast
 from ...spec.oracle import POISON
 from ...spec.tensor import Tensor
 from .. import array_files, arrays
-from ..arrays import REAL, Contents, Memory
+from ..arrays import REAL, ArrayMemory, Contents
 from . import c_api, inputs
 
 # Makes the call in place of `c_api.invoke`, on the inputs as NDArrays.
@@ -82,7 +82,7 @@ class Stage:
     def __init__(self, call: Call, data_set: inputs.DataSet, placement: Placement) -> None:
         self.call, self.data_set, self.placement = call, data_set, placement
         self.folds_outputs = False  # in its last run
-        self._memory = Memory(placement.gpu)
+        self._memory = ArrayMemory(placement.gpu)
 
     def __enter__(self) -> "Stage":
         return self
@@ -143,7 +143,7 @@ class Stage:
 
         def widened(tensor: Tensor, recipe: Recipe, dtype: str) -> Any:
             contents = self._contents(tensor, recipe, tensor.dtype)
-            with Memory(self.placement.gpu) as scratch:
+            with ArrayMemory(self.placement.gpu) as scratch:
                 values = scratch.numpy_array(tensor.shape, contents)
                 return self._memory.cast(self._array(tensor, values), dtype, contents)
 
@@ -228,7 +228,7 @@ class Stage:
         """Read a result in the tensor's dtype, to which MXNet casts it if it has another."""
         if numpy.dtype(array.dtype).name == tensor.dtype:
             return read(tensor, array, whole)
-        with Memory(self.placement.gpu) as scratch:
+        with ArrayMemory(self.placement.gpu) as scratch:
             like = self._poisoned(tensor, self._can_fold and not whole)
             return read(tensor, scratch.cast(array, tensor.dtype, like), whole)
 

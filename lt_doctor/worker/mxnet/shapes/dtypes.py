@@ -3,13 +3,15 @@
 from typing import Callable, Dict, Iterable, List, Sequence, Tuple
 
 from ...spec.tensor import Tensor
-from .graph import Node, NodeEntry
+from .graph import NodeEntry, SymbolNode
 from .inference import NodeInference
 
 Inputs = Tuple[Tensor, ...]
 
 
-def of_node(operators: NodeInference, node: Node, inputs: Sequence[Tensor]) -> Tuple[List[str], List[str]]:
+def of_node(
+    operators: NodeInference, node: SymbolNode, inputs: Sequence[Tensor]
+) -> Tuple[List[str], List[str]]:
     """Return the dtypes that a node's inputs need, and those of its outputs."""
     given = [tensor.dtype or None for tensor in inputs]
     # A clash is for a rehearsal to judge. What follows it goes by the weights.
@@ -21,7 +23,7 @@ def of_node(operators: NodeInference, node: Node, inputs: Sequence[Tensor]) -> T
     return [""] * len(inputs), [next(filter(None, given), "float32")]
 
 
-def count_clashes(operators: NodeInference, nodes: List[Node], variables: Dict[str, Tensor]) -> int:
+def count_clashes(operators: NodeInference, nodes: List[SymbolNode], variables: Dict[str, Tensor]) -> int:
     """Return how many nodes do not take the dtypes that reach them."""
     tensors: Dict[NodeEntry, Tensor] = {}
     count = 0

@@ -24,7 +24,7 @@ _LENGTH = re.compile(r"(?<![\w.])(?<!e[-+])(\d{1,40})L?(?![\w.])")  # no part of
 _WHOLE_NUMBER = re.compile(r"-?\d{1,40}")
 
 
-class Node(NamedTuple):
+class SymbolNode(NamedTuple):
     name: str
     operator: str  # "null" for a variable
     attributes: Dict[str, str]
@@ -38,13 +38,13 @@ class Node(NamedTuple):
         return self.operator == "null"
 
 
-def variable(name: str) -> Node:
-    return Node(name, "null", {}, [], [], {})
+def variable(name: str) -> SymbolNode:
+    return SymbolNode(name, "null", {}, [], [], {})
 
 
-def read_nodes(symbol: Dict[str, Any]) -> List[Node]:
+def read_nodes(symbol: Dict[str, Any]) -> List[SymbolNode]:
     return [
-        Node(
+        SymbolNode(
             node["name"],
             node["op"],
             # Older versions wrote "param" and "attr".
@@ -57,7 +57,7 @@ def read_nodes(symbol: Dict[str, Any]) -> List[Node]:
     ]
 
 
-def parameter_names(nodes: List[Node]) -> Set[str]:
+def parameter_names(nodes: List[SymbolNode]) -> Set[str]:
     """Return the variables that are parameters, by their place, their name and what they declare."""
     weights = {
         source for node in nodes if table.has(node.operator, Trait.WEIGHTED) for source, _ in node.inputs[1:]
@@ -92,15 +92,15 @@ def layer_of(parameter: str) -> str:
     return _PARAMETER.sub("", _STATISTIC.sub("", parameter)).rstrip("_.") or parameter
 
 
-def declared_shape(variable: Node) -> Optional[Shape]:
+def declared_shape(variable: SymbolNode) -> Optional[Shape]:
     return with_unknowns(numbers(variable.attributes, "__shape__"))
 
 
-def declared_dtype(variable: Node) -> Optional[str]:
+def declared_dtype(variable: SymbolNode) -> Optional[str]:
     return _DTYPES_BY_CODE.get(variable.attributes.get("__dtype__", ""))
 
 
-def declared_storage(variable: Node) -> Storage:
+def declared_storage(variable: SymbolNode) -> Storage:
     return _STORAGE_BY_CODE.get(variable.attributes.get("__storage_type__", ""), "default")
 
 

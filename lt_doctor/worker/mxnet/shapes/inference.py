@@ -10,7 +10,7 @@ from ...operators import table
 from ...spec.error_text import short_error
 from ...spec.tensor import Shape, element_count
 from ..compat import load_symbol
-from .graph import UNKNOWN, Node, NodeEntry, is_known, lengths_in, variable, with_lengths, with_unknowns
+from .graph import UNKNOWN, NodeEntry, SymbolNode, is_known, lengths_in, variable, with_lengths, with_unknowns
 
 Shapes = Sequence[Optional[Shape]]
 Inferred = Tuple[Shapes, Shapes]  # what the inputs need to be, and the outputs
@@ -42,13 +42,15 @@ class NodeInference:
         self._shapes: Dict[Any, Inferred] = {}
         self._dtypes: Dict[Any, Optional[Tuple[List[str], List[str]]]] = {}
 
-    def shapes(self, node: Node, inputs: Shapes) -> Inferred:
+    def shapes(self, node: SymbolNode, inputs: Shapes) -> Inferred:
         key = (_alone(node, self._version), tuple(inputs))
         if key not in self._shapes:
             self._shapes[key] = _by_rule(node, inputs) or self._by_mxnet(node, inputs)
         return self._shapes[key]
 
-    def dtypes(self, node: Node, inputs: Sequence[Optional[str]]) -> Optional[Tuple[List[str], List[str]]]:
+    def dtypes(
+        self, node: SymbolNode, inputs: Sequence[Optional[str]]
+    ) -> Optional[Tuple[List[str], List[str]]]:
         """Return the dtypes of the inputs and of the outputs, or None if MXNet cannot tell."""
         key = (_alone(node, self._version), tuple(inputs))
         if key not in self._dtypes:
@@ -65,7 +67,7 @@ class NodeInference:
                 self._dtypes[key] = None
         return self._dtypes[key]
 
-    def whole_graph(self, nodes: List[Node], variables: Dict[str, Shape]) -> Dict[str, Optional[Shape]]:
+    def whole_graph(self, nodes: List[SymbolNode], variables: Dict[str, Shape]) -> Dict[str, Optional[Shape]]:
         """Return each node's shape as MXNet infers all at once. That works backwards, but may overflow."""
         last = [[position, 0, 0] for position in range(len(nodes))]
         try:
@@ -76,12 +78,12 @@ class NodeInference:
         except Exception:
             return {}
 
-    def alone(self, node: Node) -> Any:
+    def alone(self, node: SymbolNode) -> Any:
         """Return a symbol of that node, whose variables are input0, input1, ..."""
         internals = self._symbol(_alone(node, self._version))
         return self._mxnet.sym.Group([internals[at] for at in range(len(node.inputs), len(internals))])
 
-    def json_of(self, nodes: List[Node], heads: Sequence[NodeEntry]) -> str:
+    def json_of(self, nodes: List[SymbolNode], heads: Sequence[NodeEntry]) -> str:
         return _symbol_json(nodes, [[position, output, 0] for position, output in heads], self._version)
 
     def _symbol(self, text: str) -> Any:
@@ -92,7 +94,7 @@ class NodeInference:
                 raise UnknownOperatorError(short_error(error)) from None
         return self._symbols[text]
 
-    def _by_mxnet(self, node: Node, inputs: Shapes) -> Inferred:
+    def _by_mxnet(self, node: SymbolNode, inputs: Shapes) -> Inferred:
         lengths = {n for shape in inputs for n in shape or ()}
         # A slice's end may lie far past its axis, and then it is no length.
         is_cut = "begin" in node.attributes and max(lengths, default=0) <= _INT32_MAX
@@ -137,7 +139,7 @@ class NodeInference:
         return shape if self.numpy_shapes else with_unknowns(shape)
 
 
-def _by_rule(node: Node, inputs: Shapes) -> Optional[Inferred]:
+def _by_rule(node: SymbolNode, inputs: Shapes) -> Optional[Inferred]:
     """Return the shapes by the table's rule, or None if there is none or MXNet can count the sizes."""
     inference = table.lookup(node.operator).inference
     rule, read = inference.shapes, inputs[:1] if inference.from_data else inputs
@@ -155,14 +157,14 @@ def _by_rule(node: Node, inputs: Shapes) -> Optional[Inferred]:
     return needed[: len(inputs)], outputs
 
 
-def _alone(node: Node, version: int) -> str:
+def _alone(node: SymbolNode, version: int) -> str:
     count = len(node.inputs)
     variables = [variable(f"input{slot}") for slot in range(count)]
     operator = node._replace(name="operator", inputs=[(slot, 0) for slot in range(count)])
     return _symbol_json([*variables, operator], [[count, 0, 0]], version)
 
 
-def _symbol_json(nodes: List[Node], heads: List[List[int]], version: int) -> str:
+def _symbol_json(nodes: List[SymbolNode], heads: List[List[int]], version: int) -> str:
     written = []
     for node in nodes:
         # What a variable declares is passed in instead: MXNet would read it in 32 bits.

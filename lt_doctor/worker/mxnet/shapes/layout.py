@@ -5,7 +5,7 @@ from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 from ...operators import table
 from ...operators.entry import Trait
 from ...spec.tensor import Shape, element_count
-from .graph import UNKNOWN, Node, NodeEntry, is_known
+from .graph import UNKNOWN, NodeEntry, SymbolNode, is_known
 from .inference import Inferred, NodeInference, RejectedError, Shapes, UnknownOperatorError
 
 
@@ -29,7 +29,9 @@ class NodeRejection(NamedTuple):
 class Layout:
     """The shapes that follow from those of the variables, and whatever stood in the way."""
 
-    def __init__(self, nodes: List[Node], variables: Dict[str, Shape], operators: NodeInference) -> None:
+    def __init__(
+        self, nodes: List[SymbolNode], variables: Dict[str, Shape], operators: NodeInference
+    ) -> None:
         self._nodes, self._variables, self._operators = nodes, variables, operators
         self._walk({})
 
@@ -38,7 +40,7 @@ class Layout:
             entry: shape for entry, shape in self._shapes.items() if shape is not None and is_known(shape)
         }
 
-    def unsized(self) -> List[Node]:
+    def unsized(self) -> List[SymbolNode]:
         return [node for at, node in enumerate(self._nodes) if not is_known(self._shapes.get((at, 0)))]
 
     def work_backwards(self) -> None:
@@ -94,7 +96,7 @@ class Layout:
                 self.mismatches.append(NodeMismatch(position, entry, has, needs, given[0], is_refused))
         return outputs
 
-    def _infer(self, node: Node, given: Shapes) -> Tuple[Inferred, bool]:
+    def _infer(self, node: SymbolNode, given: Shapes) -> Tuple[Inferred, bool]:
         """Return the node's shapes, and whether MXNet refuses those of its parameters.
 
         Some operators rewrite a wrong parameter shape and some raise: those are asked again without it.

@@ -7,7 +7,7 @@ from ...spec.sizing import Graph, batch_of, in_one_context, resized
 from ...spec.tensor import Shape, Tensor
 from ..compat import load_symbol
 from . import dtypes, graph
-from .graph import Node
+from .graph import SymbolNode
 from .inference import NodeInference
 from .layout import Layout
 
@@ -36,7 +36,7 @@ class Model:
         weights = [self.variable(node) for node in self.nodes if node.name in self.parameter_names]
         self.inputs = {each.name: each for each in dtypes.settled(inputs, weights, self._clashes)}
 
-    def variable(self, node: Node, batch: Optional[int] = None) -> Tensor:
+    def variable(self, node: SymbolNode, batch: Optional[int] = None) -> Tensor:
         """Return the tensor of a variable. Its dtype is "" where nothing declares one."""
         is_parameter = node.name in self.parameter_names
         is_trained = is_parameter and not graph.is_statistic(node.name)
@@ -62,7 +62,7 @@ class Model:
         layout.work_backwards()
         return layout
 
-    def nodes_at(self, batch: Optional[int]) -> List[Node]:
+    def nodes_at(self, batch: Optional[int]) -> List[SymbolNode]:
         return [self._at_batch(node, batch) for node in self.nodes]
 
     def input_at(self, name: str, batch: Optional[int]) -> Tensor:
@@ -73,13 +73,13 @@ class Model:
         variables.update({each.name: each for each in inputs})
         return dtypes.count_clashes(self.operators, self.nodes, variables)
 
-    def _shape(self, variable: Node, batch: Optional[int]) -> Optional[Shape]:
+    def _shape(self, variable: SymbolNode, batch: Optional[int]) -> Optional[Shape]:
         if variable.name in self.inputs:
             return self.input_at(variable.name, batch).shape
         live = graph.with_unknowns(self.parameters.get(variable.name, Tensor()).shape)
         return live or graph.declared_shape(variable)
 
-    def _at_batch(self, node: Node, batch: Optional[int]) -> Node:
+    def _at_batch(self, node: SymbolNode, batch: Optional[int]) -> SymbolNode:
         if not (node.doubled and batch and self.batch):
             return node
         moved = {

@@ -5,7 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from ...spec.sizing import Graph, busiest_share
 from ...spec.tensor import DTYPES, Tensor
-from .graph import Node, NodeEntry, variable
+from .graph import NodeEntry, SymbolNode, variable
 from .model import Model
 from .tensors import Tensors, describe
 
@@ -32,7 +32,7 @@ def without_custom(mxnet: Any, traced: Graph, batch: Optional[int]) -> Optional[
     What a Custom operator reads becomes a result, and what it makes becomes a parameter.
     """
     model, nodes, tensors = _laid_out(mxnet, traced, batch)
-    kept: List[Node] = []
+    kept: List[SymbolNode] = []
     variables: List[Tensor] = []
     heads: List[NodeEntry] = []
     moved: Dict[NodeEntry, NodeEntry] = {}
@@ -70,7 +70,7 @@ def without_custom(mxnet: Any, traced: Graph, batch: Optional[int]) -> Optional[
     )
 
 
-def _laid_out(mxnet: Any, traced: Graph, batch: Optional[int]) -> Tuple[Model, List[Node], Tensors]:
+def _laid_out(mxnet: Any, traced: Graph, batch: Optional[int]) -> Tuple[Model, List[SymbolNode], Tensors]:
     model = Model(mxnet, traced)
     own = batch and busiest_share(batch, traced.shares)
     layout = model.full_layout(own)

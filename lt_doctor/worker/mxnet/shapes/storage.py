@@ -13,7 +13,7 @@ from typing import IO, Any, Dict, Iterator, List, NamedTuple, Optional, Sequence
 from ...operators import domains, table
 from ...spec.call import Call
 from ...spec.tensor import Storage, Tensor, element_count
-from .graph import Node, lengths_in, with_lengths
+from .graph import SymbolNode, lengths_in, with_lengths
 from .inference import NodeInference, RejectedError, UnknownOperatorError
 
 _FALLBACK = b"Storage type fallback detected"
@@ -30,7 +30,9 @@ class StorageUse(NamedTuple):
 _DENSE = StorageUse(["default"], False)
 
 
-def storage_of(mxnet: Any, operators: NodeInference, node: Node, inputs: Sequence[Tensor]) -> StorageUse:
+def storage_of(
+    mxnet: Any, operators: NodeInference, node: SymbolNode, inputs: Sequence[Tensor]
+) -> StorageUse:
     """Return how a node stores its outputs, and whether it copies sparse inputs to dense in either pass."""
     chosen = table.lookup(node.operator).inference.storage(node.attributes)
     if chosen:
@@ -48,13 +50,15 @@ def storage_of(mxnet: Any, operators: NodeInference, node: Node, inputs: Sequenc
     return _DENSE  # a dense copy is reported only where MXNet has told of one
 
 
-def gradient_storage(node: Node, inputs: Sequence[Tensor], slot: int) -> Storage:
+def gradient_storage(node: SymbolNode, inputs: Sequence[Tensor], slot: int) -> Storage:
     """Return how MXNet stores the gradient of a node's input, where the choice is left to it."""
     unsaid = tuple(tensor._replace(gradient=None) for tensor in inputs)
     return domains.gradient_storage(Call(node.operator, node.attributes, unsaid), slot)
 
 
-def _shortened(node: Node, inputs: Sequence[Tensor], lengths: Set[int]) -> Tuple[Node, List[Tensor]]:
+def _shortened(
+    node: SymbolNode, inputs: Sequence[Tensor], lengths: Set[int]
+) -> Tuple[SymbolNode, List[Tensor]]:
     """Return the call with those lengths cut. Equal lengths stay equal, and their order is kept."""
     short = {n: _KEPT_UP_TO + rank for rank, n in enumerate(sorted(n for n in lengths if n > _KEPT_UP_TO), 1)}
     tensors = [tensor._replace(shape=tuple(short.get(n, n) for n in tensor.shape)) for tensor in inputs]
@@ -62,7 +66,7 @@ def _shortened(node: Node, inputs: Sequence[Tensor], lengths: Set[int]) -> Tuple
 
 
 def _observed(
-    mxnet: Any, operators: NodeInference, node: Node, inputs: Sequence[Tensor]
+    mxnet: Any, operators: NodeInference, node: SymbolNode, inputs: Sequence[Tensor]
 ) -> Optional[StorageUse]:
     shapes = [tensor.shape for tensor in inputs]
     try:

@@ -8,7 +8,7 @@ from ...operators.entry import Trait
 from ...spec.tensor import Tensor
 from . import graph
 from .dtypes import of_node
-from .graph import Node, NodeEntry
+from .graph import NodeEntry, SymbolNode
 from .layout import Layout
 from .model import Model
 from .storage import gradient_storage, storage_of
@@ -96,7 +96,7 @@ def head_tensors(model: Model) -> List[Optional[Tensor]]:
     return [with_axis(head) if head in tensors else None for head in model.heads]
 
 
-def layer_name(model: Model, node: Node) -> str:
+def layer_name(model: Model, node: SymbolNode) -> str:
     """Return the name of a node's layer. MXNet 2 exports node_0, node_1, ...: a weight's name says more."""
     if re.fullmatch(r"node_\d+", node.name):
         for source, _ in node.inputs:

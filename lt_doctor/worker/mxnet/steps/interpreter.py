@@ -34,7 +34,7 @@ class Differentiated(NamedTuple):
 
 
 class Interpreter:
-    """Iterate over `forward()`, and then over `backward()`. The caller may look at each call as it goes."""
+    """A step that is made call by call. Iterate over `forward()`, and then over `backward()`."""
 
     def __init__(self, step: Step, values: Sequence[Any], gpu: Optional[int] = None) -> None:
         """`values` are those of the step's inputs, as `array_files.load` gives them."""

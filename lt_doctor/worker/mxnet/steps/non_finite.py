@@ -29,7 +29,7 @@ def find(step: Step, values_file: str, gpu: Optional[int], weight: Optional[int]
     with numpy.errstate(all="ignore"):
         for seed in range(_MOST_DRAWS):
             mx.random.seed(seed)
-            replay = _Replay(Interpreter(step, values, gpu))
+            replay = _OriginSearch(Interpreter(step, values, gpu))
             origin = replay.of_gradients(weight) if step.has_backward else replay.of_results()
             if origin:
                 origin["largest_weight"] = _largest_weight(step, values)
@@ -45,7 +45,7 @@ class _BadGradient(NamedTuple):
     slot: int
 
 
-class _Replay:
+class _OriginSearch:
     def __init__(self, interpreter: Interpreter) -> None:
         self._interpreter, self._step = interpreter, interpreter.step
         self.has_bad_statistics = False

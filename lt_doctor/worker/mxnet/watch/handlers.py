@@ -17,7 +17,7 @@ from typing import Any, Iterator, List, Optional, Sequence, Set, Tuple
 from . import lines
 
 
-class Fate(enum.Enum):
+class Handling(enum.Enum):
     PROPAGATES = enum.auto()
     EXPECTED = enum.auto()  # a handler names this very kind of exception
     SWALLOWED = enum.auto()  # or turned into another error, or it would cut a clean-up short
@@ -37,18 +37,18 @@ def frames_of_the_job(innermost: Optional[FrameType], outermost: Optional[FrameT
     return frames[: users[-1] + 1] if users else frames
 
 
-def fate(frames: Sequence[FrameType], kind: type) -> Fate:
+def handling(frames: Sequence[FrameType], kind: type) -> Handling:
     """Return what happens to an exception of that kind. Code with no source is taken to pass it on."""
     if isinstance(threading.current_thread(), threading._DummyThread):  # a callback, on a thread of MXNet's
-        return Fate.SWALLOWED
+        return Handling.SWALLOWED
     for depth, frame in enumerate(frames):
         if frame.f_code.co_name == "__del__":
-            return Fate.SWALLOWED
+            return Handling.SWALLOWED
         linecache.lazycache(frame.f_code.co_filename, frame.f_globals)
-        found = _fate_at(frame.f_code.co_filename, frame.f_lineno, kind, depth > 0)
-        if found is not Fate.PROPAGATES:
+        found = _handling_at(frame.f_code.co_filename, frame.f_lineno, kind, depth > 0)
+        if found is not Handling.PROPAGATES:
             return found
-    return Fate.PROPAGATES
+    return Handling.PROPAGATES
 
 
 def is_cleaning_up(job_error: Optional[BaseException]) -> bool:
@@ -68,23 +68,23 @@ def with_lines(code: CodeType) -> Set[int]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _fate_at(file: str, line: int, kind: type, is_calling: bool) -> Fate:
+def _handling_at(file: str, line: int, kind: type, is_calling: bool) -> Handling:
     names = {each.__name__ for each in kind.__mro__}
     for statement, block in reversed(list(_around(_statements(file), line))):
         # The frames inside this one were called back from C, where an exception is only printed.
         if is_calling and block is None and "_LIB" in _names_in(statement):
-            return Fate.SWALLOWED
+            return Handling.SWALLOWED
         if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
             break
         if isinstance(statement, ast.Try) and block is statement.finalbody:
-            return Fate.SWALLOWED
+            return Handling.SWALLOWED
         for caught, passes_on in _handlers(statement, block):
             if caught & names and not passes_on:
                 is_named = kind.__name__ in caught and issubclass(kind, Exception)
-                return Fate.EXPECTED if is_named else Fate.SWALLOWED
+                return Handling.EXPECTED if is_named else Handling.SWALLOWED
             if caught & names:
                 break
-    return Fate.PROPAGATES
+    return Handling.PROPAGATES
 
 
 def _handlers(statement: ast.stmt, block: Optional[List[ast.stmt]]) -> Iterator[Tuple[Set[str], bool]]:

@@ -16,29 +16,29 @@ _OWN_REFERENCES = 2  # that of its container, and the argument of getrefcount
 _GPU = 2  # among MXNet's device types
 
 
-class Ticket:
+class ArrayToken:
     """Each array of one size that a line has made holds this on its handle, so Python counts them for us."""
 
-    __slots__ = ("maker",)
+    __slots__ = ("usage",)
 
-    def __init__(self, maker: "Maker") -> None:
-        self.maker = maker
+    def __init__(self, usage: "LineUsage") -> None:
+        self.usage = usage
 
 
-class Maker:
+class LineUsage:
     """A line of the job, and how much of what it made is alive."""
 
     __slots__ = ("__weakref__", "_boxes", "where")
 
     def __init__(self, where: str) -> None:
         self.where = where
-        self._boxes: Dict[int, List[Ticket]] = {}
+        self._boxes: Dict[int, List[ArrayToken]] = {}
 
-    def box(self, size_bytes: int) -> List[Ticket]:
-        """Return a list of the one ticket for that size. To keep the list does not count as an array."""
+    def box(self, size_bytes: int) -> List[ArrayToken]:
+        """Return a list of the one token for that size. To keep the list does not count as an array."""
         box = self._boxes.get(size_bytes)
         if box is None:
-            box = self._boxes[size_bytes] = [Ticket(self)]
+            box = self._boxes[size_bytes] = [ArrayToken(self)]
         return box
 
     def alive(self) -> Tuple[int, int]:

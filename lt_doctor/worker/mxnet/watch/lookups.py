@@ -21,7 +21,7 @@ _MOST_REPLAYS, _MOST_VALUES = 4, 16
 _TRIED_AGAIN_AT = frozenset(16**power for power in range(1, 8))
 
 
-class _Found(NamedTuple):
+class _IdsOutside(NamedTuple):
     first: BadId
     values: Set[float]
 
@@ -47,7 +47,7 @@ def before_a_call(watcher: Watcher, site: Site, inputs: Sequence[Any]) -> None:
         if not message and may_be_cast and rounding.is_past_float32(use):
             message = rounding.by_their_gaps(ids.gaps, own)
         if message:
-            message["where"], message["operator"] = site.maker.where, use["operator"]
+            message["where"], message["operator"] = site.usage.where, use["operator"]
             message["used_at"] = _place(site, use)
             watcher.ask(message)
             ids.is_rounding_told = "count" not in message
@@ -158,7 +158,7 @@ def _look(lookup: Lookup) -> None:
         if is_outside.any():
             place = _place(lookup.site, use)
             first = first_outside(values, is_outside, limits, {"operator": use["operator"], "place": place})
-            found = lookup.found = lookup.found or _Found(first, set())
+            found = lookup.found = lookup.found or _IdsOutside(first, set())
             found.values.update(numpy.unique(values[is_outside])[:_MOST_VALUES].tolist())
 
 
@@ -190,7 +190,7 @@ def _float_dtype(use: IdUse, inputs: Sequence[Any]) -> str:
 
 
 def _place(site: Site, use: IdUse) -> Place:
-    return of_a_layer(of_a_line(site.maker.where, site.library), use["layer"], site.built_at)
+    return of_a_layer(of_a_line(site.usage.where, site.library), use["layer"], site.built_at)
 
 
 def _base(array: Any) -> Any:

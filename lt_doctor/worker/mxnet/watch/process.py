@@ -19,7 +19,7 @@ _GOODBYE_SECONDS = 10.0
 
 
 class GuardedProcess:
-    """It is made as `import mxnet` begins, so that the doctor examines the install meanwhile."""
+    """The guard's part in one process. It is made as `import mxnet` begins, so the doctor starts early."""
 
     def __init__(self, folder: str) -> None:
         signals.open_to_a_stop()

@@ -17,8 +17,8 @@ def step_message(watcher: Watcher, excerpt: Excerpt, head_count: int, line: Line
         grad_req = watcher.grad_reqs.get(array.handle.value, "write")
         inputs.append(labels.described(array, None if grad_req == "null" else array.grad))
         inputs[-1]["grad_req"] = grad_req
-        if hasattr(array.handle, "lt_ticket"):
-            inputs[-1]["made_at"] = array.handle.lt_ticket.maker.where
+        if hasattr(array.handle, "lt_token"):
+            inputs[-1]["made_at"] = array.handle.lt_token.usage.where
     message: Message = {
         "about": "step",
         "calls": excerpt.calls,

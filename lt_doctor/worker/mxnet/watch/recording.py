@@ -132,7 +132,10 @@ class _Offers:
         has_backward: bool,
         open_count: int = 0,
     ) -> None:
-        """The excerpt's targets begin with heads, their gradients, and heads whose gradients are made up."""
+        """Offer the doctor this excerpt to record.
+
+        Its targets begin with heads, their gradients, and heads whose gradients are made up.
+        """
         watcher = self._watcher
         excerpt, custom_inputs = self._with_custom_results(excerpt)
         given = head_count + gradient_count

@@ -5,7 +5,7 @@ from typing import Any, Callable, Dict, Hashable, List, Optional, Sequence, Set,
 
 from ...spec.place import Place
 from ...spec.values import IdUses
-from .labels import Maker, Ticket
+from .labels import ArrayToken, LineUsage
 
 _FIRST_CAPACITY = 16_384
 _FORGOTTEN_SLOTS = 2**18
@@ -55,7 +55,6 @@ class Site:
         "is_recorded",
         "is_taped",
         "library",
-        "maker",
         "makes_integers",
         "message",
         "narrows_integers",
@@ -63,11 +62,12 @@ class Site:
         "results",
         "runs",
         "statistics",
+        "usage",
         "writes",
     )
 
-    def __init__(self, entry: bytes, maker: Maker) -> None:
-        self.entry, self.maker = entry, maker
+    def __init__(self, entry: bytes, usage: LineUsage) -> None:
+        self.entry, self.usage = entry, usage
         self.message = entry  # all that the doctor was told of it, which the journal may have no room for
         self.is_new = False  # the doctor wants to see the step that it is part of
         self.fix: Optional[Callable[..., Any]] = None  # makes the call with a cure in its place
@@ -82,7 +82,7 @@ class Site:
         self.is_marked = True  # not where the data decides their shapes: to ask would be to wait
         self.narrows_integers = False
         self.writes = False  # it is a packed function whose last argument is its `out`
-        self.results: Optional[List[Tuple[str, List[Ticket]]]] = None  # the label and the ticket of each
+        self.results: Optional[List[Tuple[str, List[ArrayToken]]]] = None  # the label and the token of each
         self.runs = 0  # how often it was made; negative for a call that only makes or copies an array
 
 

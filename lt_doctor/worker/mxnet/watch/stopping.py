@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Callable, List, NamedTuple, Optional, Set
 
 from ...guard_messages import LAST_STEP, Answer
 from . import handlers, lines
-from .handlers import Fate
+from .handlers import Handling
 
 if TYPE_CHECKING:
     from .watcher import Watcher
@@ -43,11 +43,11 @@ class Stopper:
             self._manner.warn(answer)
             return
         frames = self._frames(sys._getframe())
-        fate = self._fate(frames, job_error)
-        if fate is not Fate.EXPECTED:
+        handling = self._handling(frames, job_error)
+        if handling is not Handling.EXPECTED:
             self._fault = answer["fault"]
             self._await_a_place(frames)
-        self._stop(answer["fault"], can_stop=answer["stop"] == "now" or fate is not Fate.SWALLOWED)
+        self._stop(answer["fault"], can_stop=answer["stop"] == "now" or handling is not Handling.SWALLOWED)
 
     def try_again(self, frame: FrameType) -> None:
         """Make the stop that is due, if this is a place for it."""
@@ -58,7 +58,7 @@ class Stopper:
             self._note_the_swallower(self.error)
         if self._watcher.has_work_to_lose() and not self.has_stopped:
             self.give_up()
-        elif self._fate(self._frames(frame), job_error) is not Fate.SWALLOWED:
+        elif self._handling(self._frames(frame), job_error) is not Handling.SWALLOWED:
             self._stop(self._fault, can_stop=True)
 
     def give_up(self) -> None:
@@ -108,10 +108,10 @@ class Stopper:
     def _frames(self, innermost: FrameType) -> List[FrameType]:
         return handlers.frames_of_the_job(innermost, self._manner.outermost)
 
-    def _fate(self, frames: List[FrameType], job_error: Optional[BaseException]) -> Fate:
+    def _handling(self, frames: List[FrameType], job_error: Optional[BaseException]) -> Handling:
         if handlers.is_cleaning_up(job_error) or self._is_under_a_swallower(frames):
-            return Fate.SWALLOWED
-        return handlers.fate(frames, self._manner.kind)
+            return Handling.SWALLOWED
+        return handlers.handling(frames, self._manner.kind)
 
     def _note_the_swallower(self, error: BaseException) -> None:
         """Remember the line that caught the error, at which its traceback begins."""

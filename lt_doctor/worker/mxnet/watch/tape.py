@@ -213,7 +213,7 @@ class View(NamedTuple):
 
 
 def _bytes_of(array: Any) -> int:
-    """A sparse array counts as large, since its shape does not tell its size."""
+    """Return an array's size. A sparse one counts as large, since its shape does not tell its size."""
     return labels.dense_bytes(labels.label_of(array)) or (
         _FEW_ORPHAN_BYTES if array.stype != "default" else 0
     )

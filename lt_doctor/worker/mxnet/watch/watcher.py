@@ -32,7 +32,7 @@ from .. import array_files
 from . import fixing, labels, lines, settings, signals
 from .backlog import Backlog
 from .gradients import GradientWatch
-from .labels import Maker
+from .labels import LineUsage
 from .lines import Line
 from .sites import Ids, Site, Sites
 from .stopping import Stopper, StopStyle
@@ -46,12 +46,12 @@ _FIRST_WAITS, _FIRST_WAIT_SECONDS, _FIRST_RUNS = 10, 10.0, 200
 
 _COUNTERS_SECONDS = 0.05
 _COUNTERS_SECONDS_A_LINE = 1e-4  # with thousands of lines, to go through them takes a while
-_MOST_MAKERS_TOLD = 6
+_MOST_LINES_TOLD = 6
 _SHORT_QUEUE = 50  # calls
 _HURRY_SECONDS = 60.0
 
 
-class Thread(threading.local):
+class ThreadState(threading.local):
     """The state of one thread. MXNet keeps its modes by thread too."""
 
     mode = (False, False)  # recording, training
@@ -68,7 +68,7 @@ class Thread(threading.local):
 class Watcher:
     def __init__(self, folder: str, manner: StopStyle) -> None:
         self.active = True
-        self.thread = Thread()
+        self.thread = ThreadState()
         self.sites = Sites()
         self.stopper = Stopper(self, manner)
         self.gpu_first_used: Optional[str] = None  # the line
@@ -88,7 +88,7 @@ class Watcher:
         self.errors_told: Set[Hashable] = set()  # since the last new call
         self.folder, self._numbers = folder, itertools.count(1)
         self._origin, self._home = os.getpid(), os.getcwd()
-        self._makers: MutableMapping[str, Maker] = weakref.WeakValueDictionary()
+        self._usages: MutableMapping[str, LineUsage] = weakref.WeakValueDictionary()
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self._waits_after_work = 0
         self._new_parameters = 0
         self._has_computed = self._has_repeated = False
@@ -170,7 +170,7 @@ class Watcher:
             self._settings = now
 
     def site_for(self, call: Message) -> Site:
-        site = Site(journal.entry(call), self._makers.setdefault(call["where"], Maker(call["where"])))
+        site = Site(journal.entry(call), self._usages.setdefault(call["where"], LineUsage(call["where"])))
         is_a_copy = call["operator"] in ("array", "_copyto", "_copy", "copy")
         if is_a_copy or not (call.get("inputs") or call["operator"] == "graph"):
             site.runs = -sys.maxsize
@@ -244,22 +244,22 @@ class Watcher:
         known = site.results
         if known and type(result) is not list:  # nearly every call, so it is spared the loop
             handle, (label, box) = result.handle, known[0]
-            handle.lt_label, handle.lt_ticket = label, box[0]
+            handle.lt_label, handle.lt_token = label, box[0]
             return
         arrays: Sequence[Any] = result if type(result) is list else (result,)
         if known is None:
             known = [
-                (label, site.maker.box(labels.dense_bytes(label))) for label in map(labels.label_of, arrays)
+                (label, site.usage.box(labels.dense_bytes(label))) for label in map(labels.label_of, arrays)
             ]
             site.result_bytes = labels.dense_bytes(known[0][0]) if known else 0
             if site.has_fixed_results:
                 site.results = known
             # Not before the call: a script may ask for a GPU only to learn whether there is one.
             if known and labels.is_on_a_gpu(known[0][0]):
-                self.gpu_first_used = self.gpu_first_used or site.maker.where
+                self.gpu_first_used = self.gpu_first_used or site.usage.where
         for array, (label, box) in zip(arrays, known):
             handle = array.handle
-            handle.lt_label, handle.lt_ticket = label, box[0]
+            handle.lt_label, handle.lt_token = label, box[0]
 
     def wait(self, for_engine: Callable[..., Any], *arguments: Any) -> Any:
         """Wait for the engine. A long queue is noted first, since it may exhaust memory meanwhile."""
@@ -305,9 +305,9 @@ class Watcher:
         return has_waited or self._has_repeated
 
     def counters(self) -> None:
-        makers = [(where, maker.alive()) for where, maker in list(self._makers.items())]
-        largest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1][1])
-        busiest = heapq.nlargest(_MOST_MAKERS_TOLD, makers, key=lambda each: each[1][0])
+        usages = [(where, usage.alive()) for where, usage in list(self._usages.items())]
+        largest = heapq.nlargest(_MOST_LINES_TOLD, usages, key=lambda each: each[1][1])
+        busiest = heapq.nlargest(_MOST_LINES_TOLD, usages, key=lambda each: each[1][0])
         counters: journal.Counters = {
             "calls": self._calls,
             "new_calls": self._new_calls,
@@ -320,7 +320,7 @@ class Watcher:
             "kept": {where[-200:]: alive for where, alive in largest + busiest},
         }
         journal.write_counters(self._journal, counters)
-        self._counters_due = time.monotonic() + max(_COUNTERS_SECONDS, _COUNTERS_SECONDS_A_LINE * len(makers))
+        self._counters_due = time.monotonic() + max(_COUNTERS_SECONDS, _COUNTERS_SECONDS_A_LINE * len(usages))
 
     def is_hurried(self) -> bool:
         return time.monotonic() < self._hurried_until
@@ -329,7 +329,7 @@ class Watcher:
         """Begin anew in the child, which must not write into its parent's journal."""
         self._journal = journal.create(self.folder)
         self._calls = self._new_calls = self._waits = self._calls_at_wait = self.backward_passes = 0
-        self._makers = weakref.WeakValueDictionary()
+        self._usages = weakref.WeakValueDictionary()
         self.stopper.give_up()
         self.let_go()
         self.tell({"about": "start"})

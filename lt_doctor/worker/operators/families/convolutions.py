@@ -7,7 +7,7 @@ from ...spec.call import Call
 from ...spec.probe import Probe
 from ...spec.tensor import Tensor, element_count
 from ..attributes import Attributes, count, is_on, numbers
-from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
+from ..entry import Extent, ExtraMemory, Inference, Operator, Shapes, Trait, Weights
 from ..formula import Formula
 from ..formulas import convolutions as formulas
 from ..formulas import resampling
@@ -99,7 +99,7 @@ OPERATORS = (
         Formula(formulas.convolution),
         traits=Trait.WEIGHTED,
         extent=_extent,
-        memory=Memory(
+        memory=ExtraMemory(
             keeps_input=True,
             own_output=True,
             sample_bytes=lambda attributes, _, weight, output: _im2col_bytes(attributes, output, weight),
@@ -113,7 +113,7 @@ OPERATORS = (
         extent=partial(_extent, transposed=True),
         inference=Inference(_deconvolution_shapes, from_data=True),
         weights=Weights(_deconvolution_fan_in),
-        memory=Memory(
+        memory=ExtraMemory(
             keeps_input=True,
             own_output=True,
             sample_bytes=lambda attributes, data, weight, _: _im2col_bytes(attributes, data, weight),
@@ -132,7 +132,7 @@ OPERATORS = (
         "Pooling",
         Formula(formulas.pooling),
         extent=_pooling_extent,
-        memory=Memory(own_output=True),
+        memory=ExtraMemory(own_output=True),
         probes=lambda: [
             *closed_form(
                 "pooling",

@@ -9,7 +9,7 @@ from ...spec.probe import Expression, Probe
 from ...spec.tensor import Shape, Tensor, element_count
 from ..attributes import Attributes, count, numbers
 from ..common import axis_length, index_along, index_below, mask, sums_nothing
-from ..entry import Domain, Extent, Inference, Launch, Memory, Operator, Shapes, Trait, Weights, always
+from ..entry import Domain, Extent, ExtraMemory, Inference, Launch, Operator, Shapes, Trait, Weights, always
 from ..formula import Formula, attribute, integers, sequence
 from ..formulas import indexing as formulas
 from ..lazy import numpy
@@ -84,7 +84,7 @@ OPERATORS = (
         launch=Launch(columns=lambda call: _row_width(call.inputs[1])),
         inference=Inference(_embedding_shapes, from_data=True),
         weights=Weights(fan_in=lambda *_: None),
-        memory=Memory(keeps_input=True, own_output=True),
+        memory=ExtraMemory(keeps_input=True, own_output=True),
         probes=lambda: [
             *closed_form(
                 "embedding",

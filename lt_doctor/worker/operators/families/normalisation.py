@@ -9,7 +9,7 @@ from ...spec.oracle import standardised, standardised_gradient
 from ...spec.probe import ClosedForm, Pattern, Probe
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length
-from ..entry import BackwardFormula, Cures, Extent, Memory, Misfit, Operator, Trait
+from ..entry import BackwardFormula, Cures, Extent, ExtraMemory, Misfit, Operator, Trait
 from ..formula import Formula, along
 from ..formulas import normalisation as formulas
 from ..lazy import numpy
@@ -128,7 +128,7 @@ def _normalise_by_hand(call: Call, cast: Cast) -> Cure:
 
 _STATISTICS = Trait.KNOWS_MODE | Trait.RUNNING_STATISTICS
 _WRONG_AXIS = Misfit("batch_norm", "The parameters of {layer} do not match BatchNorm's axis", BATCH_NORM_AXIS)
-_layer = partial(Operator, traits=Trait.WEIGHTED, memory=Memory(keeps_input=True))
+_layer = partial(Operator, traits=Trait.WEIGHTED, memory=ExtraMemory(keeps_input=True))
 
 # For the probes.
 _ALONG_AXIS_0 = nd("BatchNorm", "x gamma beta mean var", axis=0, eps=0.001, fix_gamma=False)

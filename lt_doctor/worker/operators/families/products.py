@@ -6,7 +6,7 @@ from ...spec.call import Call
 from ...spec.tensor import Shape, element_count
 from ..attributes import Attributes, is_on
 from ..common import aligned, output_shape
-from ..entry import Extent, Inference, Memory, Operator, Shapes, Trait, Weights
+from ..entry import Extent, ExtraMemory, Inference, Operator, Shapes, Trait, Weights
 from ..formula import Formula, numpy_function
 from ..formulas import products as formulas
 from ..lazy import numpy
@@ -58,7 +58,7 @@ def _khatri_rao_shape(_: Attributes, inputs: Shapes) -> Shape:
     return (element_count(shape[0] for shape in inputs), inputs[0][1])
 
 
-_OUT_OF_PLACE = Memory(keeps_input=True, own_output=True)
+_OUT_OF_PLACE = ExtraMemory(keeps_input=True, own_output=True)
 
 # For the probes, whose long axis is the one that is summed over.
 _ROWS_TIMES_ROW: Keywords = {"w": ROW, "out": COLUMN}
@@ -144,9 +144,9 @@ OPERATORS = (
             onednn=True,
         ),
     ),
-    Operator("_npi_dot _np_dot", numpy_function("dot"), memory=Memory(keeps_input=True)),
+    Operator("_npi_dot _np_dot", numpy_function("dot"), memory=ExtraMemory(keeps_input=True)),
     Operator(
-        "_npi_matmul", numpy_function("matmul"), extent=_matrices_extent, memory=Memory(keeps_input=True)
+        "_npi_matmul", numpy_function("matmul"), extent=_matrices_extent, memory=ExtraMemory(keeps_input=True)
     ),
     Operator(
         "_linalg_gemm2",

@@ -9,7 +9,7 @@ from ...spec.oracle import last_odd, representable
 from ...spec.probe import Pattern
 from ..attributes import Attributes, count, is_on, number
 from ..common import flat_without_axis, index_below, lengths_up_to, mask, sums_nothing
-from ..entry import Cures, Memory, Operator, Positions, Trait
+from ..entry import Cures, ExtraMemory, Operator, Positions, Trait
 from ..formula import Formula, numpy_function
 from ..formulas import searching as formulas
 from ..probes import (
@@ -57,7 +57,7 @@ _ASK_FOR_INTEGERS = Cures(
     for_positions=lambda *_: [OtherAttributes("Ask for integer indices.", {"dtype": "int32"})]
 )
 # A sort keeps the values, their positions, and the number of each one's row.
-_sorting = partial(Operator, extent=sums_nothing, memory=Memory(input_copies=3))
+_sorting = partial(Operator, extent=sums_nothing, memory=ExtraMemory(input_copies=3))
 
 # For the probes.
 _INTEGER_INDICES = OtherAttributes('Ask for integer indices: dtype="int32" or "int64".', {"dtype": "int32"})

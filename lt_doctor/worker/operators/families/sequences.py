@@ -7,7 +7,7 @@ from ...spec.call import Call
 from ...spec.tensor import Tensor
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length, lengths_up_to, sums_nothing
-from ..entry import Domain, Extent, Inference, Memory, Operator, Shapes, Weights
+from ..entry import Domain, Extent, ExtraMemory, Inference, Operator, Shapes, Weights
 from ..formula import Formula
 from ..formulas import recurrent
 from ..formulas import sequences as formulas
@@ -118,7 +118,7 @@ OPERATORS = (
         extent=_rnn_extent,
         inference=Inference(_rnn_shapes, from_data=True),
         weights=Weights(_rnn_fan_in),
-        memory=Memory(
+        memory=ExtraMemory(
             keeps_input=True,
             reserved_outputs=lambda attributes: _RESERVED_OUTPUTS * count(attributes, "num_layers"),
         ),

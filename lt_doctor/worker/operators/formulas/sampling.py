@@ -11,27 +11,35 @@ from ..lazy import numpy
 _EULER = 0.5772156649015329
 
 
-class Law(NamedTuple):
+class RandomDistribution(NamedTuple):
     """A distribution."""
 
     defaults: Dict[str, float]  # of its parameters, in their order and by their names in mx.nd
     moments: Callable[..., Moments]
 
 
-UNIFORM = Law({"low": 0, "high": 1}, lambda low, high: ((low + high) / 2, (high - low) ** 2 / 12))
-INTEGERS = Law({"low": 0, "high": 1}, lambda low, high: ((low + high - 1) / 2, ((high - low) ** 2 - 1) / 12))
-NORMAL = Law({"loc": 0, "scale": 1}, lambda loc, scale: (loc, scale**2))
-EXPONENTIAL = Law({"lam": 1}, lambda rate: (1 / rate, 1 / rate**2))
-SCALED_EXPONENTIAL = Law({"scale": 1}, lambda scale: (scale, scale**2))
-GAMMA = Law({"alpha": 1, "beta": 1}, lambda shape, scale: (shape * scale, shape * scale**2))
-POISSON = Law({"lam": 1}, lambda rate: (rate, rate))
-BINOMIAL = Law({"n": 1, "p": 1}, lambda n, p: (n * p, n * p * (1 - p)))
-NEGATIVE_BINOMIAL = Law({"k": 1, "p": 1}, lambda k, p: (k * (1 - p) / p, k * (1 - p) / p**2))
-GAMMA_POISSON = Law({"mu": 1, "alpha": 1}, lambda mu, alpha: (mu, mu + alpha * mu**2))
-GUMBEL = Law(NORMAL.defaults, lambda loc, scale: (loc + _EULER * scale, (math.pi * scale) ** 2 / 6))
-LAPLACE = Law(NORMAL.defaults, lambda loc, scale: (loc, 2 * scale**2))
-LOGISTIC = Law(NORMAL.defaults, lambda loc, scale: (loc, (math.pi * scale) ** 2 / 3))
-RAYLEIGH = Law({"scale": 1}, lambda scale: (scale * math.sqrt(math.pi / 2), (2 - math.pi / 2) * scale**2))
+UNIFORM = RandomDistribution(
+    {"low": 0, "high": 1}, lambda low, high: ((low + high) / 2, (high - low) ** 2 / 12)
+)
+INTEGERS = RandomDistribution(
+    {"low": 0, "high": 1}, lambda low, high: ((low + high - 1) / 2, ((high - low) ** 2 - 1) / 12)
+)
+NORMAL = RandomDistribution({"loc": 0, "scale": 1}, lambda loc, scale: (loc, scale**2))
+EXPONENTIAL = RandomDistribution({"lam": 1}, lambda rate: (1 / rate, 1 / rate**2))
+SCALED_EXPONENTIAL = RandomDistribution({"scale": 1}, lambda scale: (scale, scale**2))
+GAMMA = RandomDistribution({"alpha": 1, "beta": 1}, lambda shape, scale: (shape * scale, shape * scale**2))
+POISSON = RandomDistribution({"lam": 1}, lambda rate: (rate, rate))
+BINOMIAL = RandomDistribution({"n": 1, "p": 1}, lambda n, p: (n * p, n * p * (1 - p)))
+NEGATIVE_BINOMIAL = RandomDistribution({"k": 1, "p": 1}, lambda k, p: (k * (1 - p) / p, k * (1 - p) / p**2))
+GAMMA_POISSON = RandomDistribution({"mu": 1, "alpha": 1}, lambda mu, alpha: (mu, mu + alpha * mu**2))
+GUMBEL = RandomDistribution(
+    NORMAL.defaults, lambda loc, scale: (loc + _EULER * scale, (math.pi * scale) ** 2 / 6)
+)
+LAPLACE = RandomDistribution(NORMAL.defaults, lambda loc, scale: (loc, 2 * scale**2))
+LOGISTIC = RandomDistribution(NORMAL.defaults, lambda loc, scale: (loc, (math.pi * scale) ** 2 / 3))
+RAYLEIGH = RandomDistribution(
+    {"scale": 1}, lambda scale: (scale * math.sqrt(math.pi / 2), (2 - math.pi / 2) * scale**2)
+)
 # The laws that mx.nd has three samplers for, by their names there.
 LAWS = {
     "uniform": UNIFORM,
@@ -64,7 +72,7 @@ def _for_each_draw(call: Call, moments: Moments) -> Moments:
     return _in_shape((mean[index], variance[index]), mean.shape + draws)
 
 
-def of_attributes(law: Law) -> Formula:
+def of_attributes(law: RandomDistribution) -> Formula:
     """Return the formula of a sampler whose parameters are attributes. An input only lends its shape."""
 
     def moments(call: Call, *like: Array) -> Moments:
@@ -75,12 +83,12 @@ def of_attributes(law: Law) -> Formula:
     return random(moments)
 
 
-def of_arrays(law: Law) -> Formula:
+def of_arrays(law: RandomDistribution) -> Formula:
     """Return the formula of a sampler whose parameters are arrays."""
     return random(lambda call, *parameters: _for_each_draw(call, law.moments(*parameters)))
 
 
-def of_either(law: Law, *names: str) -> Formula:
+def of_either(law: RandomDistribution, *names: str) -> Formula:
     """Return the formula of a sampler of mx.np, whose inputs stand in for the attributes that are None."""
 
     def moments(call: Call, *inputs: Array) -> Moments:
