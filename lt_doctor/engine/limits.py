@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Callable, Mapping
 
 from ..report import Limit
-from ..rules.sizes import PREDICTED
 from ..worker.spec.probe import SMALLEST_SIZE
 
 # Whether the probe passes at a size, with some settings. None: the trial gave no verdict.
@@ -69,7 +68,7 @@ def bracket(bad: int, passes: Passes, exact: Callable[[int], int], *, is_sharp: 
 
 def of_workspace(elements: int, workspace_bytes: int) -> Limit:
     """Return the limit of a workspace that is counted in bytes. To run its passing side would take 2 GiB."""
-    return Limit(2**31 * elements // workspace_bytes, elements, PREDICTED)
+    return Limit(2**31 * elements // workspace_bytes, elements, "predicted from its workspace")
 
 
 def _next_size(good: int, bad: int, exact: Callable[[int], int]) -> int | None:

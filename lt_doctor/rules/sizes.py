@@ -15,8 +15,6 @@ _STAY_UNDER = (
 )
 _SLICE = "Call the operator on slices that are each under 2^31 elements, and combine the results yourself."
 
-# The note of a limit whose passing side was not run.
-PREDICTED = "predicted from its workspace"
 
 FAMILY = Family()
 
