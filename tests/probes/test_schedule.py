@@ -64,7 +64,7 @@ def test_lanes_are_as_many_as_the_cores_the_quota_and_the_memory_allow(facts, op
 
 
 def test_every_probe_is_handed_out_once_and_the_shares_never_exceed_the_pool():
-    queue, running, done = schedule.Queue(tasks(*PROBES), 7, 2 * GIB), [], []
+    queue, running, done = schedule.TaskQueue(tasks(*PROBES), 7, 2 * GIB), [], []
     while queue.waiting:
         running += iter(queue.take, None)
         assert sum(map(queue.share_bytes, running)) <= 2 * GIB
@@ -76,7 +76,7 @@ def test_every_probe_is_handed_out_once_and_the_shares_never_exceed_the_pool():
 
 
 def test_a_probe_that_outgrows_its_share_keeps_its_turn_once_and_then_waits_to_run_alone():
-    queue = schedule.Queue(tasks("softmax.float16", "abs.axis"), 2, 3 * GIB, runs_to_the_end=False)
+    queue = schedule.TaskQueue(tasks("softmax.float16", "abs.axis"), 2, 3 * GIB, runs_to_the_end=False)
     tries = []
     for _ in range(2):
         task = queue.take()
@@ -94,7 +94,7 @@ def test_a_probe_that_outgrows_its_share_keeps_its_turn_once_and_then_waits_to_r
     ("to_the_end", "first"), [(True, "batch_norm.training"), (False, "argmax.precision")]
 )
 def test_a_long_probe_starts_early_unless_time_may_run_out(to_the_end, first):
-    queue = schedule.Queue(
+    queue = schedule.TaskQueue(
         tasks("argmax.precision", "batch_norm.training"), 2, GIB, runs_to_the_end=to_the_end
     )
     assert queue.take().trial.probe.id == first
@@ -102,13 +102,13 @@ def test_a_long_probe_starts_early_unless_time_may_run_out(to_the_end, first):
 
 def test_probes_that_cannot_run_beside_each_other_start_early_like_one_long_probe():
     wide = ["numpy_copy.allocation", "allocator.release", "batch_norm.long_sum"]
-    queue = schedule.Queue(tasks("argmax.precision", "broadcast_add.output", *wide), 2, 768 * MIB)
+    queue = schedule.TaskQueue(tasks("argmax.precision", "broadcast_add.output", *wide), 2, 768 * MIB)
     assert [task.trial.probe.id for task in iter(queue.take, None)] == [wide[-1], "broadcast_add.output"]
 
 
 def test_the_two_longest_probes_of_the_standard_level_start_together():
     standard = [probe.id for probe in plan.select("standard", (), (), int64=False)]
-    queue = schedule.Queue(tasks(*standard), 2, GIB - schedule.RESERVED_BYTES)
+    queue = schedule.TaskQueue(tasks(*standard), 2, GIB - schedule.RESERVED_BYTES)
     assert {task.trial.probe.id for task in iter(queue.take, None)} == {
         "batch_norm.training",
         "batch_norm.long_sum",
