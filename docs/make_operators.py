@@ -38,7 +38,7 @@ as for `argsort` of ties, or for the few attributes that it leaves out, such as 
 
 Any other call is only compared with MXNet itself in a wider dtype, so a kernel that is wrong in every dtype
 goes unseen. That holds for operators that [the table](../lt_doctor/worker/operators/families) does not list,
-such as the quantized, fused and custom ones, and for these:"""
+such as the fused and custom ones, and for these:"""
 
 
 def outcome(entry):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import re
 from typing import Iterator, NamedTuple, Sequence
 
 from ..report import Finding, Remedy, Severity
 from ..units import format_shape
 from ..worker.guard_messages import Update
 from ..worker.operators import table
+from ..worker.operators.entry import Trait
 from ..worker.spec.tensor import Tensor
 from ..worker.spec.values import ValueOrigin
 from .values import NON_FINITE, at_step, number
@@ -32,20 +32,6 @@ _CLEAN_THE_DATA = "Drop or fill those values where the data is prepared. numpy.i
 _FINITE_MASK = (
     "Mask with a large finite number, such as -1e9 (-1e4 in float16), and leave no row wholly masked."
 )
-# By what a finding calls the operator. The first that matches holds.
-_CURES = {
-    r"^log(2|10|1p)?$": "Keep the input of each log on that line above 0, as in log(x + 1e-12). After a "
-    "sigmoid or a softmax, use SigmoidBinaryCrossEntropyLoss or log_softmax on the scores instead.",
-    r"sqrt|cbrt|^(linalg_)?norm$|^std$|hypot": "Keep what is under the root above 0, since its slope there "
-    "is infinite: add a small number, as in sqrt(x + 1e-12).",
-    r"div|reciprocal": "Keep the divisor away from 0: add a small number to it. For a softmax, use the "
-    "operator, which subtracts each row's own maximum.",
-    r"^exp(m1)?$|^sinh|^cosh": "Clip its input, or subtract each row's maximum first. For a softmax, use the "
-    "operator.",
-    r"^r?power": "Keep its base above 0, unless the exponent is a whole number of at least 1.",
-    r"^arc": "Clip its input to just inside its range, as in clip(x, -1 + 1e-6, 1 - 1e-6).",
-    r"prod$": "Its gradient divides by each factor, so keep them away from 0, or add up logarithms instead.",
-}
 
 
 class Entering(NamedTuple):
@@ -193,7 +179,9 @@ def _of_an_origin(seen: Seen, origin: ValueOrigin) -> _Cause:
         if spreader
         else []
     )
-    is_masked = origin.get("is_masked_later") or (spreader and "mul" in spreader["operator"])
+    is_masked = origin.get("is_masked_later") or (
+        spreader and table.has(spreader["operator"], Trait.MULTIPLIES)
+    )
     if seen.entering:
         tensor, made_at = seen.entering
         name = f"{tensor.name or 'an array'} of {format_shape(tensor.shape)}"
@@ -227,7 +215,8 @@ def _of_an_origin(seen: Seen, origin: ValueOrigin) -> _Cause:
         summary = f"{value[0].upper()}{value[1:]} came in with the batch{when}"
         return _Cause("batch", summary, evidence, [_CLEAN_THE_DATA, *[_MASK_FIRST] * bool(is_masked)])
     is_narrow = origin["dtype"] == "float16"
-    usual = [cure for pattern, cure in _CURES.items() if re.search(pattern, subject)][:1]
+    advice = table.lookup(call["operator"]).cures.for_non_finite if call else ""
+    usual = [advice] if advice else []
     if origin["is_overflow"]:
         passed = "The gradient of " * (origin["kind"] == "backward")
         cures = [_WIDER] if is_narrow else usual or [_LOWER_THE_RATE]
@@ -240,9 +229,8 @@ def _of_an_origin(seen: Seen, origin: ValueOrigin) -> _Cause:
 def _is_a_spoilt_mask(origin: ValueOrigin) -> bool:
     """Return whether minus infinity was put there, and a softmax or a product has made NaN of it."""
     is_put_there = origin["kind"] in ("input", "attribute") and origin["value"] == -math.inf
-    return is_put_there and bool(
-        re.search("(?i)softmax|mul(?!ti)|multiply", origin.get("spread_by", {}).get("operator", ""))
-    )
+    spreader = table.lookup(origin.get("spread_by", {}).get("operator", ""))
+    return is_put_there and bool(spreader.traits & (Trait.SOFTMAX | Trait.MULTIPLIES))
 
 
 def _named(value: float) -> str:

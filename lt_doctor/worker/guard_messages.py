@@ -23,7 +23,8 @@ FREE_NUMBERS = frozenset(
 )
 # Nor for where a slice begins and ends, though its result then has another shape.
 POSITIONS = frozenset(("begin", "end"))
-FREE_ATTRIBUTES = FREE_NUMBERS | POSITIONS
+FILE_NAME = "filename"  # nor for the image that it reads, whose name is private too
+FREE_ATTRIBUTES = FREE_NUMBERS | POSITIONS | {FILE_NAME}
 LAST_STEP = 0  # in the place of a fault's number, where --steps ends the job
 # A doctor that has gone must not end the job by SIGPIPE.
 _QUIETLY = getattr(socket, "MSG_NOSIGNAL", 0)
@@ -169,6 +170,7 @@ class Answer(TypedDict, total=False):
     fault: int  # numbers the reasons for a stop
     step_aside: bool
     steps: Optional[int]  # end the job after this many backward passes
+    has_fixed_results: bool  # their shapes follow from those of the inputs, whatever the values are
     ids: IdUses
     statistics: List[int]  # the inputs that are running statistics, and that the call moves
     values_file: str  # save the values of the inputs there, and ask again

@@ -61,8 +61,9 @@ def test_what_mxnet_does_not_take_is_named(session, text, said):
 
 
 @pytest.mark.slow
-def test_a_bad_axis_is_one_line_and_exit_2(cli, mxnet):
-    done = cli("probe", "--call=softmax(axis=7)", "--input=4x4", "--python", mxnet("1.9.1"))
+@pytest.mark.parametrize(("call", "given"), [("softmax(axis=7)", "4x4"), ("_cvimdecode", "400:uint8")])
+def test_a_call_that_cannot_be_rehearsed_is_one_line_and_exit_2(cli, mxnet, call, given):
+    done = cli("probe", "--call", call, "--input", given, "--python", mxnet("1.9.1"))
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
 
 

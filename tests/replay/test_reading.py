@@ -147,8 +147,6 @@ def test_no_key_may_be_missing_or_of_another_type():
         "_npi_Custom",
         "_Native",
         "_NDArray",
-        "_cvimread",
-        "_npi_cvimread",
         "_CachedOp",
         "_foreach",
         "_npx_while_loop",
@@ -165,8 +163,9 @@ def test_an_operator_that_may_do_more_than_compute_is_never_called(operator):
     assert treatment(Call(operator)) is Treatment.UNTRUSTED
 
 
-def test_no_image_is_decoded():
-    assert treatment(Call("_cvimdecode")) is Treatment.DECODING
+@pytest.mark.parametrize("operator", ["_cvimdecode", "_npi_cvimdecode", "_cvimread", "_npi_cvimread"])
+def test_no_image_is_decoded(operator):
+    assert treatment(Call(operator)) is Treatment.DECODING
 
 
 def test_no_entry_of_the_table_lets_such_an_operator_in():
@@ -183,9 +182,9 @@ def test_no_entry_of_the_table_lets_such_an_operator_in():
         "_sg_",
         "backward",
     ]
-    assert [
-        name for entry in OPERATORS for name in entry.names.lower().split() for word in words if word in name
-    ] == []
+    names = (name for entry in OPERATORS for name in entry.names.split())
+    made = [name for name in names if treatment(Call(name)) in (Treatment.MADE, Treatment.RANDOM)]
+    assert "dot" in made and [name for name in made for word in words if word in name.lower()] == []
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ def test_each_way_to_spoil_the_weights_is_stopped_and_traced_to_its_line(mxnet, 
     assert "NaN came in with the batch" in found["batch"] and "at [1, 0], in 3 of 12" in found["batch"]
     assert "Lower the learning rate" in found["divergence"]
     assert "A stop puts back" in found["log1p"] and "the old values" in found["arccosh"]
+    assert "just above 1" in found["arccosh"] and "log(x + 1e-12)" in found["log"]
     if "exp" in lines:
         assert "overflowed float16" in found["exp"] and "wholly masked" in found["softmax"]
         assert "origin is unknown" in found["unknown"] and "epsilon" in found["optimizer"]

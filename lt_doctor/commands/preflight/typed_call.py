@@ -14,6 +14,8 @@ from ...engine.trial import Trial
 from ...errors import InputError
 from ...report import Measured, Report
 from ...rules import calls as call_rules
+from ...worker.operators import table
+from ...worker.operators.entry import Trait
 from ...worker.spec.call import Call
 from ...worker.spec.tensor import Tensor
 from .declared import parse_tensor
@@ -71,6 +73,8 @@ def _rehearse(
     if not isinstance(reply.value, Call):
         raise InputError(reply.value or f"MXNet cannot size this call of {typed.operator}: {reply.error}.")
     call = reply.value
+    if table.has(call.operator, Trait.DECODES):
+        raise InputError(f"{typed.operator} needs a real image, and a rehearsal has only made-up numbers.")
     probe, result = calls.measure(session, call, whole=True)
     if result.cause == "call.unsupported" and _BAD_AXIS.search(result.detail):
         raise InputError(f"MXNet rejects this call of {typed.operator}: {result.detail}")

@@ -38,11 +38,18 @@ def touches_a_gpu(message: Message) -> bool:
 def computes(message: Message) -> bool:
     """Return whether the call is worth a rehearsal.
 
-    A Custom operator is the job's own Python, whose calls are seen. Sparse zeros hold nothing.
+    A Custom operator is the job's own Python, whose calls are seen. Sparse zeros hold nothing. Whether an
+    image decodes depends on its bytes alone.
     """
     out = message.get("out")
     is_sparse_zeros = not message["inputs"] and out is not None and out["storage"] != "default"
-    return message["operator"] != "Custom" and not is_sparse_zeros
+    return not (message["operator"] == "Custom" or is_sparse_zeros or has_trait(message, Trait.DECODES))
+
+
+def has_trait(message: Message, trait: Trait) -> bool:
+    """Return whether a call's operator has the trait, or the operator that a function is named after."""
+    module, _, name = message.get("operator", "").rpartition(".")
+    return any(table.has(prefix + name, trait) for prefix in (("_npi_", "_npx_") if module else ("",)))
 
 
 def names_a_parameter(name: str) -> bool:
@@ -65,8 +72,7 @@ def statistics_of(message: Message) -> list[int]:
         names = {nodes[entry[0]]["name"] for layer in layers for entry in layer["inputs"][-2:]}
         return [slot for slot, name in enumerate(message["names"]) if name in names]
     slots = list(range(len(message.get("inputs", ()))))
-    operator = message.get("operator", "").replace("npx.", "_npx_")
-    return slots[-2:] if table.has(operator, Trait.RUNNING_STATISTICS) else []
+    return slots[-2:] if has_trait(message, Trait.RUNNING_STATISTICS) else []
 
 
 def as_made(message: Message) -> Call:

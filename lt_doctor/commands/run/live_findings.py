@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Iterator
 
 from ...facts import memory
@@ -14,11 +13,11 @@ from ...rules.memory import HOST
 from ...units import MIB, format_bytes, format_shape
 from ...worker.guard_messages import Message
 from ...worker.operators import table
+from ...worker.operators.entry import Trait
 from ...worker.spec.tensor import DTYPES, Shape, Tensor
 
 DENSE_WARNING_BYTES = 16 * MIB  # a smaller dense copy is not worth a word
 _LARGE_RESULT_BYTES = 256 * MIB
-_COMPARES = re.compile("equal|greater|less|logical")  # their result may be bool
 _KEEP_WHOLE_NUMBERS = (
     'Give the array a dtype that holds them, as in nd.array(x, dtype="int64"), or subtract an offset first.'
 )
@@ -139,7 +138,9 @@ def too_large_a_result(call: Message, largest: Shape) -> Iterator[Finding]:
         return
     dtype = call["attributes"].get("dtype")
     if dtype not in DTYPES:
-        given = ["bool"] if _COMPARES.search(call["operator"]) else [each["dtype"] for each in inputs]
+        given = (
+            ["bool"] if table.has(call["operator"], Trait.COMPARES) else [each["dtype"] for each in inputs]
+        )
         dtype = min(given, key=lambda name: DTYPES[name].item_bytes, default="float32")
     result = Tensor(shape=largest, dtype=dtype)
     if result.dense_bytes >= _LARGE_RESULT_BYTES:

@@ -10,6 +10,7 @@ from typing import Callable, NamedTuple
 
 from ...report import Finding
 from ...worker.guard_messages import Answer, Message
+from ...worker.operators.entry import Trait
 from ...worker.operators.small import is_small
 from ...worker.spec.values import IdUses
 from . import decoding, growth, id_uses, live_findings, packed_functions, value_faults
@@ -63,6 +64,7 @@ class Triage:
         except ValuesNeededError as needed:
             return Judgement([], {"values_file": needed.args[0]})
         values.remove()
+        judgement.answer["has_fixed_results"] = not decoding.has_trait(message, Trait.SHAPED_BY_VALUES)
         if statistics := decoding.statistics_of(message):
             judgement.answer["statistics"] = statistics
         if (ids := self._ids(message, judgement.answer.get("call"))) and ids["uses"]:

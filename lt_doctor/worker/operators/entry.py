@@ -31,7 +31,10 @@ class Trait(enum.Flag):
     POSITIVE_INPUTS = enum.auto()  # they may be variances, or the parameters of a distribution
     TENSOR_LIST = enum.auto()  # it takes its inputs several times over, once for each weight
     MASTER_COPY = enum.auto()  # it takes a weight twice, in two dtypes
+    DECODES = enum.auto()  # it reads an image from bytes or from a file, which no made-up data can stand for
     # Its outputs.
+    SHAPED_BY_VALUES = enum.auto()  # the values of its inputs decide their shapes
+    COMPARES = enum.auto()  # they are truth values, which mx.np holds in one byte each
     KEEPS_VALUES = enum.auto()  # it hands on the values of its first input, so rounded ids stay rounded
     RESHAPES = enum.auto()  # it must keep the number of elements, which MXNet 1.x does not check
     RETURNS_FLOAT32 = enum.auto()  # whatever its inputs are, unless `dtype` says otherwise
@@ -41,6 +44,9 @@ class Trait(enum.Flag):
     IN_PLACE = enum.auto()  # it writes into its first input, and nowhere else
     UPDATES = enum.auto()  # it is an optimizer's step, which works in place on sparse arrays
     NO_OUTPUT = enum.auto()  # to make a symbol of it is a segfault
+    # How it makes NaN of an infinity.
+    MULTIPLIES = enum.auto()  # by a factor of 0
+    SOFTMAX = enum.auto()  # in a row that holds nothing but minus infinity
     # Its part in training.
     KNOWS_MODE = enum.auto()  # it computes otherwise in training, whether or not it gets a gradient
     RUNNING_STATISTICS = enum.auto()  # it uses those unless it is training
@@ -157,6 +163,8 @@ class Cures(NamedTuple):
     other_call: Callable[[Call], Optional[OtherCall]] = lambda _: None
     # For a call that has no sparse kernel, and would make its input dense.
     keeps_sparse: Callable[[Call], Optional[OtherCall]] = lambda _: None
+    # The advice for a call that has made NaN or an infinity of finite numbers.
+    for_non_finite: str = ""
     # The dtypes whose sums MXNET_SAFE_ACCUMULATION may widen.
     safe_accumulation: Tuple[str, ...] = ("float16",)
     # layer(mxnet, call, parameters) makes the Gluon block that a cure's code calls `layer`.

@@ -1,25 +1,17 @@
 """Which calls of a recording are made again. A recording may be a stranger's, so few are trusted.
 
 Some operators run Python, read a file, take the address of a function or hold a graph of their own, and
-a build may add more. So only those are made that are known to do nothing but compute.
+a build may add more. So only those are made that have an entry in the table, and are known to do nothing
+but compute.
 """
 
 import enum
 import re
 
 from ..spec.call import Call
+from .entry import Trait
 from .table import lookup
 
-# Beside those that have an entry.
-_ONLY_COMPUTES = re.compile(
-    r"Correlation|Crop|(Convolution|Pooling)_v1|_linalg_(extract|make)trian|_scatter_(elemwise_div|\w+_scalar)"
-    r"|_contrib_(MultiBoxDetection|(Multi)?Proposal|i?fft|hawkesll|index_array|allclose|getnnz|edge_id)"
-    r"|_contrib_((de|re)?quantize(_v2)?|quantized_(act|batch_norm|concat|conv|flatten|pooling))"
-    r"|_contrib_quantized_(elemwise_(add|mul)|embedding|fully_connected)"
-    r"|_npi_(around|insert_(scalar|slice|tensor)|pinv(_scalar_rcond)?|qr|tensor(inv|solve)|repeat|array_split)"
-    r"|_np_repeat|(_npi)?_cv(imresize|copyMakeBorder)"
-)
-_DECODES = re.compile(r"(_npi)?_cvimdecode")
 # Attributes are written into the code of cures and of scripts. With no quote, and no name beside a
 # bracket, one can neither call a function nor name a folder.
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -37,11 +29,10 @@ class Treatment(enum.Enum):
 
 
 def treatment(call: Call) -> Treatment:
-    if _DECODES.fullmatch(call.operator):
-        return Treatment.DECODING
     entry = lookup(call.operator)
-    is_known = entry.names or _ONLY_COMPUTES.fullmatch(call.operator)
-    if not (is_known and all(_is_plain(*pair) for pair in call.attributes.items())):
+    if Trait.DECODES in entry.traits:
+        return Treatment.DECODING
+    if not (entry.names and all(_is_plain(*pair) for pair in call.attributes.items())):
         return Treatment.UNTRUSTED
     try:
         return Treatment.RANDOM if entry.is_random(call) else Treatment.MADE

@@ -12,7 +12,7 @@ from typing import Any, Callable, Hashable, List, Sequence
 from . import layers, lookups, undoing, updates
 from .labels import label_of
 from .lines import Line, users_line
-from .operators import DATA_DEPENDENT, describe
+from .operators import describe
 from .sites import Site
 from .watcher import Watcher
 
@@ -117,7 +117,7 @@ def _learn(
         message["about"] = "unseen"
     site = watcher.learn(key, message, arrays)
     site.writes = name in _ARITHMETIC and len(arguments) > 2 and bool(arrays) and arguments[-1] is arrays[-1]
-    site.is_marked = message["about"] == "function" and not DATA_DEPENDENT.search(name)
+    site.is_marked = message["about"] == "function"
     return site
 
 

@@ -4,19 +4,15 @@ These wrappers run for every call of the job, so the known case comes first and 
 """
 
 import ctypes
-import re
 import sys
 from typing import Any, Callable, Dict, Hashable, List, Sequence
 
-from ...guard_messages import FREE_ATTRIBUTES, POSITIONS, Message
+from ...guard_messages import FILE_NAME, FREE_ATTRIBUTES, POSITIONS, Message
 from . import labels, layers, lookups, rounding, undoing, updates
 from .labels import label_of
 from .lines import Line, users_line
 from .sites import Site
 from .watcher import Watcher
-
-# The shape of their result depends on the data.
-DATA_DEPENDENT = re.compile(r"boolean_mask|unique|nonzero|bincount|delete|advanced_indexing|Custom|dgl_")
 
 
 def watching(invoke: Callable[..., Any], watcher: Watcher) -> Callable[..., Any]:
@@ -119,14 +115,15 @@ def _learn(
     line: Line,
 ) -> Site:
     attributes = {name: value for name, value in attributes.items() if not name.startswith("__")}
+    attributes.pop(FILE_NAME, None)
     name = _registered_name(operator)
     if name == "Custom":  # its other attributes are the job's own, and may be private
         attributes = {"op_type": attributes.get("op_type", "")}
     call = describe(watcher, name, attributes, inputs, line)
     target = call["out"] = labels.read(label_of(out)) if hasattr(out, "handle") else None
     site = watcher.learn(key, call, inputs)
-    site.is_marked = not DATA_DEPENDENT.search(call["operator"])
-    site.has_fixed_results = POSITIONS.isdisjoint(attributes)
+    site.is_marked = name != "Custom"
+    site.has_fixed_results &= POSITIONS.isdisjoint(attributes)
     is_a_copy = name == "_copyto" and target is not None
     if len(inputs) == 1 and (is_a_copy or (name == "Cast" and not target)):
         given, made = call["inputs"][0]["dtype"], target["dtype"] if target else attributes.get("dtype", "")

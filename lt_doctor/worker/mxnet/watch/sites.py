@@ -79,7 +79,7 @@ class Site:
         self.makes_integers = False  # by a cast or a copy
         self.library = ""
         self.built_at: Optional[Dict[str, Place]] = None  # of a graph: the line that built each node
-        self.is_marked = True  # not where the data decides their shapes: to ask would be to wait
+        self.is_marked = True  # its results are labelled as it makes them
         self.narrows_integers = False
         self.writes = False  # it is a packed function whose last argument is its `out`
         self.results: Optional[List[Tuple[str, List[ArrayToken]]]] = None  # the label and the token of each

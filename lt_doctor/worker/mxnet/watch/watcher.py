@@ -207,6 +207,7 @@ class Watcher:
 
         def adopt(answer: Answer) -> None:
             site.is_new = answer.get("wants_the_step", False)
+            site.has_fixed_results = answer.get("has_fixed_results", False)
             site.ids = Ids(answer["ids"]) if "ids" in answer and own else None
             site.statistics = answer.get("statistics", ()) if own else ()
             site.fix = fixing.stand_in(self, told, answer) if "fix" in answer else None

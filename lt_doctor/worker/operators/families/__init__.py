@@ -17,6 +17,7 @@ from . import (
     losses,
     normalisation,
     products,
+    quantization,
     reductions,
     sampling,
     searching,
@@ -47,5 +48,6 @@ OPERATORS = (
     *convolutions.OPERATORS,
     *images.OPERATORS,
     *attention.OPERATORS,
+    *quantization.OPERATORS,
     *updates.OPERATORS,
 )

@@ -105,6 +105,7 @@ OPERATORS = (
     Operator(
         "softmax",
         Formula(formulas.softmax),
+        traits=Trait.SOFTMAX,
         domains={1: lambda call: lengths_up_to(axis_length(call, -1))},
         extent=_softmax_extent,
         probes=lambda: [
@@ -127,6 +128,7 @@ OPERATORS = (
     Operator(
         "log_softmax",
         Formula(formulas.log_softmax),
+        traits=Trait.SOFTMAX,
         extent=_softmax_extent,
         probes=lambda: [
             *closed_form(
@@ -144,6 +146,7 @@ OPERATORS = (
     Operator(
         "masked_softmax",
         Formula(lambda *given: numpy.exp(formulas.masked_log_softmax(*given))),
+        traits=Trait.SOFTMAX,
         domains={1: mask},
         extent=_softmax_extent,
         probes=lambda: rehearsed("masked_softmax", TWO_MATRICES, dtypes={1: "bool"}, seconds=60),
@@ -151,12 +154,14 @@ OPERATORS = (
     Operator(
         "masked_log_softmax",
         Formula(formulas.masked_log_softmax),
+        traits=Trait.SOFTMAX,
         domains={1: mask},
         probes=lambda: rehearsed("masked_log_softmax", TWO_MATRICES, dtypes={1: "bool"}, seconds=60),
     ),
     Operator(
         "SoftmaxActivation",
         Formula(lambda call, x: special.softmax(x, _activation_axis(call.attributes))),
+        traits=Trait.SOFTMAX,
         gradients=BackwardFormula(_softmax_activation_gradients),
         cures=Cures(_use_softmax),
         probes=lambda: [

@@ -8,7 +8,7 @@ from ...spec.call import Call
 from ...spec.tensor import Tensor
 from ..attributes import Attributes, count
 from ..common import length_along, lengths_up_to, moves
-from ..entry import Domain, Extent, Operator, Shrinking
+from ..entry import Domain, Extent, Operator, Shrinking, Trait
 from ..formula import Formula
 from ..formulas import attention as formulas
 from ..probes import Keywords, rehearsed
@@ -49,6 +49,7 @@ OPERATORS = (
     _packed(
         "_contrib_interleaved_matmul_selfatt_qk",
         Formula(lambda call, x: formulas.scores(*formulas.heads(call, x, 3)[:2])),
+        traits=Trait.MULTIPLIES,
         extent=_extent,
         probes=lambda: rehearsed(
             _NAME + "selfatt_qk", lambda r, c: [(256, r, 3)], out=lambda r, c: (r, 256, 256), **_STEPS
@@ -57,6 +58,7 @@ OPERATORS = (
     _weighs_values(
         "_contrib_interleaved_matmul_selfatt_valatt",
         formulas.weighted_values(3),
+        traits=Trait.MULTIPLIES,
         extent=_extent,
         probes=lambda: rehearsed(
             _NAME + "selfatt_valatt", lambda r, c: [(256, r, 12), (r, 256, 256)], **_STEPS
@@ -69,6 +71,7 @@ OPERATORS = (
                 formulas.heads(call, queries, 1)[0], formulas.heads(call, x, 2)[0]
             )
         ),
+        traits=Trait.MULTIPLIES,
         probes=lambda: rehearsed(
             _NAME + "encdec_qk",
             lambda r, c: [(256, r, 4), (256, r, 8)],
@@ -79,6 +82,7 @@ OPERATORS = (
     _weighs_values(
         "_contrib_interleaved_matmul_encdec_valatt",
         formulas.weighted_values(2),
+        traits=Trait.MULTIPLIES,
         probes=lambda: rehearsed(
             _NAME + "encdec_valatt", lambda r, c: [(256, r, 8), (r, 256, 256)], **_STEPS
         ),

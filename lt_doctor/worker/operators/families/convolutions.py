@@ -191,4 +191,5 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
+    Operator("Convolution_v1 Pooling_v1 Correlation"),
 )

@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any, Callable, List
 
 from ...spec.probe import Expression, Pattern, Probe
+from .. import non_finite
 from ..common import moves
-from ..entry import Operator, Trait
+from ..entry import Cures, Operator, Trait
 from ..formula import Formula, numpy_function, straight_through
 from ..formulas import elementwise as formulas
 from ..formulas import special
@@ -14,6 +15,7 @@ from ..lazy import numpy
 from ..probes import Keywords, closed_form, fixed, in_np, nd, np, rehearsed, script
 
 _map = partial(Operator, extent=moves)
+_NO_CURES = Cures()
 
 # For the probes.
 _SIGNED = Pattern(mark=lambda k: (k - 63.5) / 16)
@@ -33,53 +35,68 @@ def _on_a_fill(
     return probes + in_np(np(name), expect, x=x, seconds=(8,)) if in_both else probes
 
 
-def _slow(names: str, function: Callable[[float], float], **more: Any) -> Operator:
+def _slow(names: str, function: Callable[[float], float], cures: Cures = _NO_CURES, **more: Any) -> Operator:
     """Return the entry of a function of NumPy that is probed on a fill. The keywords go to `_on_a_fill`."""
     name = names.split()[0]
-    return _map(names, numpy_function(name), probes=lambda: _on_a_fill(name, function, **more))
+    return _map(names, numpy_function(name), cures=cures, probes=lambda: _on_a_fill(name, function, **more))
 
 
-def _rehearsed(names: str, seconds: float) -> Operator:
+def _rehearsed(names: str, seconds: float, cures: Cures = _NO_CURES) -> Operator:
     """Return the entry of a function of NumPy, with a rehearsed probe of each of its names."""
     probes = lambda: [probe for name in names.split() for probe in rehearsed(name, seconds=seconds)]
-    return _map(names, numpy_function(names.split()[0]), probes=probes)
+    return _map(names, numpy_function(names.split()[0]), cures=cures, probes=probes)
 
 
-def _with_twin(names: str, expect: Expression, twin: Keywords, **more: Any) -> Operator:
+def _with_twin(
+    names: str, expect: Expression, twin: Keywords, cures: Cures = _NO_CURES, **more: Any
+) -> Operator:
     """Return the entry of a function of NumPy, with closed-form probes in mx.nd and a rehearsal in mx.np.
 
     `twin` goes to `rehearsed`, and the other keywords to `closed_form`.
     """
     name, np_name = names.split()
     probes = lambda: [*closed_form(name, nd(name), expect, **more), *rehearsed(np_name, **twin)]
-    return _map(names, numpy_function(np_name.replace("_npi_", "")), probes=probes)
+    return _map(names, numpy_function(np_name.replace("_npi_", "")), cures=cures, probes=probes)
 
 
 OPERATORS = (
     _with_twin("abs _npi_absolute", lambda x, i, j: abs(x[i, j]), x=_SIGNED, twin={"seconds": 2}),
-    _slow("arccos _npi_arccos", math.acos, x=_BELOW_ONE),
-    _slow("arccosh _npi_arccosh", math.acosh, x=Pattern(fill=1, mark=lambda k: 2 + k / 32)),
-    _slow("arcsin _npi_arcsin", math.asin, x=_BELOW_ONE),
+    _slow("arccos _npi_arccos", math.acos, cures=non_finite.WITHIN_ONE, x=_BELOW_ONE),
+    _slow(
+        "arccosh _npi_arccosh",
+        math.acosh,
+        cures=non_finite.ABOVE_ONE,
+        x=Pattern(fill=1, mark=lambda k: 2 + k / 32),
+    ),
+    _slow("arcsin _npi_arcsin", math.asin, cures=non_finite.WITHIN_ONE, x=_BELOW_ONE),
     _slow("arcsinh _npi_arcsinh", math.asinh, in_both=False),
     _slow("arctan _npi_arctan", math.atan, x=_BELOW_ONE),
-    _slow("arctanh _npi_arctanh", math.atanh, x=_BELOW_ONE),
-    _slow("cbrt _npi_cbrt", lambda v: v ** (1 / 3)),
+    _slow("arctanh _npi_arctanh", math.atanh, cures=non_finite.WITHIN_ONE, x=_BELOW_ONE),
+    _slow("cbrt _npi_cbrt", lambda v: v ** (1 / 3), cures=non_finite.ROOT),
     _rehearsed("ceil _npi_ceil", seconds=6),
     _slow("cos _npi_cos", math.cos),
-    _slow("cosh _npi_cosh", math.cosh),
+    _slow("cosh _npi_cosh", math.cosh, cures=non_finite.EXPONENTIAL),
     _map("degrees _npi_degrees", numpy_function("degrees"), probes=lambda: rehearsed("degrees", seconds=2)),
-    _with_twin("exp _npi_exp", lambda x, i, j: math.exp(x[i, j]), seconds=(12,), twin={"seconds": 12}),
-    _slow("expm1 _npi_expm1", math.expm1),
+    _with_twin(
+        "exp _npi_exp",
+        lambda x, i, j: math.exp(x[i, j]),
+        cures=non_finite.EXPONENTIAL,
+        seconds=(12,),
+        twin={"seconds": 12},
+    ),
+    _slow("expm1 _npi_expm1", math.expm1, cures=non_finite.EXPONENTIAL),
     _rehearsed("fix _npi_fix", seconds=6),
     _rehearsed("floor _npi_floor", seconds=6),
-    _rehearsed("log _npi_log", seconds=12),
-    _rehearsed("log10 _npi_log10", seconds=12),
-    _slow("log1p _npi_log1p", math.log1p),
-    _rehearsed("log2 _npi_log2", seconds=12),
-    _with_twin("logical_not _npi_logical_not", lambda x, i, j: int(not x[i, j]), twin={"dtype": "bool"}),
+    _rehearsed("log _npi_log", cures=non_finite.LOGARITHM, seconds=12),
+    _rehearsed("log10 _npi_log10", cures=non_finite.LOGARITHM, seconds=12),
+    _slow("log1p _npi_log1p", math.log1p, cures=non_finite.LOGARITHM),
+    _rehearsed("log2 _npi_log2", cures=non_finite.LOGARITHM, seconds=12),
+    _with_twin(
+        "logical_not _npi_logical_not", lambda x, i, j: int(not x[i, j]), twin={"dtype": "bool"}
+    )._replace(traits=Trait.COMPARES),
     _with_twin("negative _npi_negative", lambda x, i, j: -x[i, j], twin={"seconds": 2}),
     _map("radians _npi_radians", numpy_function("radians"), probes=lambda: rehearsed("radians", seconds=2)),
-    _rehearsed("reciprocal _npi_reciprocal", seconds=2),
+    _rehearsed("reciprocal _npi_reciprocal", cures=non_finite.DIVISION, seconds=2),
     _map(
         "rint _npi_rint",
         Formula(formulas.rint),
@@ -87,8 +104,14 @@ OPERATORS = (
     ),
     _with_twin("sign _npi_sign", lambda x, i, j: math.copysign(1, x[i, j]), x=_SIGNED, twin={"seconds": 12}),
     _rehearsed("sin _npi_sin", seconds=16),
-    _slow("sinh _npi_sinh", math.sinh),
-    _with_twin("sqrt _npi_sqrt", lambda x, i, j: math.sqrt(x[i, j]), seconds=(6,), twin={"seconds": 6}),
+    _slow("sinh _npi_sinh", math.sinh, cures=non_finite.EXPONENTIAL),
+    _with_twin(
+        "sqrt _npi_sqrt",
+        lambda x, i, j: math.sqrt(x[i, j]),
+        cures=non_finite.ROOT,
+        seconds=(6,),
+        twin={"seconds": 6},
+    ),
     _with_twin("square _npi_square", lambda x, i, j: x[i, j] ** 2, twin={"seconds": 2}),
     _slow("tan _npi_tan", math.tan),
     _slow("tanh _npi_tanh", math.tanh),
@@ -103,6 +126,7 @@ OPERATORS = (
     _map(
         "rsqrt",
         formulas.each_element(lambda x: 1 / numpy.sqrt(x)),
+        cures=non_finite.ROOT,
         probes=lambda: rehearsed("rsqrt", seconds=12),
     ),
     _map("smooth_l1", Formula(formulas.smooth_l1), probes=lambda: rehearsed("smooth_l1", scalar=0.5)),
@@ -123,6 +147,7 @@ OPERATORS = (
     Operator(
         "rcbrt",
         formulas.each_element(lambda x: 1 / numpy.cbrt(x)),
+        cures=non_finite.ROOT,
         probes=lambda: _on_a_fill("rcbrt", lambda v: v ** (-1 / 3), in_both=False),
     ),
     Operator(
@@ -186,4 +211,5 @@ OPERATORS = (
             subject="interp",
         ),
     ),
+    Operator("_npi_around"),
 )

@@ -6,7 +6,7 @@ from ...spec.probe import Pattern
 from ...spec.tensor import Shape
 from ..attributes import Attributes
 from ..common import index_below, mask, moves, multiplies_by, output_shape
-from ..entry import Domain, Operator, Shapes, always
+from ..entry import Domain, Operator, Shapes, Trait, always
 from ..formula import Formula, no_gradient
 from ..formulas import boxes, resampling
 from ..formulas import images as formulas
@@ -194,4 +194,9 @@ OPERATORS = (
             **_FIRST_PIXEL,
         ),
     ),
+    Operator(
+        "_cvimdecode _npi_cvimdecode _cvimread _npi_cvimread", traits=Trait.DECODES | Trait.SHAPED_BY_VALUES
+    ),
+    Operator("Crop _cvimresize _npi_cvimresize _cvcopyMakeBorder"),
+    Operator("_contrib_MultiBoxDetection _contrib_MultiProposal _contrib_Proposal"),
 )

@@ -195,9 +195,10 @@ OPERATORS = (
     Operator(
         "_npi_advanced_indexing",
         Formula(lambda call, x, ids: x[ids.astype(call.inputs[1].dtype)]),
+        traits=Trait.SHAPED_BY_VALUES,
         domains={1: index_along(0)},
     ),
-    Operator("_npi_delete", domains={1: index_along(0)}),
+    Operator("_npi_delete", traits=Trait.SHAPED_BY_VALUES, domains={1: index_along(0)}),
     Operator(
         "gather_nd",
         Formula(lambda _, x, places: x[tuple(integers(places))]),
@@ -211,7 +212,7 @@ OPERATORS = (
             also_4g=True,
         ),
     ),
-    Operator("_npi_advanced_indexing_multiple", domains={1: _any_places}),
+    Operator("_npi_advanced_indexing_multiple", traits=Trait.SHAPED_BY_VALUES, domains={1: _any_places}),
     Operator(
         "scatter_nd",
         Formula(lambda call, x, places: formulas.scattered(numpy.zeros(sequence(call, "shape")), places, x)),
@@ -302,6 +303,7 @@ OPERATORS = (
     Operator(
         "_contrib_boolean_mask",
         Formula(lambda call, x, kept: x.compress(kept != 0, attribute(call, "axis", 0))),
+        traits=Trait.SHAPED_BY_VALUES,
         domains={1: mask},
     ),
     # What `x[...] = value` comes down to.
@@ -313,4 +315,5 @@ OPERATORS = (
         traits=Trait.IN_PLACE,
         domains={2: lambda call: Domain("distinct_index", _places(call, 2))},
     ),
+    Operator("_contrib_edge_id _contrib_getnnz _contrib_index_array"),
 )

@@ -292,4 +292,6 @@ OPERATORS = (
             "_npi_dsplit", indices=(), sections=2, axis=2, seconds=40, **STACKED, also_4g=True
         ),
     ),
+    Operator("_np_repeat _npi_repeat _npi_array_split"),
+    Operator("_npi_insert_scalar _npi_insert_slice _npi_insert_tensor"),
 )

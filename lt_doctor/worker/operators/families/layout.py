@@ -141,9 +141,8 @@ OPERATORS = (
             "reshape_like", lambda r, c: [(r, c), (r, 2, c // 2)], width=1024, seconds=2, also_4g=True
         ),
     ),
-    Operator(
-        "_contrib_dynamic_reshape _contrib_quantized_reshape _npx_quantized_reshape", traits=Trait.RESHAPES
-    ),
+    Operator("_contrib_dynamic_reshape", traits=Trait.RESHAPES | Trait.SHAPED_BY_VALUES),
+    Operator("_contrib_quantized_reshape _npx_quantized_reshape", traits=Trait.RESHAPES),
     _rearranging(
         "Flatten flatten",
         formulas.reshape(_flattened),

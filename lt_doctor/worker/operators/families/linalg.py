@@ -91,4 +91,7 @@ OPERATORS = (
         "_linalg_gelqf",
         probes=lambda: rehearsed("_linalg_gelqf", lambda r, c: [(r, 2, c // 2)], width=1024, seconds=15),
     ),
+    Operator("_npi_lstsq", traits=Trait.SHAPED_BY_VALUES),
+    Operator("_linalg_extracttrian _linalg_maketrian"),
+    Operator("_npi_pinv _npi_pinv_scalar_rcond _npi_qr _npi_tensorinv _npi_tensorsolve"),
 )

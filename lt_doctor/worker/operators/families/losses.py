@@ -92,6 +92,7 @@ OPERATORS = (
     _output(
         "SoftmaxOutput",
         Formula(formulas.class_chances, formulas.cross_entropy),
+        traits=Trait.SOFTMAX,
         domains={1: _class_labels},
         extent=_sums_everything,
         launch=Launch(_rows),
@@ -128,6 +129,7 @@ OPERATORS = (
     Operator(
         "softmax_cross_entropy",
         Formula(formulas.total_cross_entropy),
+        traits=Trait.SOFTMAX,
         # Its labels must have the dtype of its data.
         cures=Cures(lambda _, cast: cast._replace(slots=(0, 1))),
         domains={1: index_along(1)},

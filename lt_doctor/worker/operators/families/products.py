@@ -146,7 +146,11 @@ OPERATORS = (
     ),
     Operator("_npi_dot _np_dot", numpy_function("dot"), memory=ExtraMemory(keeps_input=True)),
     Operator(
-        "_npi_matmul", numpy_function("matmul"), extent=_matrices_extent, memory=ExtraMemory(keeps_input=True)
+        "_npi_matmul",
+        numpy_function("matmul"),
+        traits=Trait.MULTIPLIES,
+        extent=_matrices_extent,
+        memory=ExtraMemory(keeps_input=True),
     ),
     Operator(
         "_linalg_gemm2",
@@ -223,4 +227,5 @@ OPERATORS = (
             "_npi_cross", lambda r, c: [(r, 3), (r, 3)], width=3, workspace_bytes=16, seconds=90
         ),
     ),
+    Operator("_contrib_fft _contrib_ifft"),
 )

@@ -6,9 +6,10 @@ from typing import Any, List
 from ...spec.call import Call
 from ...spec.probe import Expression, Pattern, Probe
 from ...spec.tensor import DTYPES, element_count
+from .. import non_finite
 from ..attributes import is_on, numbers
 from ..common import flat_without_axis, sums_nothing
-from ..entry import Cures, Extent, Operator, Trait
+from ..entry import Extent, Operator, Trait
 from ..formula import Formula, attribute, numpy_function
 from ..formulas import reductions as formulas
 from ..probes import (
@@ -72,14 +73,14 @@ OPERATORS = (
     _summing(
         "norm",
         Formula(formulas.norm),
-        cures=Cures(safe_accumulation=tuple(DTYPES)),
+        cures=non_finite.ROOT._replace(safe_accumulation=tuple(DTYPES)),
         probes=lambda: [
             *_along_rows("norm", lambda x, i: x[i, :].norm()),
             *long_sum("norm", "norm", out=fixed(1)),
             *in_float16("norm", "norm", size=2**12, out=fixed(1)),
         ],
     ),
-    _summing("_npi_norm", Formula(formulas.np_norm)),
+    _summing("_npi_norm", Formula(formulas.np_norm), cures=non_finite.ROOT),
     _summing(
         "moments",
         Formula(lambda call, x: tuple(formulas.reduced(call, name, x, "axes") for name in ("mean", "var"))),
@@ -100,6 +101,7 @@ OPERATORS = (
     _summing(
         "_npi_std",
         formulas.reduction("std", ddof=0),
+        cures=non_finite.ROOT,
         probes=lambda: [
             *rehearsed("_npi_std", axis=1, out=PER_ROW, workspace_bytes=4, seconds=90),
             *long_sum("std", "_npi_std", out=fixed(1)),
@@ -138,6 +140,7 @@ OPERATORS = (
     Operator(
         "prod",
         formulas.reduction("prod"),
+        cures=non_finite.PRODUCT,
         probes=lambda: _along_rows("prod", lambda x, i: x[i, :].product(), x=_NEAR_ONE),
     ),
     Operator(
@@ -148,6 +151,7 @@ OPERATORS = (
     Operator(
         "nanprod",
         formulas.reduction("nanprod"),
+        cures=non_finite.PRODUCT,
         probes=lambda: _along_rows("nanprod", lambda x, i: x[i, :].product(), x=_NEAR_ONE),
     ),
     Operator(
@@ -172,6 +176,7 @@ OPERATORS = (
     Operator(
         "_npi_prod _np_prod",
         formulas.reduction("prod"),
+        cures=non_finite.PRODUCT,
         probes=lambda: in_np(
             np("prod", axis=1),
             lambda x, i: x[i, :].product(),

@@ -195,6 +195,7 @@ OPERATORS = (
     Operator(
         "_npi_bincount",
         Formula(formulas.bincount),
+        traits=Trait.SHAPED_BY_VALUES,
         domains={0: lambda call: index_below(number(call.attributes, "minlength") or 100)},
         probes=lambda: in_np(
             np("bincount", out=False), case="axis", x=_ONES, dtype="int32", seconds=(10,), **_COUNTS
@@ -203,6 +204,7 @@ OPERATORS = (
     Operator(
         "_npx_nonzero",
         numpy_function("argwhere"),
+        traits=Trait.SHAPED_BY_VALUES,
         domains={0: mask},
         probes=lambda: in_np(
             script("_npx_nonzero", "y = npx.nonzero(x)[-1]", "x", function="npx.nonzero"),
@@ -252,6 +254,7 @@ OPERATORS = (
     ),
     Operator(
         "_npi_unique",
+        traits=Trait.SHAPED_BY_VALUES,
         probes=lambda: in_np(
             np("unique", out=False),
             lambda c, i: i * (1 + c % 11),

@@ -142,4 +142,5 @@ OPERATORS = (
             ),
         ],
     ),
+    Operator("_contrib_hawkesll"),
 )
