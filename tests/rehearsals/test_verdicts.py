@@ -207,3 +207,10 @@ def test_on_a_device_the_result_is_read_through_mxnet(session, mxnet, tmp_path, 
     with on_gpu.steps():
         outcomes = [measure(on_gpu, call, cures=False, whole=True).result.outcome for call in calls]
     assert outcomes == ["passed", "wrong_result"]
+
+
+@pytest.mark.parametrize(("projected", "shrunk"), [(256, "2"), (64, "2"), (512, "4"), (1024, "8")])
+def test_a_projection_shrinks_with_its_lstm(session, projected, shrunk):
+    text = f"RNN(state_size=512, num_layers=3, mode='lstm', projection_size={projected}) 3x4x128"
+    control = session(OLD).pool.ask("rehearsal.requests.control", {"call": completed(session(OLD), text)})
+    assert [control.value.attributes[name] for name in ("state_size", "projection_size")] == ["4", shrunk]

@@ -122,7 +122,8 @@ class Shrinking(NamedTuple):
     """What must hold when a call is made smaller, though MXNet's inference does not check it."""
 
     fixed_lengths: Callable[[Call], Sequence[int]] = lambda _: ()
-    refit: Callable[[Attributes, Tuple[Tensor, ...]], Tuple[Tensor, ...]] = lambda _, inputs: inputs
+    # refit(call, resized) returns the resized call, with what has to follow its new lengths.
+    refit: Callable[[Call, Call], Call] = lambda _, resized: resized
     split_axes: Tuple[int, ...] = ()  # of each input, if there is only one way to cut a call into pieces
 
 

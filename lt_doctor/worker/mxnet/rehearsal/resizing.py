@@ -94,8 +94,8 @@ def shrunk(call: Call, most_elements: int = 0) -> Call:
 def substituted(call: Call, lengths: Dict[int, int]) -> Optional[Call]:
     """Return the call with those lengths changed wherever they stand, and parameters to match."""
     inputs = tuple(each._replace(shape=tuple(lengths.get(n, n) for n in each.shape)) for each in call.inputs)
-    inputs = table.lookup(call.operator).shrinking.refit(call.attributes, inputs)
     other = call._replace(inputs=inputs, attributes=_following(call, lengths, *_LENGTHS))
+    other = table.lookup(call.operator).shrinking.refit(call, other)
     try:
         needed, outputs = c_api.infer(other, () if outputs_of(other) else parameter_slots(other))
     except RejectedError:

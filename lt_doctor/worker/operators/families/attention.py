@@ -2,11 +2,10 @@
 
 import math
 from functools import partial
-from typing import Sequence, Tuple
+from typing import Sequence
 
 from ...spec.call import Call
-from ...spec.tensor import Tensor
-from ..attributes import Attributes, count
+from ..attributes import count
 from ..common import length_along, lengths_up_to, moves
 from ..entry import Domain, Extent, Operator, Shrinking, Trait
 from ..formula import Formula
@@ -25,9 +24,10 @@ def _packed_widths(call: Call) -> Sequence[int]:
     return [factor * tensor.shape[-1] for tensor in call.inputs[:1] for factor in (1, 2)]
 
 
-def _with_a_score_for_each_head(attributes: Attributes, inputs: Tuple[Tensor, ...]) -> Tuple[Tensor, ...]:
-    values, scores = inputs
-    return values, scores._replace(shape=(values.shape[1] * count(attributes, "heads"), *scores.shape[1:]))
+def _with_a_score_for_each_head(_: Call, resized: Call) -> Call:
+    values, scores = resized.inputs
+    shape = (values.shape[1] * count(resized.attributes, "heads"), *scores.shape[1:])
+    return resized._replace(inputs=(values, scores._replace(shape=shape)))
 
 
 def _dilation(_: Call) -> Domain:

@@ -7,7 +7,7 @@ from ...spec.call import Call
 from ...spec.tensor import Tensor
 from ..attributes import Attributes, count, is_on, number
 from ..common import axis_length, lengths_up_to, sums_nothing
-from ..entry import Domain, Extent, ExtraMemory, Inference, Operator, Shapes, Weights
+from ..entry import Domain, Extent, ExtraMemory, Inference, Operator, Shapes, Shrinking, Weights
 from ..formula import Formula
 from ..formulas import recurrent
 from ..formulas import sequences as formulas
@@ -47,6 +47,20 @@ def _rnn_shapes(attributes: Attributes, inputs: Shapes) -> Tuple[Shapes, Shapes]
     if is_on(attributes, "state_outputs"):
         outputs += states
     return [inputs[0], (weights,), *states, (batch,)], outputs
+
+
+def _with_its_projection(call: Call, resized: Call) -> Call:
+    """Keep an LSTM's projection in proportion. One that is wider than the state overruns the workspace."""
+    projected = number(call.attributes, "projection_size")
+    if not projected:
+        return resized
+    before, after = (count(each.attributes, "state_size") for each in (call, resized))
+    projected = max(-(-projected * after // before), min(projected, 2))
+    data, parameters, state, *others = resized.inputs
+    return resized._replace(
+        attributes={**resized.attributes, "projection_size": str(projected)},
+        inputs=(data, parameters, state._replace(shape=(*state.shape[:-1], projected)), *others),
+    )
 
 
 _sequence = partial(
@@ -118,6 +132,7 @@ OPERATORS = (
         extent=_rnn_extent,
         inference=Inference(_rnn_shapes, from_data=True),
         weights=Weights(_rnn_fan_in),
+        shrinking=Shrinking(refit=_with_its_projection),
         memory=ExtraMemory(
             keeps_input=True,
             reserved_outputs=lambda attributes: _RESERVED_OUTPUTS * count(attributes, "num_layers"),
