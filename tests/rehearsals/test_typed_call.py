@@ -101,6 +101,9 @@ def test_scripts_of_healthy_calls_of_every_kind_find_nothing(session, mxnet):
         "np.argmax(axis=1) 8x500:float16",
         "cumsum(dtype=int32) 3x5",
         "_npx__image_flip_top_bottom 6x8x3",
+        "multi_sgd_update(lrs=(0.1, 0.1), wds=(0, 0), num_weights=2) 4x3 4x3 5 5",
+        "multi_mp_sgd_update(lrs=(0.1,), wds=(0,), num_weights=1) 4x3:float16 4x3:float16 4x3",
+        "preloaded_multi_sgd_mom_update(momentum=0.9, num_weights=2) 4x3 4x3 4x3 5 5 5 2 2",
     )
     old = session("1.9.1")
     scripts = [

@@ -5,6 +5,7 @@ import re
 from typing import Any, Callable, Iterable, Iterator, Mapping, Optional, Sequence
 
 from .call import Call, literal
+from .tensor import Tensor
 
 MXNET_BYTES = 300 * 2**20  # what a script takes before it has made an array
 
@@ -21,7 +22,7 @@ def run(values, heads, dtypes, attributes):
     """Make the call. Return its outputs, then any gradients{then_inputs}."""
     arrays = [nd.array(each, dtype=dtype){as_numpy} for each, dtype in zip(values, dtypes)]{prepared}
     with autograd.{mode}(train_mode={train_mode}):
-        outputs = {function}(*arrays, **attributes)
+        outputs = {function}(*arrays, {out}**attributes)
     outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
     if heads:
         ys = [outputs[at] for at in heads]
@@ -50,10 +51,17 @@ def assemble(
     return f'{heading}\n\n{imports}\n\n\n{body}\nprint("The fault is not here.")\n'
 
 
-def run_function(call: Call, gradients: Mapping[int, str], train_mode: bool, and_inputs: bool) -> str:
+def run_function(
+    call: Call,
+    gradients: Mapping[int, str],
+    train_mode: bool,
+    and_inputs: bool,
+    outputs: Optional[Sequence[Tensor]],
+) -> str:
     """Return the script's `run`, which makes the call on NumPy arrays.
 
     `gradients` has the storage of each input's gradient, by its place. `and_inputs` also returns the inputs.
+    `outputs` are those that the operator has to be given.
     """
     prepared = [
         f"arrays[{slot}] = arrays[{slot}].tostype({each.storage!r})"
@@ -65,7 +73,9 @@ def run_function(call: Call, gradients: Mapping[int, str], train_mode: bool, and
         # `attach_grad` makes a sparse gradient in float32, whatever the array's dtype is.
         sparse = f"autograd.mark_variables({x}, nd.zeros({x}.shape, dtype={x}.dtype, stype={storage!r}))"
         prepared.append(f"{x}.attach_grad()" if storage == "default" else sparse)
+    shapes = [each.shape for each in outputs or ()]
     return _RUN.format(
+        out=f"out=[nd.zeros(each, dtype=dtypes[0]) for each in {shapes}], " if shapes else "",
         then_inputs=", and then its inputs" * and_inputs,
         as_numpy=".as_np_ndarray()" * call.spelling.numpy_mode,
         prepared="".join(f"\n    {line}" for line in prepared),

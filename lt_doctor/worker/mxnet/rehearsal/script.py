@@ -81,7 +81,8 @@ def write(call: Call, judged: bool, gpu: Optional[int]) -> str:
         body = _against_the_slope(slope_mismatch) if slope_mismatch else _against_its_formula(call, gpu)
     call, carried, sections, copies, reads_inputs = body or _against_a_reference(call, judged)
     storages = {slot: domains.gradient_storage(call, slot) for slot in inputs.trained_slots(call)}
-    run = run_function(call, storages, call.train and not call.predicts, reads_inputs)
+    outputs = table.lookup(call.operator).inference.outputs(call)
+    run = run_function(call, storages, call.train and not call.predicts, reads_inputs, outputs)
     tensors = (*call.inputs, *(resizing.outputs_of(call) or ()))
     needs_bytes = MXNET_BYTES + sum(each.dense_bytes for each in tensors) * (2 if storages else 1) * copies
     title = call.operator + " in training" * call.train

@@ -6,7 +6,7 @@ from typing import Any, Dict, Optional
 
 import numpy
 
-from ...operators import domains
+from ...operators import domains, table
 from ...spec.recording import ResultDifference
 from ...spec.script import MXNET_BYTES, assemble, run_arguments, run_function, shapes_of
 from ...spec.tensor import DTYPES
@@ -71,7 +71,8 @@ def write(
     )
     call = call.spelled(function=function, numpy_mode=takes_numpy)
     storages = {slot: domains.gradient_storage(call, slot) for slot in stored["trained_inputs"]}
-    run = run_function(call, storages, call.train, and_inputs=True)
+    outputs = table.lookup(call.operator).inference.outputs(call)
+    run = run_function(call, storages, call.train, and_inputs=True, outputs=outputs)
     needs_bytes = MXNET_BYTES + _COPIES * sum(each.nbytes for each in arrays.values())
     return assemble(call, _TITLE.format(call.operator), shapes_of(call), needs_bytes, (), [run, main], gpu)
 
