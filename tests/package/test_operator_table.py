@@ -6,7 +6,8 @@ import sys
 from collections import Counter
 
 from lt_doctor.worker.operators.catalogue import PROBES
-from lt_doctor.worker.operators.families import OPERATORS
+from lt_doctor.worker.operators.entry import Trait
+from lt_doctor.worker.operators.families import OPERATORS, losses
 
 from ..cli.running import ROOT
 
@@ -26,6 +27,11 @@ def test_no_operator_has_two_entries():
 
 def test_every_operator_that_a_probe_calls_has_an_entry():
     assert {name for probe in PROBES.values() for name in probe.operators} - set(NAMES) == set()
+
+
+def test_the_gradient_of_an_output_layer_is_never_held_against_its_forward_pass():
+    layers = [entry for entry in losses.OPERATORS if entry.formula and entry.formula.objective]
+    assert layers and [each.names for each in layers if not each.traits & Trait.NO_SLOPE] == []
 
 
 def nodes_that_may_name_an_operator(file, tree):

@@ -92,7 +92,7 @@ OPERATORS = (
     _output(
         "SoftmaxOutput",
         Formula(formulas.class_chances, formulas.cross_entropy),
-        traits=Trait.SOFTMAX,
+        traits=Trait.NO_SLOPE | Trait.SOFTMAX,
         domains={1: _class_labels},
         extent=_sums_everything,
         launch=Launch(_rows),
