@@ -30,10 +30,10 @@ class Treatment(enum.Enum):
 
 def treatment(call: Call) -> Treatment:
     entry = lookup(call.operator)
-    if Trait.DECODES in entry.traits:
-        return Treatment.DECODING
     if not (entry.names and all(_is_plain(*pair) for pair in call.attributes.items())):
         return Treatment.UNTRUSTED
+    if Trait.DECODES in entry.traits:
+        return Treatment.DECODING
     try:
         return Treatment.RANDOM if entry.is_random(call) else Treatment.MADE
     except (ValueError, TypeError, LookupError):  # MXNet says what is wrong with its attributes
