@@ -198,8 +198,7 @@ def _shapes_in(session: Session, message: Message) -> Iterator[Hashable]:
         return
     sizing = size_of(session, decoding.graph_of(message))
     for step in sizing.steps:
-        inputs = tuple(sizing.tensors[at] for at in step.inputs if at is not None)
-        yield _shape_of(Call(step.operator, step.attributes, inputs))
+        yield _shape_of(sizing.call_of(step))
 
 
 def _with_free_attributes(patch: Patch, message: Message) -> Patch:

@@ -90,12 +90,10 @@ def _use(found: IdInput, slot: int, call: Call, dtypes: Sequence[str], layer: st
 
 def _call(sizing: Sizing, step: SizedCall, message: Message) -> Call:
     """Return the call, with no inputs if the shape of one is unknown."""
-    inputs = tuple(sizing.tensors[at] for at in step.inputs if at is not None)
-    return Call(
-        step.operator,
-        step.attributes,
-        inputs if len(inputs) == len(step.inputs) else (),
-        message["train_mode"],
+    call = sizing.call_of(step)
+    return call._replace(
+        inputs=() if None in step.inputs else call.inputs,
+        train=message["train_mode"],
         spelling=Spelling(numpy_mode=message["numpy"]),
     )
 

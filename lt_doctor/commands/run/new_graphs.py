@@ -148,10 +148,7 @@ def densified(verdicts: Verdicts, sizing: Sizing) -> Iterator[Finding]:
     for step in sizing.steps:
         for position in step.densified:
             found = list(live_findings.densified(step.operator, sizing.tensors[position], verdicts.where))
-            inputs = tuple(sizing.tensors[at] for at in step.inputs if at is not None)
-            if found and patches.keeping_it_sparse(
-                verdicts.session, Call(step.operator, step.attributes, inputs)
-            ):
+            if found and patches.keeping_it_sparse(verdicts.session, sizing.call_of(step)):
                 verdicts.results.fixable.update((each.id, each.subject) for each in found)
             layers = (step.layer,) if verdicts.message["about"] == "graph" else ()
             yield from (replace(each, places=layers) for each in found)

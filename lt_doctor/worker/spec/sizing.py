@@ -3,6 +3,7 @@
 import math
 from typing import Dict, NamedTuple, Optional, Sequence, Tuple
 
+from .call import Call
 from .tensor import Shape, Tensor
 
 
@@ -77,6 +78,12 @@ class Sizing(NamedTuple):
     batch_step: int = 1  # a batch must be a multiple of this
     least_batch: int = 1  # `batch_step`, unless the graph needs more rows than that
     unsplit: Tuple[int, ...] = ()  # in `tensors`: the inputs before they are split, which no context holds
+
+    def call_of(self, step: SizedCall) -> Call:
+        """Return a step as a call, with those of its inputs whose shapes are known."""
+        return Call(
+            step.operator, step.attributes, tuple(self.tensors[at] for at in step.inputs if at is not None)
+        )
 
 
 def batch_of(inputs: Sequence[Tensor]) -> Optional[int]:
