@@ -8,8 +8,9 @@ from ...judge import compare, data, directions, slopes
 from ...judge.data import Recipe
 from ...operators import domains, sampling, small, table
 from ...spec.call import Call
-from ...spec.script import MXNET_BYTES, assemble, run_arguments, run_function, shapes_of
+from ...spec.script import assemble
 from ...spec.tensor import DTYPES, Tensor
+from ..script_call import MXNET_BYTES, run_arguments, run_function, shapes_of
 from . import gradients, inputs, opinion, references, resizing
 from .requests import named
 from .running import Placement, Stage
@@ -80,11 +81,10 @@ def write(call: Call, judged: bool, gpu: Optional[int]) -> str:
         slope_mismatch = gradients.slope_mismatch(call)
         body = _against_the_slope(slope_mismatch) if slope_mismatch else _against_its_formula(call, gpu)
     call, carried, sections, copies, reads_inputs = body or _against_a_reference(call, judged)
-    storages = {slot: domains.gradient_storage(call, slot) for slot in inputs.trained_slots(call)}
-    outputs = table.lookup(call.operator).inference.outputs(call)
-    run = run_function(call, storages, call.train and not call.predicts, reads_inputs, outputs)
+    trained = inputs.trained_slots(call)
+    run = run_function(call, trained, call.train and not call.predicts, reads_inputs)
     tensors = (*call.inputs, *(resizing.outputs_of(call) or ()))
-    needs_bytes = MXNET_BYTES + sum(each.dense_bytes for each in tensors) * (2 if storages else 1) * copies
+    needs_bytes = MXNET_BYTES + sum(each.dense_bytes for each in tensors) * (2 if trained else 1) * copies
     title = call.operator + " in training" * call.train
     return assemble(call, title, shapes_of(call), needs_bytes, carried, [_FILLED, run, *sections], gpu)
 

@@ -6,11 +6,11 @@ from typing import Any, Dict, Optional
 
 import numpy
 
-from ...operators import domains, table
 from ...spec.recording import ResultDifference
-from ...spec.script import MXNET_BYTES, assemble, run_arguments, run_function, shapes_of
+from ...spec.script import assemble
 from ...spec.tensor import DTYPES
 from ..rehearsal import c_api
+from ..script_call import MXNET_BYTES, run_arguments, run_function, shapes_of
 from ..steps import interpreter
 from . import one_call
 from .archive import Reader, as_dense, values_of
@@ -70,9 +70,7 @@ def write(
         arrays=base64.encodebytes(file.getvalue()).decode(),
     )
     call = call.spelled(function=function, numpy_mode=takes_numpy)
-    storages = {slot: domains.gradient_storage(call, slot) for slot in stored["trained_inputs"]}
-    outputs = table.lookup(call.operator).inference.outputs(call)
-    run = run_function(call, storages, call.train, and_inputs=True, outputs=outputs)
+    run = run_function(call, stored["trained_inputs"], call.train, and_inputs=True)
     needs_bytes = MXNET_BYTES + _COPIES * sum(each.nbytes for each in arrays.values())
     return assemble(call, _TITLE.format(call.operator), shapes_of(call), needs_bytes, (), [run, main], gpu)
 
