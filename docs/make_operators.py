@@ -9,6 +9,7 @@ from lt_doctor.engine.stock_wheels import FILES, StockRun
 from lt_doctor.render.markup import code, table
 from lt_doctor.report import FAULTS
 from lt_doctor.units import format_bytes
+from lt_doctor.worker.operators.entry import Trait
 from lt_doctor.worker.operators.families import OPERATORS
 
 HEAD = """\
@@ -104,7 +105,8 @@ def page():
         if not references[version].saved["int64"]:
             blocks += [PAST_THE_LIMIT, past_the_limit(entries)]
         blocks += [too_large(entries)]
-    no_formula = (name for entry in OPERATORS if not entry.formula for name in entry.names.split())
+    rehearsed = (entry for entry in OPERATORS if Trait.DECODES not in entry.traits)
+    no_formula = (name for entry in rehearsed if not entry.formula for name in entry.names.split())
     blocks += ["## Operators with no formula", NO_FORMULA, textwrap.fill(listed(no_formula) + ".", 120)]
     return "\n\n".join(blocks) + "\n"
 

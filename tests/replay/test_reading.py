@@ -147,6 +147,8 @@ def test_no_key_may_be_missing_or_of_another_type():
         "_npi_Custom",
         "_Native",
         "_NDArray",
+        "_cvimread",
+        "_npi_cvimread",
         "_CachedOp",
         "_foreach",
         "_npx_while_loop",
@@ -163,7 +165,7 @@ def test_an_operator_that_may_do_more_than_compute_is_never_called(operator):
     assert treatment(Call(operator)) is Treatment.UNTRUSTED
 
 
-@pytest.mark.parametrize("operator", ["_cvimdecode", "_npi_cvimdecode", "_cvimread", "_npi_cvimread"])
+@pytest.mark.parametrize("operator", ["_cvimdecode", "_npi_cvimdecode"])
 def test_no_image_is_decoded(operator):
     assert treatment(Call(operator)) is Treatment.DECODING
 

@@ -32,6 +32,7 @@ class Trait(enum.Flag):
     TENSOR_LIST = enum.auto()  # it takes its inputs several times over, once for each weight
     MASTER_COPY = enum.auto()  # it takes a weight twice, in two dtypes
     DECODES = enum.auto()  # it reads an image from bytes or from a file, which no made-up data can stand for
+    READS_A_FILE = enum.auto()  # that an attribute names
     # Its outputs.
     SHAPED_BY_VALUES = enum.auto()  # the values of its inputs decide their shapes
     COMPARES = enum.auto()  # they are truth values, which mx.np holds in one byte each

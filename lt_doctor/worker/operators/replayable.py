@@ -30,7 +30,8 @@ class Treatment(enum.Enum):
 
 def treatment(call: Call) -> Treatment:
     entry = lookup(call.operator)
-    if not (entry.names and all(_is_plain(*pair) for pair in call.attributes.items())):
+    is_known = entry.names and Trait.READS_A_FILE not in entry.traits
+    if not (is_known and all(_is_plain(*pair) for pair in call.attributes.items())):
         return Treatment.UNTRUSTED
     if Trait.DECODES in entry.traits:
         return Treatment.DECODING

@@ -194,9 +194,8 @@ OPERATORS = (
             **_FIRST_PIXEL,
         ),
     ),
-    Operator(
-        "_cvimdecode _npi_cvimdecode _cvimread _npi_cvimread", traits=Trait.DECODES | Trait.SHAPED_BY_VALUES
-    ),
+    Operator("_cvimdecode _npi_cvimdecode", traits=Trait.DECODES | Trait.SHAPED_BY_VALUES),
+    Operator("_cvimread _npi_cvimread", traits=Trait.DECODES | Trait.SHAPED_BY_VALUES | Trait.READS_A_FILE),
     Operator("Crop _cvimresize _npi_cvimresize _cvcopyMakeBorder"),
     Operator("_contrib_MultiBoxDetection _contrib_MultiProposal _contrib_Proposal"),
 )
